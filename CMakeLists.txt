@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.22)
+project(ferry VERSION 0.1.0 DESCRIPTION "The DMA engine of a task runtime" LANGUAGES CXX)
+
+option(FERRY_HARNESS "Build the ferry program" ${PROJECT_IS_TOP_LEVEL})
+option(FERRY_TESTS "Build the tests and the examples" OFF)
+option(FERRY_WERROR "Treat warnings as errors" OFF)
+
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+include(FerryTargets)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.4)
+
+add_library(ferry_headers INTERFACE)
+target_include_directories(ferry_headers INTERFACE "${PROJECT_SOURCE_DIR}/include")
+target_compile_features(ferry_headers INTERFACE cxx_std_20)
+
+add_library(ferry SHARED channels/built_in.cc)
+add_library(ferry::ferry ALIAS ferry)
+ferry_configure(ferry)
+target_link_libraries(ferry PUBLIC ferry_headers)
+# The library looks for plugins beside itself, and calls its own functions directly.
+set_target_properties(ferry PROPERTIES BUILD_RPATH "$ORIGIN" INSTALL_RPATH "$ORIGIN")
+target_link_options(ferry PRIVATE "LINKER:-Bsymbolic-functions")
+
+add_subdirectory(runtime)
+add_subdirectory(channels/host)
+add_subdirectory(channels/hip)
+if(FERRY_HARNESS)
+  add_subdirectory(harness)
+endif()
+if(FERRY_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(examples)
+endif()

@@ -1,0 +1,20 @@
+find_package(GTest REQUIRED)
+
+# A test program, linked against the library and run by ctest as one test.
+function(ferry_test name)
+  add_executable(${name} ${ARGN})
+  ferry_configure(${name})
+  # Test code compiles twice as fast this way, and the library under it is still optimised.
+  target_compile_options(${name} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-O1>")
+  target_link_libraries(${name} PRIVATE ferry::ferry GTest::gmock GTest::gtest_main)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+endfunction()
+
+add_subdirectory(emulation)
+add_subdirectory(runtime)
+add_subdirectory(channels)
+add_subdirectory(conformance)
+if(FERRY_HARNESS)
+  add_subdirectory(harness)
+endif()

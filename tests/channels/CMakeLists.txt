@@ -1,0 +1,2 @@
+add_subdirectory(host)
+add_subdirectory(hip)
