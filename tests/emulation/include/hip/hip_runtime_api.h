@@ -1,0 +1,115 @@
+#pragma once
+
+// NOLINTBEGIN(readability-identifier-naming): HIP chose these names.
+
+#include <cstddef>
+
+namespace ferry::emulation {
+struct Stream;
+struct Event;
+}  // namespace ferry::emulation
+
+using hipStream_t = ferry::emulation::Stream*;
+using hipEvent_t = ferry::emulation::Event*;
+
+enum hipError_t {
+  hipSuccess,
+  hipErrorInvalidValue,
+  hipErrorOutOfMemory,
+  hipErrorInvalidConfiguration,
+  hipErrorInvalidPitchValue,
+  hipErrorNoDevice,
+  hipErrorInvalidDevice,
+  hipErrorInvalidHandle,
+  hipErrorNotReady,
+  hipErrorPeerAccessAlreadyEnabled,
+  hipErrorHostMemoryAlreadyRegistered,
+  hipErrorLaunchFailure,
+  hipErrorUnknown,
+};
+
+enum hipMemcpyKind {
+  hipMemcpyHostToDevice,
+  hipMemcpyDeviceToHost,
+  hipMemcpyDeviceToDevice,
+  hipMemcpyDefault,
+};
+
+enum hipMemoryType { hipMemoryTypeHost, hipMemoryTypeDevice };
+
+inline constexpr unsigned hipStreamNonBlocking = 1;
+inline constexpr unsigned hipEventDisableTiming = 2;
+inline constexpr unsigned hipHostMallocPortable = 1;
+inline constexpr unsigned hipHostMallocMapped = 2;
+inline constexpr unsigned hipHostMallocCoherent = 4;
+inline constexpr unsigned hipHostRegisterPortable = 1;
+inline constexpr unsigned hipHostRegisterMapped = 2;
+
+struct hipDeviceProp_t {
+  char name[256];
+  std::size_t totalGlobalMem;
+  std::size_t sharedMemPerBlock;
+  std::size_t memPitch;
+  int warpSize;
+  int multiProcessorCount;
+  int l2CacheSize;
+  int pciDomainID;
+  int pciBusID;
+  int pciDeviceID;
+};
+
+struct hipPointerAttribute_t {
+  hipMemoryType type;
+  int device;
+  void* devicePointer;
+};
+
+#pragma GCC visibility push(default)
+// The namespace keeps these symbols apart from those of a real HIP runtime in the same process.
+inline namespace ferry_emulated_hip {
+
+const char* hipGetErrorString(hipError_t error);
+hipError_t hipGetLastError();
+
+hipError_t hipGetDeviceCount(int* count);
+hipError_t hipGetDevice(int* device);
+hipError_t hipSetDevice(int device);
+hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device);
+hipError_t hipDeviceCanAccessPeer(int* can, int device, int peer);
+hipError_t hipDeviceEnablePeerAccess(int peer, unsigned flags);
+hipError_t hipDeviceGetStreamPriorityRange(int* least, int* greatest);
+hipError_t hipDeviceSynchronize();
+
+hipError_t hipStreamCreateWithFlags(hipStream_t* stream, unsigned flags);
+hipError_t hipStreamCreateWithPriority(hipStream_t* stream, unsigned flags, int priority);
+hipError_t hipStreamDestroy(hipStream_t stream);
+hipError_t hipStreamQuery(hipStream_t stream);
+hipError_t hipStreamSynchronize(hipStream_t stream);
+hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned flags);
+
+hipError_t hipEventCreateWithFlags(hipEvent_t* event, unsigned flags);
+hipError_t hipEventDestroy(hipEvent_t event);
+hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream);
+hipError_t hipEventQuery(hipEvent_t event);
+
+hipError_t hipMalloc(void** address, std::size_t size);
+hipError_t hipFree(void* address);
+hipError_t hipHostMalloc(void** address, std::size_t size, unsigned flags);
+hipError_t hipHostFree(void* address);
+hipError_t hipHostRegister(void* address, std::size_t size, unsigned flags);
+hipError_t hipHostUnregister(void* address);
+hipError_t hipHostGetDevicePointer(void** on_device, void* on_host, unsigned flags);
+hipError_t hipPointerGetAttributes(hipPointerAttribute_t* attributes, const void* address);
+
+hipError_t hipMemcpy(void* to, const void* from, std::size_t size, hipMemcpyKind kind);
+hipError_t hipMemcpyAsync(void* to, const void* from, std::size_t size, hipMemcpyKind kind,
+                          hipStream_t stream);
+hipError_t hipMemcpy2DAsync(void* to, std::size_t to_pitch, const void* from,
+                            std::size_t from_pitch, std::size_t width, std::size_t height,
+                            hipMemcpyKind kind, hipStream_t stream);
+hipError_t hipMemsetAsync(void* to, int value, std::size_t size, hipStream_t stream);
+
+}  // namespace ferry_emulated_hip
+#pragma GCC visibility pop
+
+// NOLINTEND(readability-identifier-naming)

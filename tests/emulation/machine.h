@@ -1,0 +1,132 @@
+#pragma once
+
+// The state behind the emulated calls. Like a real runtime's, there is one in a process.
+
+#include <hip/hip_runtime.h>
+
+#include <bitset>
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "tests/emulation/control.h"
+#include "tests/emulation/guarded_pages.h"
+
+namespace ferry::emulation {
+
+inline constexpr int kMaxDevices = 8;
+inline constexpr std::size_t kDeviceBytes = std::size_t{16} << 30;
+inline constexpr std::size_t kMaxPitch = (std::size_t{1} << 31) - 1;
+
+using DeviceSet = std::bitset<kMaxDevices>;
+using Lock = std::unique_lock<std::mutex>;
+
+/// The moment when a stream has finished its first `count` operations.
+struct Event {
+  std::shared_ptr<Stream> stream{};
+  std::uint64_t count = 0;
+
+  bool reached() const;
+};
+
+struct Operation {
+  std::optional<Event> after{};
+  DeviceSet reaches{};  ///< Whose memory it may touch.
+  bool is_kernel = false;
+  std::function<void()> run{};
+
+  bool ready() const { return !after || after->reached(); }
+};
+
+struct Stream : std::enable_shared_from_this<Stream> {
+  int device = 0;
+  bool destroyed = false;
+  std::deque<Operation> pending;
+  std::uint64_t finished = 0;
+
+  Event tail() { return {shared_from_this(), finished + pending.size()}; }
+};
+
+inline bool Event::reached() const { return !stream || stream->finished >= count; }
+
+struct Allocation {
+  std::size_t size = 0;
+  std::optional<int> device{};            ///< Nothing for host memory.
+  std::unique_ptr<GuardedPages> pages{};  ///< Null for registered memory.
+  std::byte* on_device = nullptr;
+};
+
+struct Device {
+  int wave_width = 32;
+  bool has_context = false;
+  bool crashed = false;
+  DeviceSet peers{};
+  std::shared_ptr<Stream> null_stream{};
+};
+
+struct Machine {
+  std::mutex mutex;
+  std::condition_variable work_added, work_finished;
+
+  int device_count = 0;
+  std::array<Device, kMaxDevices> devices;
+  bool peers_possible = true;
+  int multiprocessors = 0;
+  int l2_bytes = 0;
+
+  std::vector<std::shared_ptr<Stream>> streams;
+  std::map<const std::byte*, Allocation> allocations;
+  DeviceSet mapped;
+
+  Resources resources;
+  Counts counts;
+  bool held = false;
+  std::optional<std::uint64_t> calls_to_fault, kernels_to_crash;
+
+  Machine();
+  void read_environment();
+
+  /// The calling thread's current device, which has a context from now on.
+  Device& use_device();
+  Stream& resolve(hipStream_t stream);
+  std::shared_ptr<Stream> add_stream(int device);
+  hipError_t enqueue(Stream& stream, Operation operation);
+  hipError_t wait(Lock& lock, const Event& event);
+  hipError_t query(const Event& event) const;
+  /// Waits for every stream of the given devices.
+  void drain(Lock& lock, DeviceSet which);
+
+ private:
+  [[noreturn]] void run_streams();
+  void map_only(DeviceSet which);
+};
+
+Machine& machine();
+int& current_device();
+/// Notes an error for `hipGetLastError`.
+hipError_t remember(hipError_t error);
+/// Counts down to an injected fault, and says whether it is due.
+bool due(std::optional<std::uint64_t>& countdown);
+
+/// Runs the body of a call that no fault is injected into.
+template <class Body>
+hipError_t sound_call(Body body) {
+  Lock lock(machine().mutex);
+  return remember(body(machine(), lock));
+}
+
+template <class Body>
+hipError_t call(Body body) {
+  return sound_call([&](Machine& m, Lock& lock) -> hipError_t {
+    return due(m.calls_to_fault) ? hipErrorUnknown : body(m, lock);
+  });
+}
+
+}  // namespace ferry::emulation
