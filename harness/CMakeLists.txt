@@ -1,0 +1,52 @@
+find_package(CLI11 2.1 REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+
+set(built_in_file "${PROJECT_SOURCE_DIR}/workloads/quick.json")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${built_in_file}")
+file(READ "${built_in_file}" built_in_workload)
+configure_file(workload/built_in.cc.in built_in.cc @ONLY)
+
+# What walks every byte or point of a case.
+set(bulk_sources
+    ceiling/host_ceiling.cc
+    ceiling/traffic.cc
+    check/pattern.cc
+    check/reference.cc
+    check/region.cc
+    workload/array.cc
+    workload/geometry.cc
+    workload/indices.cc
+    bench/requests.cc)
+# The rest gains nothing from the optimiser, and compiles in half the time with little of it.
+set(plain_sources
+    bench/bench.cc
+    bench/machine.cc
+    bench/workspace.cc
+    bench/yardsticks.cc
+    check/verifier.cc
+    commands.cc
+    report/inspect.cc
+    report/json_output.cc
+    report/json_report.cc
+    report/progress.cc
+    report/table.cc
+    report/text_report.cc
+    support/team.cc
+    support/text.cc
+    workload/json_input.cc
+    workload/parse.cc
+    workload/route.cc
+    workload/selection.cc)
+set_source_files_properties(main.cc ${plain_sources} PROPERTIES COMPILE_OPTIONS -Og)
+
+add_library(ferry_harness STATIC ${bulk_sources} ${plain_sources}
+                                 "${CMAKE_CURRENT_BINARY_DIR}/built_in.cc")
+ferry_configure(ferry_harness)
+target_link_libraries(ferry_harness PUBLIC ferry::ferry fmt::fmt nlohmann_json::nlohmann_json
+                                           Threads::Threads)
+
+add_executable(ferry_program main.cc)
+ferry_configure(ferry_program)
+set_target_properties(ferry_program PROPERTIES OUTPUT_NAME ferry)
+target_link_libraries(ferry_program PRIVATE ferry_harness CLI11::CLI11)

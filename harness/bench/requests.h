@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "ferry/engine.h"
+#include "harness/support/timing.h"
+#include "harness/workload/links.h"
+
+namespace ferry::harness {
+
+/// Makes the view of the bytes that start `offset` into the allocation for `role`.
+using ViewMaker = std::function<View(Role role, Layout layout, std::int64_t offset, Scalar scalar)>;
+
+/// A case in the terms of the public API. Views and domains are built once, here.
+class CaseRequests {
+ public:
+  CaseRequests(const Links& links, const ViewMaker& make_view,
+               std::span<const std::byte> fill_value);
+
+  /// Submits every request and waits for them all. Throws `Error` if one fails.
+  Microseconds run(Engine& engine);
+
+  std::int64_t count() const;
+  /// The first request, if `count()` is not 0.
+  const Transfer& first() const { return transfers_.front(); }
+
+ private:
+  Status run_per_piece(Engine& engine);
+  Status run_chain(Engine& engine);
+
+  const Case& spec_;
+  std::vector<Transfer> transfers_;  ///< A chain takes them in turn.
+  std::vector<Domain> pieces_;
+  std::vector<Event> events_;
+};
+
+/// Waits for every event, and returns the first failure among them.
+Status wait_for_all(std::span<const Event> events);
+
+}  // namespace ferry::harness

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "harness/support/timing.h"
+
+namespace ferry::harness {
+
+/// What came of one case on one route.
+struct Result {
+  std::string name{};
+  std::string group{};
+  std::string route{};
+  /// Why it did not run. If set, nothing below is.
+  std::optional<std::string> skipped{};
+
+  /// How the plugin describes the device, if the route has one.
+  std::optional<std::string> device{};
+  std::int64_t bytes = 0;
+  /// Why it failed or what was wrong. After a failure, some figures are missing.
+  std::optional<std::string> error{};
+  std::optional<Timing> timing{};
+  std::uint64_t commands = 0;
+  std::optional<Microseconds> ceiling{};
+  std::optional<Microseconds> driver{};
+  std::optional<Microseconds> latency{};
+};
+
+}  // namespace ferry::harness

@@ -1,0 +1,70 @@
+#pragma once
+
+// Strict reading of JSON. Every call throws `InputError` with the place and the cause.
+
+#include <cstdint>
+#include <initializer_list>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ferry::harness {
+
+/// The values from `least` to `most`, both included.
+struct Bounds {
+  std::int64_t least = 0;
+  std::int64_t most = 0;
+};
+
+/// A value in a document, and the words that lead a reader to it.
+class JsonValue {
+ public:
+  JsonValue(const nlohmann::json& value, std::string place, std::string path = {})
+      : value_(&value), place_(std::move(place)), path_(std::move(path)) {}
+
+  /// The same value as the start of a new path.
+  JsonValue called(std::string place) const { return {*value_, std::move(place)}; }
+
+  std::optional<JsonValue> find(std::string_view key) const;
+  JsonValue at(std::string_view key) const;
+  /// Refuses any other key of this object. `holder` names what has these keys.
+  void allow_only(const std::vector<std::string_view>& keys, std::string_view holder) const;
+  std::vector<JsonValue> items(Bounds count) const;
+
+  bool boolean() const;
+  std::int64_t integer(Bounds bounds) const;
+  std::vector<std::int64_t> integers(Bounds count, Bounds bounds) const;
+  std::string text() const;
+  /// The enumerator whose number is the position of this text among `names`.
+  template <class Enum>
+  Enum choice(std::initializer_list<std::string_view> names) const {
+    return static_cast<Enum>(position_in(names));
+  }
+
+  /// Throws, with `complaint` behind the value's place.
+  [[noreturn]] void refuse(std::string_view complaint) const;
+  /// Throws, saying what the value must be and what it is.
+  [[noreturn]] void expect(std::string_view wanted) const;
+
+ private:
+  std::size_t position_in(std::initializer_list<std::string_view> names) const;
+
+  const nlohmann::json* value_;
+  std::string place_;
+  std::string path_;
+};
+
+/// Parsed text. Refuses what JSON readers commonly let pass: repeated keys and deep nesting.
+class JsonDocument {
+ public:
+  explicit JsonDocument(std::string_view text);
+
+  JsonValue root() const { return {*root_, "the workload"}; }
+
+ private:
+  std::shared_ptr<const nlohmann::json> root_;
+};
+
+}  // namespace ferry::harness

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "harness/workload/case.h"
+
+namespace ferry::harness {
+
+/// The part of a workload that the command line asks for. An empty list takes everything.
+struct Selection {
+  std::vector<std::string> cases{};
+  std::vector<std::string> groups{};
+  std::vector<std::string> routes{};
+};
+
+/// Throws `InputError` for a name that matches nothing.
+std::vector<Case> select(std::vector<Case> cases, const Selection& selection);
+/// The routes of `--route` options. Throws `InputError`.
+std::vector<Route> parse_route_options(const std::vector<std::string>& names);
+
+}  // namespace ferry::harness
