@@ -41,6 +41,10 @@ class Launcher {
   /// Like `upload` of `make()`, but kept for later tasks with the same `owner` and `variant`.
   virtual const void* resident(const std::shared_ptr<const void>& owner, std::uint64_t variant,
                                const std::function<std::vector<std::byte>()>& make) = 0;
+  /// The host's twin of `resident`, with keys of its own: keeps what `make()` gives.
+  virtual std::shared_ptr<const void> remembered(
+      const std::shared_ptr<const void>& owner, std::uint64_t variant,
+      const std::function<std::shared_ptr<const void>()>& make) = 0;
   /// Uninitialised bytes. Callers work in rounds rather than ask for more than a few hundred MiB.
   virtual void* scratch(std::size_t size) = 0;
   /// Starts at a count of 0 and the highest `first`. The channel reports it in `Task::bad`.

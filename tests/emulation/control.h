@@ -24,6 +24,7 @@ struct Resources {
   std::size_t allocations = 0;  ///< Of device memory and pinned memory, and registrations.
   std::size_t streams = 0;
   std::size_t events = 0;
+  std::size_t pools = 0;
 
   friend bool operator==(const Resources&, const Resources&) = default;
 };

@@ -53,7 +53,7 @@ std::shared_ptr<Stream> Machine::add_stream(int device) {
 }
 
 hipError_t Machine::enqueue(Stream& stream, Operation operation) {
-  if (devices[stream.device].crashed) return hipErrorLaunchFailure;
+  if (devices[stream.device].crashed && !operation.clean_up) return hipErrorLaunchFailure;
   stream.pending.push_back(std::move(operation));
   work_added.notify_one();
   return hipSuccess;
@@ -111,6 +111,7 @@ void Machine::run_streams() {
       operation.run();
       lock.lock();
     }
+    if (operation.clean_up) operation.clean_up();
     stream.pending.pop_front();
     ++stream.finished;
     work_finished.notify_all();

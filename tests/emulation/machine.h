@@ -41,6 +41,7 @@ struct Operation {
   DeviceSet reaches{};  ///< Whose memory it may touch.
   bool is_kernel = false;
   std::function<void()> run{};
+  std::function<void()> clean_up{};  ///< Runs under the lock, on a crashed device too.
 
   bool ready() const { return !after || after->reached(); }
 };
@@ -61,6 +62,10 @@ struct Allocation {
   std::optional<int> device{};            ///< Nothing for host memory.
   std::unique_ptr<GuardedPages> pages{};  ///< Null for registered memory.
   std::byte* on_device = nullptr;
+};
+
+struct Pool {
+  int device = 0;
 };
 
 struct Device {

@@ -111,6 +111,43 @@ hipError_t hipFree(void* address) { return release(address); }
 hipError_t hipHostFree(void* address) { return release(address); }
 hipError_t hipHostUnregister(void* address) { return release(address); }
 
+hipError_t hipMemPoolCreate(hipMemPool_t* pool, const hipMemPoolProps* properties) {
+  return call([&](Machine& m, Lock&) {
+    *pool = new Pool{properties->location.id};
+    ++m.resources.pools;
+    return hipSuccess;
+  });
+}
+
+hipError_t hipMemPoolDestroy(hipMemPool_t pool) {
+  return sound_call([&](Machine& m, Lock&) {
+    delete pool;
+    --m.resources.pools;
+    return hipSuccess;
+  });
+}
+
+hipError_t hipMemPoolSetAttribute(hipMemPool_t /*pool*/, hipMemPoolAttr /*attribute*/,
+                                  void* /*value*/) {
+  return call([](Machine&, Lock&) { return hipSuccess; });
+}
+
+hipError_t hipMallocFromPoolAsync(void** address, std::size_t size, hipMemPool_t pool,
+                                  hipStream_t /*stream*/) {
+  return call([&](Machine& m, Lock&) { return allocate(m, address, size, pool->device); });
+}
+
+hipError_t hipFreeAsync(void* address, hipStream_t stream) {
+  return sound_call([&](Machine& m, Lock&) {
+    const auto entry = m.allocations.find(static_cast<std::byte*>(address));
+    if (entry == m.allocations.end()) return hipErrorInvalidValue;
+    return m.enqueue(m.resolve(stream), {.clean_up = [&m, entry] {
+                       check_margins(entry->second);
+                       m.allocations.erase(entry);
+                     }});
+  });
+}
+
 hipError_t hipHostRegister(void* address, std::size_t size, unsigned /*flags*/) {
   return call([&](Machine& m, Lock&) {
     auto* first = static_cast<std::byte*>(address);
@@ -137,7 +174,7 @@ hipError_t hipPointerGetAttributes(hipPointerAttribute_t* attributes, const void
     const auto& [first, allocation] = *entry;
     *attributes = {allocation.device ? hipMemoryTypeDevice : hipMemoryTypeHost,
                    allocation.device.value_or(0),
-                   allocation.on_device + (static_cast<const std::byte*>(address) - first)};
+                   allocation.on_device + (static_cast<const std::byte*>(address) - first), 0};
     return hipSuccess;
   });
 }

@@ -16,7 +16,8 @@
 using hipDeviceProp_t = cudaDeviceProp;
 using hipError_t = cudaError_t;
 using hipEvent_t = cudaEvent_t;
-using hipPointerAttribute_t = cudaPointerAttributes;
+using hipMemPool_t = cudaMemPool_t;
+using hipMemPoolProps = cudaMemPoolProps;
 using hipStream_t = cudaStream_t;
 
 #define hipErrorHostMemoryAlreadyRegistered cudaErrorHostMemoryAlreadyRegistered
@@ -30,13 +31,14 @@ using hipStream_t = cudaStream_t;
 #define hipHostMallocPortable cudaHostAllocPortable
 #define hipHostRegisterMapped cudaHostRegisterMapped
 #define hipHostRegisterPortable cudaHostRegisterPortable
+#define hipMemAllocationTypePinned cudaMemAllocationTypePinned
+#define hipMemLocationTypeDevice cudaMemLocationTypeDevice
+#define hipMemPoolAttrReleaseThreshold cudaMemPoolAttrReleaseThreshold
 #define hipMemcpyDefault cudaMemcpyDefault
 #define hipMemcpyDeviceToDevice cudaMemcpyDeviceToDevice
 #define hipMemcpyDeviceToHost cudaMemcpyDeviceToHost
 #define hipMemcpyHostToDevice cudaMemcpyHostToDevice
 #define hipMemcpyKind cudaMemcpyKind
-#define hipMemoryTypeDevice cudaMemoryTypeDevice
-#define hipMemoryTypeHost cudaMemoryTypeHost
 #define hipStreamNonBlocking cudaStreamNonBlocking
 #define hipSuccess cudaSuccess
 
@@ -49,6 +51,7 @@ using hipStream_t = cudaStream_t;
 #define hipEventQuery cudaEventQuery
 #define hipEventRecord cudaEventRecord
 #define hipFree cudaFree
+#define hipFreeAsync cudaFreeAsync
 #define hipGetDevice cudaGetDevice
 #define hipGetDeviceCount cudaGetDeviceCount
 #define hipGetDeviceProperties cudaGetDeviceProperties
@@ -60,11 +63,14 @@ using hipStream_t = cudaStream_t;
 #define hipHostRegister cudaHostRegister
 #define hipHostUnregister cudaHostUnregister
 #define hipMalloc cudaMalloc
+#define hipMallocFromPoolAsync cudaMallocFromPoolAsync
+#define hipMemPoolCreate cudaMemPoolCreate
+#define hipMemPoolDestroy cudaMemPoolDestroy
+#define hipMemPoolSetAttribute cudaMemPoolSetAttribute
 #define hipMemcpy cudaMemcpy
 #define hipMemcpy2DAsync cudaMemcpy2DAsync
 #define hipMemcpyAsync cudaMemcpyAsync
 #define hipMemsetAsync cudaMemsetAsync
-#define hipPointerGetAttributes cudaPointerGetAttributes
 #define hipSetDevice cudaSetDevice
 #define hipStreamCreateWithFlags cudaStreamCreateWithFlags
 #define hipStreamCreateWithPriority cudaStreamCreateWithPriority

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <bit>
+#include <cfloat>
 #include <cstdint>
 #include <cstring>
 #include <functional>
@@ -13,6 +14,7 @@
 #define __device__
 #define __global__
 #define __forceinline__ inline
+#define __noinline__  // Empty, because the standard library uses the name inside attributes.
 #define __launch_bounds__(...)
 // One block runs at a time in the whole process.
 #define __shared__ static
@@ -129,6 +131,12 @@ T atomicAdd(T* address, std::type_identity_t<T> value) {
   static_assert(!std::is_same_v<T, long long>, "GPUs add 64-bit integers as unsigned");
   if constexpr (std::is_same_v<T, int>) {
     return std::atomic_ref<T>(*address).fetch_add(value);  // Wraps around.
+  } else if constexpr (std::is_same_v<T, float>) {
+    // Like NVIDIA's, it flushes subnormal numbers.
+    return ferry::emulation::update(address, value, [](float a, float b) {
+      const auto flush = [](float x) { return x > -FLT_MIN && x < FLT_MIN ? x * 0 : x; };
+      return flush(flush(a) + flush(b));
+    });
   } else {
     return ferry::emulation::update(address, value, std::plus<T>());
   }

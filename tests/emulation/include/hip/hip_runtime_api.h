@@ -7,10 +7,12 @@
 namespace ferry::emulation {
 struct Stream;
 struct Event;
+struct Pool;
 }  // namespace ferry::emulation
 
 using hipStream_t = ferry::emulation::Stream*;
 using hipEvent_t = ferry::emulation::Event*;
+using hipMemPool_t = ferry::emulation::Pool*;
 
 enum hipError_t {
   hipSuccess,
@@ -36,6 +38,9 @@ enum hipMemcpyKind {
 };
 
 enum hipMemoryType { hipMemoryTypeHost, hipMemoryTypeDevice };
+enum hipMemAllocationType { hipMemAllocationTypePinned = 1 };
+enum hipMemLocationType { hipMemLocationTypeDevice = 1 };
+enum hipMemPoolAttr { hipMemPoolAttrReleaseThreshold };
 
 inline constexpr unsigned hipStreamNonBlocking = 1;
 inline constexpr unsigned hipEventDisableTiming = 2;
@@ -62,6 +67,15 @@ struct hipPointerAttribute_t {
   hipMemoryType type;
   int device;
   void* devicePointer;
+  int isManaged;
+};
+
+struct hipMemPoolProps {
+  hipMemAllocationType allocType;
+  struct {
+    hipMemLocationType type;
+    int id;
+  } location;
 };
 
 #pragma GCC visibility push(default)
@@ -100,6 +114,13 @@ hipError_t hipHostRegister(void* address, std::size_t size, unsigned flags);
 hipError_t hipHostUnregister(void* address);
 hipError_t hipHostGetDevicePointer(void** on_device, void* on_host, unsigned flags);
 hipError_t hipPointerGetAttributes(hipPointerAttribute_t* attributes, const void* address);
+
+hipError_t hipMemPoolCreate(hipMemPool_t* pool, const hipMemPoolProps* properties);
+hipError_t hipMemPoolDestroy(hipMemPool_t pool);
+hipError_t hipMemPoolSetAttribute(hipMemPool_t pool, hipMemPoolAttr attribute, void* value);
+hipError_t hipMallocFromPoolAsync(void** address, std::size_t size, hipMemPool_t pool,
+                                  hipStream_t stream);
+hipError_t hipFreeAsync(void* address, hipStream_t stream);
 
 hipError_t hipMemcpy(void* to, const void* from, std::size_t size, hipMemcpyKind kind);
 hipError_t hipMemcpyAsync(void* to, const void* from, std::size_t size, hipMemcpyKind kind,
