@@ -26,7 +26,7 @@ std::string plan_text(const Geometry& geometry, const Route& route, const Machin
   const std::vector<std::byte> value(geometry.spec.op == Op::fill ? geometry.source.size : 0);
   const CaseRequests requests(Links(geometry, Links::Slots::shared), make_view, value);
   if (requests.count() == 0) return "no requests";
-  const std::string plan = machine.engine().explain(requests.first());
+  std::string plan = machine.engine().explain(requests.first());
   if (requests.count() == 1) return plan;
   return fmt::format("{} requests, of which the first:\n{}", requests.count(), plan);
 }
