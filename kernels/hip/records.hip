@@ -1,0 +1,184 @@
+// Plans and launches the kernels of `record_kernels.h`.
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+
+#include "kernels/hip/record_kernels.h"
+
+namespace ferry::hip {
+namespace {
+
+/// A tile holds at least a word's worth of records, so that it starts on a word of every array.
+constexpr std::int64_t kLargestRecord = 2048;
+
+/// One side of a nest.
+struct NestSide {
+  decltype(&Nest::from) operand;
+  decltype(&Axis::from) stride;
+};
+
+constexpr NestSide kSource{&Nest::from, &Axis::from};
+constexpr NestSide kDestination{&Nest::to, &Axis::to};
+
+class RecordPlanner {
+ public:
+  RecordPlanner(const DenseLaunch& launch, const Transpose& table)
+      : launch_(launch),
+        nests_(table.nests),
+        records_(table.records_in_source ? kSource : kDestination),
+        arrays_(table.records_in_source ? kDestination : kSource) {}
+
+  /// Chooses the tile. Returns false if the records are too large, run backwards or are too many.
+  bool lay_out() {
+    const Nest& first = nests_.front();
+    if (first.axes.empty()) return false;
+    const std::int64_t stride = first.axes[0].*records_.stride;
+    std::int64_t used = 0;
+    for (const Nest& nest : nests_) {
+      plan_.padded |= offset_of(nest) > used;
+      used = std::max(used, offset_of(nest) + nest.element);
+    }
+    if (stride < used || stride > kLargestRecord) return false;
+
+    std::int64_t lines = 1;
+    plan_.records = address(first, records_);
+    line_starts_ = address_bits(plan_.records);
+    for (const Axis& axis : line_axes(first)) {
+      lines *= axis.extent;
+      line_starts_ |= axis.*records_.stride;
+    }
+    const std::int64_t line_records = first.axes[0].extent;
+    const std::int64_t budget =
+        launch_.tile_bytes(lines * line_records * stride, launch_.tuning.record_tile_bytes);
+    const auto most_records = static_cast<std::int64_t>(
+        std::bit_floor<std::uint64_t>(std::max<std::int64_t>(budget / stride, kWordBytes)));
+    const std::int64_t parts = divide_up(line_records, most_records);
+    const std::int64_t tile_records =
+        parts == 1 ? line_records
+                   : round_up(divide_up(line_records, parts),
+                              std::max<std::int64_t>(most_records / 8, kWordBytes));
+    const std::int64_t line_words = words_for((tile_records - 1) * stride + used, line_starts_);
+    const std::int64_t tile_lines =
+        std::clamp<std::int64_t>(budget / (line_words * kWordBytes), 1, lines);
+    const std::int64_t tiles_per_line = divide_up(line_records, tile_records);
+    if (tiles_per_line * lines > std::numeric_limits<std::int32_t>::max()) return false;
+
+    const Reach reach = reach_of(first, records_.stride);
+    plan_.readable = {plan_.records + reach.begin,
+                      plan_.records + reach.end - first.element + used};
+    plan_.stride = divider(stride);
+    plan_.used_bytes = narrow(used);
+    plan_.padded |= used < stride;
+    plan_.line_records = line_records;
+    plan_.lines = narrow(lines);
+    plan_.tiles = narrow(tiles_per_line * divide_up(lines, tile_lines));
+    plan_.tiles_per_line = divider(tiles_per_line);
+    plan_.tile_records = narrow(tile_records);
+    plan_.tile_lines = narrow(tile_lines);
+    plan_.line_words = divider(line_words);
+    plan_.fields = narrow(nests_.size());
+    plan_.loops = narrow(first.axes.size() - 1);
+    plan_.loops_at = narrow(plan_.fields * sizeof(RecordField));
+    plan_.strides_at = narrow(plan_.loops_at + plan_.loops * sizeof(LineLoop));
+    plan_.mask_at = narrow(plan_.strides_at + sizeof(std::int64_t) * plan_.fields * plan_.loops);
+    return image_bytes() <= launch_.launcher.limits().shared_bytes_per_block;
+  }
+
+  const RecordPlan& plan() const { return plan_; }
+
+  std::size_t image_bytes() const {
+    return round_up(std::int64_t{kWordBytes} * plan_.tile_lines * plan_.line_words.divisor(),
+                    kBankLineBytes);
+  }
+
+  std::size_t table_bytes() const {
+    return plan_.mask_at + (plan_.stride.divisor() / 32 + 2) * sizeof(std::uint32_t);
+  }
+
+  /// Writes the table over zeros, and completes the plan.
+  void write_table(std::byte* table) {
+    std::byte* next = table;
+    for (const Nest& nest : nests_) append_entry(next, next_field(nest));
+    for (const Axis& axis : line_axes(nests_.front())) {
+      append_entry(next, LineLoop{axis.*records_.stride, divider(axis.extent)});
+    }
+    for (const Nest& nest : nests_) {
+      for (const Axis& axis : line_axes(nest)) append_entry(next, axis.*arrays_.stride);
+    }
+    if (!plan_.padded) return;
+    const std::int64_t stride = plan_.stride.divisor();
+    for (const Nest& nest : nests_) {
+      for (std::int64_t start = offset_of(nest); start < stride + kWordBytes; start += stride) {
+        const std::int64_t end = std::min(start + nest.element, stride + kWordBytes);
+        for (std::int64_t i = start; i < end; ++i) next[i / 8] |= std::byte{1} << (i % 8);
+      }
+    }
+  }
+
+ private:
+  static std::span<const Axis> line_axes(const Nest& nest) {
+    return std::span(nest.axes).subspan(1);
+  }
+
+  /// The most words that a run touches, given the OR of the addresses where runs start.
+  static std::int64_t words_for(std::int64_t bytes, std::int64_t starts) {
+    return divide_up(bytes + kWordBytes - granule_of(starts), kWordBytes);
+  }
+
+  std::byte* address(const Nest& nest, const NestSide& side) const {
+    return launch_.task.address(nest.*side.operand);
+  }
+
+  std::int64_t offset_of(const Nest& nest) const {
+    return (nest.*records_.operand).offset - (nests_.front().*records_.operand).offset;
+  }
+
+  RecordField next_field(const Nest& nest) {
+    std::byte* const array = address(nest, arrays_);
+    std::int64_t starts = address_bits(array);
+    for (const Axis& axis : line_axes(nest)) starts |= axis.*arrays_.stride;
+    const std::int64_t line_words = words_for(plan_.tile_records * nest.element, starts);
+    const Reach reach = reach_of(nest, arrays_.stride);
+    const std::uint32_t first_word = plan_.array_words;
+    plan_.array_words += narrow(line_words * plan_.tile_lines);
+    return {.array = array,
+            .readable = {array + reach.begin, array + reach.end},
+            .first_word = first_word,
+            .line_words = divider(line_words),
+            .size = divider(nest.element),
+            .offset = narrow(offset_of(nest)),
+            .granule = narrow(granule_of(starts | line_starts_ | plan_.stride.divisor() |
+                                         offset_of(nest) | nest.element))};
+  }
+
+  const DenseLaunch& launch_;
+  std::span<const Nest> nests_;
+  NestSide records_;
+  NestSide arrays_;
+  std::int64_t line_starts_ = 0;  ///< The OR of the addresses where lines of records start.
+  RecordPlan plan_{};
+};
+
+}  // namespace
+
+bool copy_records(const DenseLaunch& launch, const Transpose& table) {
+  RecordPlanner planner(launch, table);
+  if (!planner.lay_out()) return false;
+  const auto write = [&](std::byte* bytes) { planner.write_table(bytes); };
+  const auto run = [&](const auto& fields) {
+    using Table = std::decay_t<decltype(fields)>;
+    start(launch, table.records_in_source ? records_to_arrays<Table> : arrays_to_records<Table>,
+          planner.plan().tiles, planner.image_bytes(), planner.plan(), fields);
+  };
+  if (planner.table_bytes() <= LongInlineTable::kBytes) {
+    run(inline_table<LongInlineTable>(write));
+  } else {
+    run(uploaded_table(launch.launcher, planner.table_bytes(), write));
+  }
+  return true;
+}
+
+}  // namespace ferry::hip
