@@ -1,0 +1,192 @@
+#include "kernels/host/copy.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/host/copy.cc"
+#include <hwy/cache_control.h>
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "kernels/host/moves-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ferry::host::HWY_NAMESPACE {
+namespace {
+
+template <std::int64_t Bytes>
+struct MoveFixed {
+  void operator()(std::byte* to, const std::byte* from) const { move_fixed<Bytes>(to, from); }
+};
+
+template <std::int64_t Bytes>
+struct MoveEnds {
+  std::int64_t bytes;
+  void operator()(std::byte* to, const std::byte* from) const { move_ends<Bytes>(to, from, bytes); }
+};
+
+struct MoveLong {
+  std::int64_t bytes;
+  void operator()(std::byte* to, const std::byte* from) const { move_long(to, from, bytes); }
+};
+
+template <class Move>
+HWY_NOINLINE HWY_FLATTEN void copy_with(const Singles& singles, const Move move) {
+  for_each_single(singles, move);
+}
+
+template <class Move>
+HWY_NOINLINE HWY_FLATTEN void copy_with(const Plane& plane, const Move move) {
+  const Axis inner = plane.inner;
+  const Axis outer = plane.outer;
+  // The hardware follows near strides by itself. Short rows look ahead along the outer loop.
+  const bool short_rows = inner.extent < 2 * kTuning.rows_ahead && outer.extent > 1;
+  const Axis lead = short_rows ? outer : inner;
+  const std::int64_t steps =
+      short_rows ? divide_up(kTuning.rows_ahead, inner.extent) : kTuning.rows_ahead;
+  const std::int64_t reach = std::min(plane.element, 4 * kLine);
+  const bool far_from = is_far(inner.from, plane.element);
+  const bool far_to = is_far(inner.to, plane.element);
+
+  for (std::int64_t row = 0; row < outer.extent; ++row) {
+    std::byte* const to = plane.to + row * outer.to;
+    const std::byte* const from = plane.from + row * outer.from;
+    if (far_from || far_to) {
+      for (std::int64_t i = 0; i < inner.extent; ++i) {
+        if (far_from) prefetch(displaced(from, i * inner.from + steps * lead.from), reach);
+        if (far_to) prefetch(displaced(to, i * inner.to + steps * lead.to), reach);
+        move(to + i * inner.to, from + i * inner.from);
+      }
+    } else {
+      prefetch(displaced(from, steps * outer.from));
+      prefetch(displaced(to, steps * outer.to));
+#pragma GCC unroll 4
+      for (std::int64_t i = 0; i < inner.extent; ++i) {
+        move(to + i * inner.to, from + i * inner.from);
+      }
+    }
+  }
+}
+
+/// Picks the move for the element's size once, outside the loops.
+template <class Shape>
+void copy_sized(const Shape& shape) {
+  const std::int64_t bytes = shape.element;
+  switch (bytes) {
+    case 1: return copy_with(shape, MoveFixed<1>{});
+    case 2: return copy_with(shape, MoveFixed<2>{});
+    case 4: return copy_with(shape, MoveFixed<4>{});
+    case 8: return copy_with(shape, MoveFixed<8>{});
+    case 16: return copy_with(shape, MoveFixed<16>{});
+    default: break;
+  }
+  if (bytes < 4) return copy_with(shape, MoveEnds<2>{bytes});
+  if (bytes < 8) return copy_with(shape, MoveEnds<4>{bytes});
+  if (bytes < 16) return copy_with(shape, MoveEnds<8>{bytes});
+  if (bytes <= 32) return copy_with(shape, MoveEnds<16>{bytes});
+  if (bytes <= 64) return copy_with(shape, MoveEnds<32>{bytes});
+  copy_with(shape, MoveLong{bytes});
+}
+
+/// Gathers short runs that follow one another in the destination, to stream them as one.
+class Spool {
+ public:
+  explicit Spool(Seam& seam) : seam_(seam) {}
+
+  HWY_INLINE void append(std::byte* to, const std::byte* from, std::int64_t bytes) {
+    if (to != to_ + held_ || held_ + bytes > kCapacity) {
+      drain();
+      to_ = to;
+    }
+    if (bytes >= kCapacity / 4) {
+      drain();
+      stream_run(to, from, bytes, seam_, [](std::int64_t) {});
+      to_ = to + bytes;
+    } else {
+      move_any(buffer_ + held_, from, bytes);
+      held_ += bytes;
+    }
+  }
+
+  void drain() {
+    if (held_ == 0) return;
+    stream_run(to_, buffer_, held_, seam_, [](std::int64_t) {});
+    held_ = 0;
+  }
+
+ private:
+  static constexpr std::int64_t kCapacity = 2048;
+
+  alignas(kLine) std::byte buffer_[kCapacity];
+  Seam& seam_;
+  std::byte* to_ = nullptr;
+  std::int64_t held_ = 0;
+};
+
+}  // namespace
+
+void copy_plane(const Plane& plane) { copy_sized(plane); }
+
+void copy_singles(const Singles& singles) { copy_sized(singles); }
+
+HWY_FLATTEN void copy_strips(const Strips& strips) {
+  const std::int64_t element = strips.element;
+  for_each_strip<true, true>(strips, [element](const Strip& strip) HWY_ATTR {
+    move_any(strip.to, strip.from, strip.count * element);
+  });
+}
+
+void stream_plane(const Plane& plane, Seam& seam) {
+  const auto [first_to, first_from, bytes, inner, outer] = plane;
+  const bool gaps = inner.to != bytes;
+  const std::int64_t ahead = bytes > 2 * kTuning.bytes_ahead
+                                 ? kTuning.bytes_ahead
+                                 : divide_up(kTuning.bytes_ahead, bytes) * inner.from;
+  for (std::int64_t row = 0; row < outer.extent; ++row) {
+    for (std::int64_t i = 0; i < inner.extent; ++i) {
+      std::byte* const to = first_to + row * outer.to + i * inner.to;
+      const std::byte* const from = first_from + row * outer.from + i * inner.from;
+      if (gaps) {
+        // Partial lines take ordinary stores, which would hold up the stream if they missed.
+        const std::byte* const later = displaced(to, 2 * inner.to);
+        if (past_line(later) != 0) prefetch(later);
+        if (past_line(displaced(later, bytes)) != 0) prefetch(displaced(later, bytes));
+      }
+      stream_run(to, from, bytes, seam,
+                 [=](std::int64_t at) { __builtin_prefetch(displaced(from, at + ahead)); });
+    }
+  }
+}
+
+void stream_strips(const Strips& strips, Seam& seam) {
+  Spool spool(seam);
+  const std::int64_t element = strips.element;
+  for_each_strip<true, false>(strips, [&spool, element](const Strip& strip) HWY_ATTR {
+    spool.append(strip.to, strip.from, strip.count * element);
+  });
+  spool.drain();
+}
+
+}  // namespace ferry::host::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ferry::host {
+
+HWY_EXPORT(copy_plane);
+HWY_EXPORT(copy_singles);
+HWY_EXPORT(copy_strips);
+HWY_EXPORT(stream_plane);
+HWY_EXPORT(stream_strips);
+
+void copy_plane(const Plane& plane) { HWY_DYNAMIC_DISPATCH(copy_plane)(plane); }
+void copy_singles(const Singles& singles) { HWY_DYNAMIC_DISPATCH(copy_singles)(singles); }
+void copy_strips(const Strips& strips) { HWY_DYNAMIC_DISPATCH(copy_strips)(strips); }
+void stream_plane(const Plane& plane, Seam& seam) {
+  HWY_DYNAMIC_DISPATCH(stream_plane)(plane, seam);
+}
+void stream_strips(const Strips& strips, Seam& seam) {
+  HWY_DYNAMIC_DISPATCH(stream_strips)(strips, seam);
+}
+void fence_streams() { hwy::FlushStream(); }
+
+}  // namespace ferry::host
+#endif

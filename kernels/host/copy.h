@@ -1,0 +1,22 @@
+#pragma once
+
+#include "kernels/host/seam.h"
+#include "kernels/host/shapes.h"
+
+namespace ferry::host {
+
+/// Copies with ordinary stores.
+void copy_plane(const Plane& plane);
+void copy_singles(const Singles& singles);
+/// For strips that are contiguous on both sides.
+void copy_strips(const Strips& strips);
+
+/// Copies long elements past the caches.
+void stream_plane(const Plane& plane, Seam& seam);
+/// For contiguous strips that are long, or follow one another in the destination.
+void stream_strips(const Strips& strips, Seam& seam);
+
+/// Makes this thread's streamed stores visible before any later store.
+void fence_streams();
+
+}  // namespace ferry::host

@@ -1,0 +1,94 @@
+#include "kernels/host/effort.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/host/shapes.h"
+
+namespace ferry::host {
+namespace {
+
+double real(std::int64_t count) { return static_cast<double>(count); }
+
+/// What a step pays for each element besides its bytes.
+double element_effort(const Nest& nest, const Step& step) {
+  if (step.shared) return kTuning.atomic_ns;
+  if (nest.axes.empty() || std::holds_alternative<Transpose>(step.shape)) {
+    return kTuning.element_ns / 4;
+  }
+  const Axis& inner = nest.axes.front();
+  if (is_far(inner.from, nest.element) || is_far(inner.to, nest.element)) {
+    return kTuning.far_element_ns;
+  }
+  const bool vectorised = inner.to == nest.element && (inner.from == 0 || inner.from == inner.to) &&
+                          (!step.reduction || step.reduction->built_in);
+  return vectorised ? kTuning.far_element_ns / real(inner.extent) : kTuning.element_ns;
+}
+
+double lookup_effort(const std::optional<Lookup>& lookup, const Nest& nest) {
+  if (!lookup) return 0;
+  const std::size_t patches = lookup->target->patches.size();
+  const double search = patches > 1 ? kTuning.box_ns * std::log2(patches) : 0;
+  if (lookup->ranges) return kTuning.element_ns + search;
+  const double misses = nest.element == 0 ? 0 : real(nest.bytes() / nest.element);
+  return kTuning.element_ns + search + kTuning.far_element_ns * std::min(misses, 4.0);
+}
+
+/// Of finding the boxes and their rows, judged by the first box.
+double box_effort(const Points& points) {
+  if (!points.boxes || points.order.empty()) return 0;
+  const BoxList& list = *points.boxes;
+  const double boxes =
+      real(std::ssize(list.starts)) * real(points.count) / real(list.starts.back());
+  const double rows = real(list.starts[1] / list.extents(0)[points.order[0]]);
+  return kTuning.box_ns * std::min(boxes * rows, real(points.count));
+}
+
+}  // namespace
+
+std::span<const Nest> nests_of(const Step& step) {
+  return std::visit(
+      []<class Shape>(const Shape& shape) -> std::span<const Nest> {
+        if constexpr (std::is_same_v<Shape, Indirect>) {
+          return {&shape.nest, 1};
+        } else {
+          return shape.nests;
+        }
+      },
+      step.shape);
+}
+
+const Points* points_of(const Step& step) {
+  if (const auto* pairs = std::get_if<Pairs>(&step.shape)) return &pairs->points;
+  if (const auto* fill = std::get_if<Fill>(&step.shape)) return &fill->points;
+  if (const auto* indirect = std::get_if<Indirect>(&step.shape)) return &indirect->points;
+  return nullptr;
+}
+
+double effort(const Nest& nest, const Step& step) {
+  const Points* const points = points_of(step);
+  double elements = points != nullptr ? real(points->count) : 1;
+  for (const Axis& axis : nest.axes) elements *= real(axis.extent);
+  return kTuning.nest_ns + (points != nullptr ? box_effort(*points) : 0) +
+         elements * (real(nest.element) * kTuning.byte_ns + element_effort(nest, step));
+}
+
+double range_effort(const Indirect& indirect) {
+  double ranges = 0;
+  if (indirect.gather && indirect.gather->ranges) ranges += real(indirect.gather->ranges->count);
+  if (indirect.scatter && indirect.scatter->ranges) ranges += real(indirect.scatter->ranges->count);
+  return ranges * kTuning.far_element_ns;
+}
+
+double effort(const Step& step) {
+  double total = 0;
+  for (const Nest& nest : nests_of(step)) total += effort(nest, step);
+  if (const auto* indirect = std::get_if<Indirect>(&step.shape)) {
+    const double lookups = lookup_effort(indirect->gather, indirect->nest) +
+                           lookup_effort(indirect->scatter, indirect->nest);
+    total += 2 * range_effort(*indirect) + real(indirect->points.count) * lookups;
+  }
+  return total;
+}
+
+}  // namespace ferry::host

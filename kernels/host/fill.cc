@@ -1,0 +1,105 @@
+#include "kernels/host/fill.h"
+
+#include <algorithm>
+#include <cstring>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/host/fill.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "kernels/host/moves-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ferry::host::HWY_NAMESPACE {
+namespace {
+
+/// Runs of this size pay for the division that aligning their stores takes.
+constexpr std::int64_t kAlignedBytes = 4 * kLine;
+
+template <bool Stream>
+HWY_INLINE void put_line(std::byte* to, const std::byte* from) {
+  Stream ? stream_line(to, from) : move_fixed<kLine>(to, from);
+}
+
+template <bool Stream>
+HWY_INLINE void fill_run(std::byte* HWY_RESTRICT to, std::int64_t bytes, const Pattern& pattern) {
+  std::int64_t at = 0;
+  std::int64_t phase = 0;
+  if (Stream || bytes >= kAlignedBytes) {
+    at = until_line(to);
+    phase = static_cast<std::uint32_t>(at) % static_cast<std::uint32_t>(pattern.period());
+    if (at != 0) move_short(to, pattern.at(0), at);
+  }
+  if (pattern.is_steady()) {
+    for (; at + kLine <= bytes; at += kLine) put_line<Stream>(to + at, pattern.at(phase));
+  } else {
+    for (; at + kLine <= bytes; at += kLine, phase = pattern.next(phase)) {
+      put_line<Stream>(to + at, pattern.at(phase));
+    }
+  }
+  if (at != bytes) move_short(to + at, pattern.at(phase), bytes - at);
+}
+
+/// The two partial lines of a run cost a fill about as much as a dozen streamed ones.
+HWY_INLINE bool worth_streaming(std::int64_t bytes) {
+  return bytes >= 2 * kTuning.stream_run_bytes;
+}
+
+}  // namespace
+
+void fill_rows(std::byte* to, std::int64_t bytes, Axis rows, const Pattern& pattern, bool stream) {
+  stream = stream && worth_streaming(bytes);
+  const std::int64_t ahead = rows.to * std::min(kTuning.rows_ahead, 2 + 4096 / bytes);
+  for (std::int64_t row = 0; row < rows.extent; ++row) {
+    std::byte* const run = to + row * rows.to;
+    const std::byte* const later = displaced(run, ahead);
+    if (stream) {
+      if (past_line(later) != 0) prefetch(later);
+      if (past_line(displaced(later, bytes)) != 0) prefetch(displaced(later, bytes));
+      fill_run<true>(run, bytes, pattern);
+    } else {
+      prefetch(later, std::min(bytes, 8 * kLine));
+      fill_run<false>(run, bytes, pattern);
+    }
+  }
+}
+
+void fill_strips(const Strips& strips, const Pattern& pattern, bool stream) {
+  const std::int64_t element = strips.element;
+  for_each_strip<false, true>(strips, [&pattern, element, stream](const Strip& strip) HWY_ATTR {
+    const std::int64_t bytes = strip.count * element;
+    if (stream && worth_streaming(bytes / 4)) return fill_run<true>(strip.to, bytes, pattern);
+    fill_run<false>(strip.to, bytes, pattern);
+  });
+}
+
+}  // namespace ferry::host::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace ferry::host {
+
+HWY_EXPORT(fill_rows);
+HWY_EXPORT(fill_strips);
+
+void fill_rows(std::byte* to, std::int64_t bytes, Axis rows, const Pattern& pattern, bool stream) {
+  HWY_DYNAMIC_DISPATCH(fill_rows)(to, bytes, rows, pattern, stream);
+}
+void fill_strips(const Strips& strips, const Pattern& pattern, bool stream) {
+  HWY_DYNAMIC_DISPATCH(fill_strips)(strips, pattern, stream);
+}
+
+void Pattern::assign(const std::byte* value, std::int64_t period) {
+  if (value == value_ && period == period_) return;
+  value_ = value;
+  period_ = period;
+  step_ = kLine % period;
+  std::memcpy(bytes_.data(), value, period);
+  for (std::int64_t done = period; done < period + kLine; done *= 2) {
+    std::memcpy(bytes_.data() + done, bytes_.data(), std::min(done, period + kLine - done));
+  }
+}
+
+}  // namespace ferry::host
+#endif

@@ -1,0 +1,236 @@
+#include "kernels/host/indirect.h"
+
+#include <algorithm>
+#include <array>
+
+#include "kernels/host/locator.h"
+#include "kernels/host/point_mover.h"
+#include "kernels/host/points.h"
+#include "kernels/host/strip_queue.h"
+
+namespace ferry::host {
+namespace {
+
+/// Points whose addresses are worked out before any of them moves.
+constexpr std::int64_t kBatch = 1024;
+
+/// Consecutive points along which both sides' walks are even.
+struct Row {
+  std::int64_t first = 0;  ///< The number of its first point.
+  std::int64_t count = 0;
+  Place from{};
+  Place to{};
+};
+
+/// The walks of one side.
+struct Walks {
+  const Walk& data;
+  const Walk* index;
+
+  Walks(const Walk& data_walk, const std::optional<Lookup>& lookup)
+      : data(data_walk), index(lookup ? &lookup->walk : nullptr) {}
+
+  template <class Offset>
+  Place place(Offset offset) const {
+    return {offset(data), index != nullptr ? offset(*index) : 0};
+  }
+};
+
+Place moved(Place place, Place step, std::int64_t steps) {
+  return {place.data + steps * step.data, place.index + steps * step.index};
+}
+
+class IndirectMover {
+ public:
+  IndirectMover(const Indirect& step, const Task& task, const IndirectShare& share, Mover& mover)
+      : step_(step),
+        share_(share),
+        mover_(mover),
+        ordered_(task.step->repeats && !task.step->reduction),
+        from_walks_(step.nest.from_walk, step.gather),
+        to_walks_(step.nest.to_walk, step.scatter),
+        source_(step.gather, step.nest.from, task, share.gather_directory),
+        destination_(step.scatter, step.nest.to, task, share.scatter_directory) {
+    const std::size_t fastest = step.points.order.empty() ? 0 : step.points.order[0];
+    const auto stride = [&](const Walk& walk) { return stride_of(walk, fastest, 1); };
+    from_step_ = from_walks_.place(stride);
+    to_step_ = to_walks_.place(stride);
+  }
+
+  BadPoints run() {
+    // A few very wide points are shared out by their insides. Zeros would be cut differently from
+    // data, which matters only if both can land on the same bytes.
+    const bool by_points = share_.portion.splits_evenly(step_.points.count) ||
+                           step_.nest.element == 0 || (step_.reads_zeros && step_.scatter);
+    const Range range = (by_points ? share_.portion : Portion{}).of(step_.points.count);
+    if (!by_points) inside_ = share_.portion;
+
+    const auto from_stride = source_.stretch_stride(from_step_);
+    const auto to_stride = destination_.stretch_stride(to_step_);
+    if (from_stride && to_stride && by_points && share_.lanes == 1 && step_.nest.element != 0 &&
+        std::ssize(step_.nest.axes) <= 1 && !step_.reads_zeros && volume(step_.nest.axes) <= 16) {
+      move_by_stretches(range, *from_stride, *to_stride);
+    } else {
+      for_each_row(range, [&](const Row& row) { add_to_batch(row); });
+      move_batch();
+    }
+    return share_.lane == 0 && inside_.begin == 0 ? bad_ : BadPoints{};
+  }
+
+ private:
+  template <class Visit>
+  void for_each_row(Range range, Visit visit) const {
+    const Points& points = step_.points;
+    if (!points.boxes || points.order.empty()) {
+      return visit({range.begin, range.end - range.begin, moved({}, from_step_, range.begin),
+                    moved({}, to_step_, range.begin)});
+    }
+    for_each_box(points, range, [&](const PointBox& box) {
+      const std::int64_t length = box.extents[points.order[0]];
+      Counters lo;
+      std::copy_n(box.lo, points.order.size(), lo.begin());
+      PointBox row{lo.data(), nullptr, box.first, length};
+      const auto offset = [&](const Walk& walk) { return row.offset(walk); };
+      for (; row.first < box.first + box.count; row.first += length) {
+        visit({row.first, length, from_walks_.place(offset), to_walks_.place(offset)});
+        for (const std::size_t d : std::span(points.order).subspan(1)) {
+          if (++lo[d] < box.lo[d] + box.extents[d]) break;
+          lo[d] = box.lo[d];
+        }
+      }
+    });
+  }
+
+  void note_bad(std::int64_t point, std::int64_t count) {
+    if (bad_.count == 0) bad_.first = point;
+    bad_.count += count;
+  }
+
+  /// Ranges move as runs, with no address worked out for each point.
+  void move_by_stretches(Range range, std::int64_t from_stride, std::int64_t to_stride) {
+    StripQueue queue(mover_, step_.nest.element, from_stride, to_stride);
+    Odometer outer(step_.nest.axes);
+    do {
+      bad_ = {};
+      for_each_row(range, [&](const Row& row) {
+        for (std::int64_t done = 0; done < row.count;) {
+          const Stretch from = source_.stretch(moved(row.from, from_step_, done), row.count - done);
+          const Stretch to = destination_.stretch(moved(row.to, to_step_, done), from.count);
+          if (from.address != nullptr && to.address != nullptr) {
+            queue.push({to.address + outer.to(), from.address + outer.from(), to.count});
+          } else {
+            note_bad(row.first + done, to.count);
+          }
+          done += to.count;
+        }
+      });
+      queue.flush();
+    } while (outer.advance());
+  }
+
+  void add_to_batch(const Row& row) {
+    for (std::int64_t done = 0; done < row.count;) {
+      if (size_ == 0) first_ = row.first + done;
+      const std::int64_t count = std::min(kBatch - size_, row.count - done);
+      all_good_ &=
+          source_.locate(moved(row.from, from_step_, done), from_step_, count, &from_[size_]);
+      all_good_ &= destination_.locate(moved(row.to, to_step_, done), to_step_, count, &to_[size_]);
+      size_ += count;
+      done += count;
+      if (size_ == kBatch) move_batch();
+    }
+  }
+
+  void move_batch() {
+    const bool zeros = !all_good_ && step_.reads_zeros;
+    if (!all_good_) drop_bad();
+    if (share_.lanes > 1) keep_own();
+    if (step_.nest.element != 0) {
+      zeros ? move_with_zeros() : move_at_points(part(0, size_), step_.nest.axes, inside_, mover_);
+    }
+    size_ = 0;
+    all_good_ = true;
+  }
+
+  template <class Keep>
+  void keep_if(Keep keep) {
+    std::int64_t kept = 0;
+    for (std::int64_t i = 0, size = size_; i < size; ++i) {
+      const bool wanted = keep(i);
+      from_[kept] = from_[i];
+      to_[kept] = to_[i];
+      kept += wanted ? 1 : 0;
+    }
+    size_ = kept;
+  }
+
+  /// A point that is to read zeros stays, with a null source.
+  void drop_bad() {
+    keep_if([&](std::int64_t i) {
+      if (from_[i] == nullptr || to_[i] == nullptr) note_bad(first_ + i, 1);
+      return to_[i] != nullptr && (from_[i] != nullptr || step_.reads_zeros);
+    });
+  }
+
+  /// Deals pages out to lanes by a multiplicative hash, so that clustered indices spread too.
+  void keep_own() {
+    keep_if([this, lane = share_.lane, lanes = share_.lanes](std::int64_t i) {
+      const auto page = static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(to_[i]) >> 12);
+      const std::uint32_t hash = page * 0x9e3779b1U;
+      return (hash * lanes) >> 32 == lane;
+    });
+  }
+
+  void move_with_zeros() {
+    for (std::int64_t begin = 0, end = 0; begin < size_; begin = end) {
+      const bool zeros = from_[begin] == nullptr;
+      while (end < size_ && (from_[end] == nullptr) == zeros) ++end;
+      if (zeros) {
+        zero_at_points(part(begin, end), step_.nest.axes, inside_, mover_);
+      } else if (ordered_) {
+        move_at_points(part(begin, end), step_.nest.axes, inside_, mover_);
+      }
+    }
+    if (ordered_) return;
+    keep_if([&](std::int64_t i) { return from_[i] != nullptr; });
+    move_at_points(part(0, size_), step_.nest.axes, inside_, mover_);
+  }
+
+  Singles part(std::int64_t begin, std::int64_t end) const {
+    return {.to = to_.data() + begin,
+            .from = from_.data() + begin,
+            .count = end - begin,
+            .element = step_.nest.element,
+            .random_from = step_.gather.has_value(),
+            .random_to = step_.scatter.has_value()};
+  }
+
+  const Indirect& step_;
+  const IndirectShare& share_;
+  Mover& mover_;
+  bool ordered_;
+  Walks from_walks_;
+  Walks to_walks_;
+  Locator source_;
+  Locator destination_;
+  Place from_step_;
+  Place to_step_;
+  /// The portion of each point's nest that is moved.
+  Portion inside_;
+  BadPoints bad_;
+
+  std::int64_t first_ = 0;  ///< The number of the batch's first point.
+  std::int64_t size_ = 0;
+  bool all_good_ = true;
+  alignas(kLine) std::array<std::byte*, kBatch> from_;
+  alignas(kLine) std::array<std::byte*, kBatch> to_;
+};
+
+}  // namespace
+
+BadPoints move_indirect(const Indirect& step, const Task& task, const IndirectShare& share,
+                        Mover& mover) {
+  return IndirectMover(step, task, share, mover).run();
+}
+
+}  // namespace ferry::host

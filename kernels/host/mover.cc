@@ -1,0 +1,118 @@
+#include "kernels/host/mover.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "kernels/host/copy.h"
+
+namespace ferry::host {
+namespace {
+
+/// Elements of this size are cut between shares, and are long enough for `memcpy` to shine.
+constexpr std::int64_t kLongElement = 4096;
+
+/// Whether the loop lays one value end to end.
+bool repeats_value(std::int64_t element, std::int64_t from_stride, std::int64_t to_stride) {
+  return from_stride == 0 && to_stride == element && element <= Pattern::kMaxPeriod;
+}
+
+}  // namespace
+
+Mover::Mover(const Step& step, LockStripes& locks)
+    // A seam puts off a store, so it must not be used where the order of stores matters.
+    : streams_(step.transfer_bytes >= kTuning.stream_bytes && !step.reduction && !step.repeats) {
+  if (step.reduction) reducer_.emplace(*step.reduction, step.shared ? &locks : nullptr);
+}
+
+Mover::~Mover() {
+  if (!streams_) return;
+  seam_.close();
+  fence_streams();
+}
+
+void Mover::move(const Block& block, Portion portion) {
+  if (portion.is_all()) return move_by_planes(block);
+
+  const bool cut_element = !reducer_ && block.element >= kLongElement;
+  Axes axes;
+  if (cut_element) axes.push_back({block.element, 1, 1});
+  axes.append(block.axes);
+  Counters extents;
+  std::ranges::transform(axes, extents.begin(), &Axis::extent);
+  const auto move_slab = [&](const Counters& lo, const Counters& size) {
+    Block slab{block.to, block.from, cut_element ? 1 : block.element};
+    for (std::size_t a = 0; a < axes.size(); ++a) {
+      slab.from += lo[a] * axes[a].from;
+      slab.to += lo[a] * axes[a].to;
+      slab.axes.push_back({size[a], axes[a].from, axes[a].to});
+    }
+    slab.simplify(!reducer_);
+    move_by_planes(slab);
+  };
+  for_each_slab({extents.data(), axes.size()}, portion.of(volume(axes)), move_slab);
+}
+
+void Mover::move_by_planes(const Block& block) {
+  const std::span<const Axis> axes = block.axes;
+  Plane plane{.element = block.element};
+  if (!axes.empty()) plane.inner = axes[0];
+  if (axes.size() > 1) plane.outer = axes[1];
+  Odometer rest(axes.subspan(std::min<std::size_t>(axes.size(), 2)));
+  do {
+    plane.to = block.to + rest.to();
+    plane.from = block.from + rest.from();
+    move(plane);
+  } while (rest.advance());
+}
+
+void Mover::move(const Plane& plane) {
+  if (reducer_) return reducer_->apply(plane);
+  if (repeats_value(plane.element, plane.inner.from, plane.inner.to)) return fill(plane);
+  if (streams_ && plane.element >= kTuning.stream_run_bytes) return stream_plane(plane, seam_);
+  if (plane.element >= kLongElement && plane.inner.extent * plane.outer.extent == 1) {
+    std::memcpy(plane.to, plane.from, plane.element);
+    return;
+  }
+  copy_plane(plane);
+}
+
+void Mover::fill(const Plane& plane) {
+  const std::int64_t bytes = plane.inner.extent * plane.element;
+  if (plane.outer.from == 0) {
+    pattern_.assign(plane.from, plane.element);
+    return fill_rows(plane.to, bytes, plane.outer, pattern_, streams_);
+  }
+  if (plane.inner.extent < kLine) return copy_plane(plane);  // Too few to pay for a pattern each.
+  for (std::int64_t row = 0; row < plane.outer.extent; ++row) {
+    pattern_.assign(plane.from + row * plane.outer.from, plane.element);
+    fill_rows(plane.to + row * plane.outer.to, bytes, {}, pattern_, streams_);
+  }
+}
+
+void Mover::move(const Strips& strips) {
+  if (strips.list.empty()) return;
+  if (reducer_) return reducer_->apply(strips);
+
+  const Strip& first = strips.list.front();
+  if (strips.from_stride == strips.element && strips.to_stride == strips.element) {
+    const std::int64_t bytes = first.count * strips.element;
+    const bool joined = strips.list.size() > 1 && strips.list[1].to == first.to + bytes;
+    if (streams_ && (joined || bytes >= 4 * kTuning.stream_run_bytes)) {
+      return stream_strips(strips, seam_);
+    }
+    return copy_strips(strips);
+  }
+  if (repeats_value(strips.element, strips.from_stride, strips.to_stride) &&
+      std::ranges::all_of(strips.list, [&](const Strip& s) { return s.from == first.from; })) {
+    pattern_.assign(first.from, strips.element);
+    return fill_strips(strips, pattern_, streams_);
+  }
+  for_each_strip<true, true>(strips, [&](const Strip& strip) { copy_plane(strips.plane(strip)); });
+}
+
+void Mover::move(const Singles& singles) {
+  reducer_ ? reducer_->apply(singles) : copy_singles(singles);
+}
+
+}  // namespace ferry::host

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+
+#include "ferry/channel/step.h"
+#include "kernels/host/block.h"
+#include "kernels/host/fill.h"
+#include "kernels/host/reducer.h"
+#include "kernels/host/seam.h"
+#include "kernels/host/shapes.h"
+
+namespace ferry::host {
+
+/// Stores or reduces, as a step asks, and picks the inner loop for each shape. It serves one thread
+/// for one share; the writes are complete and visible once it is destroyed.
+class Mover {
+ public:
+  Mover(const Step& step, LockStripes& locks);
+  Mover(const Mover&) = delete;
+  Mover& operator=(const Mover&) = delete;
+  ~Mover();
+
+  /// Null to store.
+  const Reducer* reducer() const { return reducer_ ? &*reducer_ : nullptr; }
+  /// Whether long runs are written past the caches.
+  bool streams() const { return streams_; }
+
+  /// Moves a portion of a simplified block. Which bytes that is does not depend on the addresses.
+  void move(const Block& block, Portion portion = {});
+  void move(const Plane& plane);
+  void move(const Strips& strips);
+  void move(const Singles& singles);
+
+ private:
+  void move_by_planes(const Block& block);
+  void fill(const Plane& plane);
+
+  Pattern pattern_;
+  Seam seam_;
+  std::optional<Reducer> reducer_;
+  bool streams_;
+};
+
+}  // namespace ferry::host

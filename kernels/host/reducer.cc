@@ -1,0 +1,114 @@
+#include "kernels/host/reducer.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <mutex>
+
+namespace ferry::host {
+
+void Reducer::apply(const Plane& plane) const {
+  const auto [to, from, element, inner, outer] = plane;
+  if (inner.extent * element < kLine && inner.extent < 8 && outer.extent > inner.extent) {
+    // A call for every few values would cost more than the values do.
+    constexpr std::int64_t kRows = 64;
+    for (std::int64_t row = 0; row < outer.extent; row += kRows) {
+      const Axis rows{std::min(kRows, outer.extent - row), outer.from, outer.to};
+      for (std::int64_t i = 0; i < inner.extent; ++i) {
+        run(to + row * outer.to + i * inner.to, from + row * outer.from + i * inner.from, rows);
+      }
+    }
+    return;
+  }
+  for (std::int64_t row = 0; row < outer.extent; ++row) {
+    run(to + row * outer.to, from + row * outer.from, inner);
+  }
+}
+
+void Reducer::apply(const Strips& strips) const {
+  for_each_strip<true, true>(strips, [&](const Strip& strip) {
+    run(strip.to, strip.from, {strip.count, strips.from_stride, strips.to_stride});
+  });
+}
+
+void Reducer::apply(const Singles& singles) const {
+  if (locks_ == nullptr && combiners_.singles != nullptr) return combiners_.singles(singles);
+  for_each_single(singles, [&](std::byte* to, const std::byte* from) { run(to, from, {}); });
+}
+
+void Reducer::run(std::byte* to, const std::byte* from, Axis axis) const {
+  if (axis.to == 0 && axis.extent >= kLine && table_.built_in) return accumulate(to, from, axis);
+  locks_ != nullptr ? run_shared(to, from, axis) : run_alone(to, from, axis);
+}
+
+void Reducer::run_alone(std::byte* to, const std::byte* from, Axis axis) const {
+  const std::int64_t size = table_.to_size;
+  const std::int64_t lines = axis.extent * size / kLine;
+  std::int64_t done = 0;
+  if (lines > 0 && combiners_.lines != nullptr && axis.to == size) {
+    if (axis.from == size) combiners_.lines(to, kLine, from, kLine, lines);
+    if (axis.from == 0) combiners_.lines(to, kLine, line_of(from).data(), 0, lines);
+    if (axis.from == size || axis.from == 0) {
+      done = lines * kLine >> std::countr_zero(static_cast<std::uint64_t>(size));
+    }
+  }
+  if (done == axis.extent) return;
+  combiners_.run(to + done * axis.to, axis.to, from + done * axis.from, axis.from,
+                 axis.extent - done);
+}
+
+void Reducer::run_shared(std::byte* to, const std::byte* from, Axis axis) const {
+  const auto address = [&](std::int64_t i) {
+    return reinterpret_cast<std::uintptr_t>(to + i * axis.to);
+  };
+  // Atomics come only in sizes that are powers of two.
+  const auto is_atomic = [&](std::uintptr_t bits) {
+    return combiners_.run_atomically != nullptr && (bits & (table_.to_size - 1)) == 0;
+  };
+  if (is_atomic(address(0) | axis.to)) {
+    return combiners_.run_atomically(to, axis.to, from, axis.from, axis.extent);
+  }
+  // A value must be guarded the same way by everybody, so its own address decides.
+  for (std::int64_t i = 0, end = 1; i < axis.extent; i = end++) {
+    if (is_atomic(address(i))) {
+      combiners_.run_atomically(to + i * axis.to, 0, from + i * axis.from, 0, 1);
+      continue;
+    }
+    const std::uintptr_t page = address(i) / LockStripes::kPage;
+    while (end < axis.extent && address(end) / LockStripes::kPage == page &&
+           !is_atomic(address(end))) {
+      ++end;
+    }
+    const std::lock_guard guard(locks_->of(page));
+    run_alone(to + i * axis.to, from + i * axis.from, {end - i, axis.from, axis.to});
+  }
+}
+
+void Reducer::accumulate(std::byte* to, const std::byte* from, Axis axis) const {
+  // A line of partial results keeps vector lanes busy, and a shared value is touched only once.
+  const std::int64_t size = table_.to_size;
+  const std::int64_t width = kLine / size;
+  std::array<std::byte, kLine> partial = line_of(table_.identity.data());
+  std::int64_t done = 0;
+  if (axis.from == size) {
+    done = axis.extent / width * width;
+    combiners_.lines(partial.data(), 0, from, kLine, done / width);
+  }
+  for (; done < axis.extent; done += width) {
+    combiners_.run(partial.data(), size, from + done * axis.from, axis.from,
+                   std::min(width, axis.extent - done));
+  }
+  combiners_.run(partial.data(), 0, partial.data() + size, size, width - 1);
+  run(to, partial.data(), {});
+}
+
+std::array<std::byte, kLine> Reducer::line_of(const std::byte* value) const {
+  std::array<std::byte, kLine> line;
+  std::memcpy(line.data(), value, table_.from_size);
+  for (std::int64_t done = table_.from_size; done < kLine; done *= 2) {
+    std::memcpy(line.data() + done, line.data(), done);
+  }
+  return line;
+}
+
+}  // namespace ferry::host

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+
+namespace ferry::host {
+
+/// Bytes in a cache line, the unit of streaming stores and prefetches.
+inline constexpr std::int64_t kLine = 64;
+
+/// Every threshold of the host channel. Times are estimates for one core, in nanoseconds.
+struct Tuning {
+  // The cost model, which sizes shares and gives quotes.
+  double byte_ns = 0.04;
+  double machine_byte_ns = 0.008;  ///< With all cores at work, when memory is the limit.
+  double element_ns = 0.3;
+  double far_element_ns = 2.5;  ///< For an element that shares no line with the one before.
+  double atomic_ns = 5;
+  double nest_ns = 40;
+  double box_ns = 5;
+
+  /// A task runs on the submitter's thread if it is within both of these.
+  std::int64_t at_once_bytes = 64 << 10;
+  double at_once_ns = 4'000;
+  double least_share_ns = 6'000;
+  double most_share_ns = 100'000;
+  /// Shares for each worker, where the limits above allow, so that a late worker still helps.
+  std::int64_t shares_per_worker = 4;
+  /// Every lane of an ordered scatter reads all the indices, so more lanes than this gain little.
+  std::int64_t most_scatter_lanes = 16;
+
+  /// A transfer of this size would evict its own destination, so it is written past the caches.
+  std::int64_t stream_bytes = 12 << 20;
+  /// A shorter run has too few whole lines to be worth streaming.
+  std::int64_t stream_run_bytes = 256;
+
+  /// How far ahead to prefetch: along a run, among far-apart rows, and among random addresses.
+  std::int64_t bytes_ahead = 2048;
+  std::int64_t rows_ahead = 16;
+  std::int64_t points_ahead = 48;
+
+  /// A box of this size is worth planning by itself.
+  std::int64_t large_box_bytes = 8 << 10;
+};
+
+inline constexpr Tuning kTuning;
+
+}  // namespace ferry::host

@@ -1,0 +1,210 @@
+#include "kernels/host/work.h"
+
+#include <algorithm>
+#include <cmath>
+#include <mutex>
+#include <vector>
+
+#include "kernels/host/boxes.h"
+#include "kernels/host/effort.h"
+#include "kernels/host/indirect.h"
+#include "kernels/host/mover.h"
+#include "kernels/host/ranges.h"
+
+namespace ferry::host {
+namespace {
+
+std::int64_t share_count(double nanoseconds, std::int64_t workers) {
+  const double even = nanoseconds / static_cast<double>(workers * kTuning.shares_per_worker);
+  const double share = std::clamp(even, kTuning.least_share_ns, kTuning.most_share_ns);
+  const std::int64_t count = std::max<std::int64_t>(std::llround(nanoseconds / share), 1);
+  return count > workers ? round_up(count, workers) : count;
+}
+
+/// Whether two shares that ran at once could spoil each other's writes.
+bool shares_collide(const Step& step) { return step.repeats && !(step.reduction && step.shared); }
+
+/// Whether the points of a scatter with different addresses write different bytes.
+bool points_are_apart(const Step& step) {
+  const auto* const indirect = std::get_if<Indirect>(&step.shape);
+  if (indirect == nullptr || !indirect->scatter) return false;
+  // Only a reduction's destination may overlap itself, and only rows can then overlap in part.
+  if (!step.reduction || indirect->nest.axes.empty()) return true;
+  const std::vector<Patch>& patches = indirect->scatter->target->patches;
+  if (patches.size() != 1 || patches[0].blocking || indirect->nest.to_walk != Walk{}) return false;
+  Block rows{.element = indirect->nest.element, .axes = indirect->nest.axes};
+  for (std::size_t d = 0; d < patches[0].strides.size(); ++d) {
+    rows.axes.push_back({patches[0].bounds.extents[d], 0, std::abs(patches[0].strides[d])});
+  }
+  rows.simplify(false);
+  return !rows.overlaps_itself();
+}
+
+void move_nest(const Nest& nest, const Task& task, Portion portion, Mover& mover) {
+  const Points* const points = points_of(*task.step);
+  if (points != nullptr && points->boxes) return move_boxes(nest, *points, task, portion, mover);
+  mover.move(block_of(nest, task), portion);
+}
+
+/// Moves the same portion of every nest, so that fields which share lines are visited together.
+void move_nests(const Task& task, Portion portion, Mover& mover) {
+  for (const Nest& nest : nests_of(*task.step)) move_nest(nest, task, portion, mover);
+}
+
+/// Pairs, fills and transposes.
+class DirectWork final : public Work {
+ public:
+  DirectWork(const Task& task, Resources& resources)
+      : task_(task),
+        resources_(resources),
+        shares_(share_count(effort(*task.step), resources.workers)) {
+    constexpr std::int64_t kLeastPart = 2048;
+    const Step& step = *task.step;
+    const std::span<const Nest> nests = nests_of(step);
+    if (shares_ == 1 || nests.size() == 1 || std::holds_alternative<Transpose>(step.shape) ||
+        step.bytes / shares_ >= kLeastPart * std::ssize(nests)) {
+      return;
+    }
+    ends_.reserve(nests.size());
+    std::int64_t end = 0;
+    for (const Nest& nest : nests) {
+      end += std::llround(effort(nest, step));
+      ends_.push_back(end);
+    }
+  }
+
+  Phase phase() const override {
+    return shares_collide(*task_.step) ? Phase{.rounds = shares_} : Phase{.lanes = shares_};
+  }
+
+  void run(std::int64_t lane, std::int64_t round) override {
+    const Portion portion{lane + round, lane + round + 1, shares_};
+    Mover mover(*task_.step, resources_.locks);
+    ends_.empty() ? move_nests(task_, portion, mover) : move_some_nests(portion, mover);
+  }
+
+ private:
+  /// Lays the nests end to end, and moves a portion of that.
+  void move_some_nests(Portion portion, Mover& mover) const {
+    const std::span<const Nest> nests = nests_of(*task_.step);
+    const auto [begin, end] = portion.of(ends_.back());
+    for (std::size_t n = std::ranges::upper_bound(ends_, begin) - ends_.begin(); n < ends_.size();
+         ++n) {
+      const std::int64_t start = n == 0 ? 0 : ends_[n - 1];
+      const std::int64_t stop = ends_[n];
+      if (start >= end) break;
+      move_nest(nests[n], task_,
+                {std::max(begin, start) - start, std::min(end, stop) - start, stop - start}, mover);
+    }
+  }
+
+  const Task& task_;
+  Resources& resources_;
+  std::int64_t shares_;
+  /// For many small nests, the effort up to the end of each. Otherwise empty.
+  std::vector<std::int64_t> ends_;
+};
+
+/// First counts the entries of its ranges, if it has any, and then moves.
+class IndirectWork final : public Work {
+ public:
+  IndirectWork(Task& task, const Indirect& step, Resources& resources)
+      : task_(task), step_(step), resources_(resources), counting_(range_effort(step) > 0) {
+    for_each_directory([](RangeDirectory& directory, const Lookup&, const Ranges& ranges) {
+      directory.reserve(ranges);
+    });
+    phase_ = counting_ ? Phase{share_count(range_effort(step), resources.workers)} : moving_phase();
+  }
+
+  Phase phase() const override { return phase_; }
+
+  void run(std::int64_t lane, std::int64_t round) override {
+    const Portion of_lanes{lane, lane + 1, phase_.lanes};
+    if (counting_) {
+      return for_each_directory(
+          [&](RangeDirectory& directory, const Lookup& lookup, const Ranges& ranges) {
+            directory.count(lookup, ranges, task_, of_lanes);
+          });
+    }
+    IndirectShare share{.portion = of_lanes,
+                        .gather_directory = gather_directory_.starts(),
+                        .scatter_directory = scatter_directory_.starts()};
+    if (shares_collide(*task_.step)) {
+      share.portion = {round, round + 1, phase_.rounds};
+      share.lane = lane;
+      share.lanes = phase_.lanes;
+    }
+    Mover mover(*task_.step, resources_.locks);
+    report(move_indirect(step_, task_, share, mover));
+  }
+
+  bool next_phase() override {
+    if (!counting_) return false;
+    gather_directory_.total();
+    scatter_directory_.total();
+    counting_ = false;
+    phase_ = moving_phase();
+    return true;
+  }
+
+ private:
+  template <class Visit>
+  void for_each_directory(Visit visit) {
+    const auto side = [&](RangeDirectory& directory, const std::optional<Lookup>& lookup) {
+      if (lookup && lookup->ranges) visit(directory, *lookup, *lookup->ranges);
+    };
+    side(gather_directory_, step_.gather);
+    side(scatter_directory_, step_.scatter);
+  }
+
+  Phase moving_phase() const {
+    const Step& step = *task_.step;
+    const std::int64_t shares = share_count(effort(step), resources_.workers);
+    if (!shares_collide(step)) return {.lanes = shares};
+    const std::int64_t lanes = std::min(shares, most_threads(step, resources_.workers));
+    // A lane reads every index, so its rounds shrink less than its part of the writes does.
+    return {.lanes = lanes, .rounds = divide_up(shares, std::min<std::int64_t>(lanes, 4))};
+  }
+
+  void report(BadPoints bad) {
+    if (bad.count == 0 || !step_.counts_bad) return;
+    const std::lock_guard guard(bad_lock_);
+    task_.bad.first = task_.bad.count == 0 ? bad.first : std::min(task_.bad.first, bad.first);
+    task_.bad.count += bad.count;
+  }
+
+  Task& task_;
+  const Indirect& step_;
+  Resources& resources_;
+  bool counting_;
+  Phase phase_;
+  RangeDirectory gather_directory_;
+  RangeDirectory scatter_directory_;
+  std::mutex bad_lock_;
+};
+
+}  // namespace
+
+std::unique_ptr<Work> divide(Task& task, Resources& resources) {
+  if (const auto* indirect = std::get_if<Indirect>(&task.step->shape)) {
+    return std::make_unique<IndirectWork>(task, *indirect, resources);
+  }
+  return std::make_unique<DirectWork>(task, resources);
+}
+
+void run_whole(Task& task, Resources& resources) {
+  Mover mover(*task.step, resources.locks);
+  if (const auto* indirect = std::get_if<Indirect>(&task.step->shape)) {
+    const BadPoints bad = move_indirect(*indirect, task, {}, mover);
+    if (indirect->counts_bad) task.bad = bad;
+  } else {
+    move_nests(task, {}, mover);
+  }
+}
+
+std::int64_t most_threads(const Step& step, std::int64_t workers) {
+  if (!shares_collide(step)) return workers;
+  return points_are_apart(step) ? std::min(workers, kTuning.most_scatter_lanes) : 1;
+}
+
+}  // namespace ferry::host

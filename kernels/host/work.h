@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "ferry/channel/channel.h"
+#include "kernels/host/reducer.h"
+
+namespace ferry::host {
+
+/// Shares of a task. Lanes may run at the same time; the rounds of one lane run one after another.
+struct Phase {
+  std::int64_t lanes = 1;
+  std::int64_t rounds = 1;
+};
+
+/// What all tasks of a channel use.
+struct Resources {
+  std::int64_t workers = 1;
+  LockStripes locks{};
+};
+
+/// A task cut into shares, in one phase or several.
+class Work {
+ public:
+  virtual ~Work() = default;
+
+  virtual Phase phase() const = 0;
+  /// Runs one share of the current phase. Its writes are visible when it returns.
+  virtual void run(std::int64_t lane, std::int64_t round) = 0;
+  /// Called when every share of a phase has run. Says whether another phase follows.
+  virtual bool next_phase() { return false; }
+};
+
+/// Cuts a task into shares. It reads none of the task's data.
+std::unique_ptr<Work> divide(Task& task, Resources& resources);
+
+/// Runs a whole task on this thread.
+void run_whole(Task& task, Resources& resources);
+
+/// How many threads can work on a step at once.
+std::int64_t most_threads(const Step& step, std::int64_t workers);
+
+}  // namespace ferry::host
