@@ -7,8 +7,9 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${built_in_file}
 file(READ "${built_in_file}" built_in_workload)
 configure_file(workload/built_in.cc.in built_in.cc @ONLY)
 
-# What walks every byte or point of a case.
+# What is timed, or walks every byte or point of a case.
 set(bulk_sources
+    bench/requests.cc
     ceiling/host_ceiling.cc
     ceiling/traffic.cc
     check/pattern.cc
@@ -16,18 +17,17 @@ set(bulk_sources
     check/region.cc
     workload/array.cc
     workload/geometry.cc
-    workload/indices.cc
-    bench/requests.cc)
+    workload/indices.cc)
 # The rest gains nothing from the optimiser, and compiles in half the time with little of it.
 set(plain_sources
     bench/bench.cc
+    bench/load.cc
     bench/machine.cc
     bench/workspace.cc
     bench/yardsticks.cc
     check/verifier.cc
     commands.cc
     report/inspect.cc
-    report/json_output.cc
     report/json_report.cc
     report/progress.cc
     report/table.cc
@@ -37,7 +37,8 @@ set(plain_sources
     workload/json_input.cc
     workload/parse.cc
     workload/route.cc
-    workload/selection.cc)
+    workload/selection.cc
+    workload/sweep.cc)
 set_source_files_properties(main.cc ${plain_sources} PROPERTIES COMPILE_OPTIONS -Og)
 
 add_library(ferry_harness STATIC ${bulk_sources} ${plain_sources}

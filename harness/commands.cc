@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <fstream>
 
 #include "harness/bench/bench.h"
 #include "harness/report/inspect.h"
@@ -13,10 +14,35 @@
 namespace ferry::harness {
 namespace {
 
-std::vector<Case> load_cases(const Arguments& arguments) {
-  const std::string text =
-      arguments.file ? read_workload_file(*arguments.file) : std::string(built_in_workload());
-  return select(parse_workload(text), arguments.selection);
+struct Workload {
+  std::vector<Case> cases{};
+  std::optional<Sweep> sweep{};
+};
+
+Workload load_workload(const Arguments& arguments) {
+  Workload workload;
+  std::string text(built_in_workload());
+  if (arguments.file) text = read_workload_file(*arguments.file);
+  if (arguments.sweep) {
+    workload.sweep = draw_sweep(*arguments.sweep, arguments.selection);
+    text = workload.sweep->workload;
+  }
+  workload.cases = select(parse_workload(text), arguments.selection);
+  if (arguments.save && !(std::ofstream(*arguments.save) << text << std::flush)) {
+    throw InputError("--save: cannot write '{}'", *arguments.save);
+  }
+  return workload;
+}
+
+std::vector<Route> load_routes(const Arguments& arguments) {
+  const std::vector<std::string> usual{"host>host",     "device>device",   "pinned>device",
+                                       "device>pinned", "pageable>device", "device>pageable"};
+  const std::vector<std::string>& given = arguments.selection.routes;
+  return parse_route_options(given.empty() ? usual : given);
+}
+
+Seconds budget_of(const Arguments& arguments) {
+  return Seconds(arguments.budget_seconds.value_or(arguments.sweep ? 0.03 : 0.2));
 }
 
 Engine start_engine(const Arguments& arguments) {
@@ -28,23 +54,36 @@ Engine start_engine(const Arguments& arguments) {
   }
 }
 
-}  // namespace
-
-Exit bench(const Arguments& arguments) {
-  const std::vector<Case> cases = load_cases(arguments);
-  Engine engine = start_engine(arguments);
-  const std::vector<Result> results =
-      run_bench(cases, Machine(engine), Seconds(arguments.budget_seconds));
-  fmt::print("{}", arguments.json ? bench_json(results) : bench_text(results));
+template <class Row>
+Exit conclude(const std::vector<Row>& results, const std::string& report) {
+  fmt::print("{}", report);
   const bool failed = std::any_of(results.begin(), results.end(),
-                                  [](const Result& result) { return result.error.has_value(); });
+                                  [](const Outcome& result) { return result.error.has_value(); });
   return failed ? Exit::failed : Exit::ok;
 }
 
-Exit explain(const Arguments& arguments) {
-  const std::vector<Case> cases = load_cases(arguments);
+Exit run_load(const Arguments& arguments, decltype(run_rate) run, std::int64_t amount) {
+  const std::vector<Route> routes = load_routes(arguments);
   Engine engine = start_engine(arguments);
-  return print_plans(cases, Machine(engine)) ? Exit::ok : Exit::failed;
+  const std::vector<LoadResult> results =
+      run(routes, amount, Machine(engine), budget_of(arguments));
+  return conclude(results, arguments.json ? load_json(results) : load_text(results));
+}
+
+}  // namespace
+
+Exit bench(const Arguments& arguments) {
+  const auto [cases, sweep] = load_workload(arguments);
+  Engine engine = start_engine(arguments);
+  const std::vector<Result> results = run_bench(cases, Machine(engine), budget_of(arguments));
+  if (arguments.json) return conclude(results, bench_json(results));
+  return conclude(results, sweep ? sweep_text(results, *sweep) : bench_text(results));
+}
+
+Exit explain(const Arguments& arguments) {
+  const Workload workload = load_workload(arguments);
+  Engine engine = start_engine(arguments);
+  return print_plans(workload.cases, Machine(engine)) ? Exit::ok : Exit::failed;
 }
 
 Exit info(const Arguments& arguments) {
@@ -52,5 +91,11 @@ Exit info(const Arguments& arguments) {
   print_info(engine);
   return Exit::ok;
 }
+
+Exit urgent(const Arguments& arguments) {
+  return run_load(arguments, run_urgent, arguments.bulk_bytes);
+}
+
+Exit rate(const Arguments& arguments) { return run_load(arguments, run_rate, arguments.requests); }
 
 }  // namespace ferry::harness

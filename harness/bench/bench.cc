@@ -1,32 +1,15 @@
 #include "harness/bench/bench.h"
 
-#include <fmt/core.h>
-
 #include "harness/bench/workspace.h"
 #include "harness/bench/yardsticks.h"
 #include "harness/report/progress.h"
+#include "harness/support/text.h"
 
 namespace ferry::harness {
 namespace {
 
 /// Each yardstick's share of the time that a case's own repeats get.
 constexpr double kYardstickShare = 0.4;
-
-Needs needs_of(const std::vector<Case>& cases, const Machine& machine) {
-  Needs all;
-  for (const Case& spec : cases) {
-    const Geometry geometry(spec);
-    Needs own;
-    for (const Route& route : spec.routes) {
-      if (machine.lacks(route)) continue;
-      own.include(geometry, route, machine);
-      all.include(geometry, route, machine);
-    }
-    own.check(machine, fmt::format("case '{}'", spec.name));
-  }
-  all.check(machine, "the workload");
-  return all;
-}
 
 /// What the routes of one case share.
 struct Subject {
@@ -51,16 +34,12 @@ class Bench {
         yardsticks_(machine, workspace_, team_, budget * kYardstickShare) {}
 
   Result run(const Case& spec, const Route& route) {
-    Result result{.name = spec.name,
-                  .group = spec.group,
-                  .route = route.name,
-                  .skipped = machine_.lacks(route)};
+    Result result{machine_.outcome(spec.name, route), spec.group};
     if (result.skipped) return result;
     if (!subject_ || &subject_->geometry.spec != &spec) {
       subject_.emplace(spec, workspace_.images(), team_);
     }
     const Geometry& geometry = subject_->geometry;
-    if (route.uses(Place::device)) result.device = machine_.info(Place::device).description;
     result.bytes = geometry.payload();
     try {
       time(route, result);
@@ -107,6 +86,12 @@ class Bench {
   std::optional<Subject> subject_;
 };
 
+std::string brief(const Result& result) {
+  if (!result.timing) return {};
+  return figure_text(result.timing->median.count()) + " us" +
+         (result.ceiling ? ", ceiling " + figure_text(result.ceiling->count()) : "");
+}
+
 }  // namespace
 
 std::vector<Result> run_bench(const std::vector<Case>& cases, const Machine& machine,
@@ -119,7 +104,8 @@ std::vector<Result> run_bench(const std::vector<Case>& cases, const Machine& mac
   for (const Case& spec : cases) {
     for (const Route& route : spec.routes) {
       progress.start(spec.name, route.name);
-      progress.finish(results.emplace_back(bench.run(spec, route)));
+      const Result& result = results.emplace_back(bench.run(spec, route));
+      progress.finish(result, brief(result));
     }
   }
   return results;

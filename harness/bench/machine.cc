@@ -22,6 +22,14 @@ std::optional<std::string> Machine::lacks(const Route& route) const {
   return {};
 }
 
+Outcome Machine::outcome(const std::string& name, const Route& route) const {
+  Outcome outcome{.name = name, .route = route.name, .skipped = lacks(route)};
+  if (!outcome.skipped && route.uses(Place::device)) {
+    outcome.device = info(Place::device).description;
+  }
+  return outcome;
+}
+
 std::uint64_t Machine::commands() const {
   std::uint64_t sum = 0;
   for (const ChannelReport& channel : engine_.channels()) sum += channel.commands;

@@ -6,6 +6,7 @@
 
 #include "ferry/driver.h"
 #include "ferry/engine.h"
+#include "harness/bench/result.h"
 #include "harness/workload/route.h"
 
 namespace ferry::harness {
@@ -18,6 +19,8 @@ class Machine {
   Engine& engine() const { return engine_; }
   /// Why the route cannot run here, if it cannot.
   std::optional<std::string> lacks(const Route& route) const;
+  /// The start of a result on the route: skipped, or ready for its figures.
+  Outcome outcome(const std::string& name, const Route& route) const;
   bool has(Place place) const { return find(place) != nullptr; }
 
   /// These take only places that the machine has.

@@ -72,21 +72,14 @@ Microseconds CaseRequests::run(Engine& engine) {
   const Microseconds time = elapsed([&] {
     switch (spec_.requests) {
       case Requests::one: status = engine.submit(transfers_.front()).wait(); break;
-      case Requests::per_piece: status = run_per_piece(engine); break;
+      case Requests::per_piece:
+        status = submit_each(engine, transfers_.front(), pieces_, events_);
+        break;
       case Requests::chain: status = run_chain(engine); break;
     }
   });
   status.check();
   return time;
-}
-
-Status CaseRequests::run_per_piece(Engine& engine) {
-  Transfer& transfer = transfers_.front();
-  for (const Domain& piece : pieces_) {
-    transfer.domain = piece;
-    events_.push_back(engine.submit(transfer));
-  }
-  return wait_for_all(events_);
 }
 
 Status CaseRequests::run_chain(Engine& engine) {
@@ -101,7 +94,12 @@ Status CaseRequests::run_chain(Engine& engine) {
   return last.wait();
 }
 
-Status wait_for_all(std::span<const Event> events) {
+Status submit_each(Engine& engine, Transfer& transfer, std::span<const Domain> domains,
+                   std::vector<Event>& events) {
+  for (const Domain& domain : domains) {
+    transfer.domain = domain;
+    events.push_back(engine.submit(transfer));
+  }
   Status first_failure;
   for (const Event& event : events) {
     Status status = event.wait();

@@ -28,7 +28,6 @@ class CaseRequests {
   const Transfer& first() const { return transfers_.front(); }
 
  private:
-  Status run_per_piece(Engine& engine);
   Status run_chain(Engine& engine);
 
   const Case& spec_;
@@ -37,7 +36,9 @@ class CaseRequests {
   std::vector<Event> events_;
 };
 
-/// Waits for every event, and returns the first failure among them.
-Status wait_for_all(std::span<const Event> events);
+/// Submits `transfer` once for each of `domains`, then waits for them all and returns the first
+/// failure. The events go in `events`, so that making room for them need not be timed.
+Status submit_each(Engine& engine, Transfer& transfer, std::span<const Domain> domains,
+                   std::vector<Event>& events);
 
 }  // namespace ferry::harness

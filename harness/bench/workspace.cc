@@ -56,6 +56,22 @@ void Needs::check(const Machine& machine, std::string_view subject) const {
   require(host, available_host_bytes(), "host");
 }
 
+Needs needs_of(const std::vector<Case>& cases, const Machine& machine) {
+  Needs all;
+  for (const Case& spec : cases) {
+    const Geometry geometry(spec);
+    Needs own;
+    for (const Route& route : spec.routes) {
+      if (machine.lacks(route)) continue;
+      own.include(geometry, route, machine);
+      all.include(geometry, route, machine);
+    }
+    own.check(machine, fmt::format("case '{}'", spec.name));
+  }
+  all.check(machine, "the workload");
+  return all;
+}
+
 Workspace::Workspace(const Machine& machine, const Needs& needs, Team& team)
     : machine_(machine), team_(team) {
   const auto allocate = [&](Place place, std::int64_t size) {

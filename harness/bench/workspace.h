@@ -28,6 +28,9 @@ class Needs {
   std::int64_t bookkeeping_ = 0;  ///< Host bytes for pieces, indices and requests.
 };
 
+/// For every route that the machine has. Throws `InputError` if it has too little memory.
+Needs needs_of(const std::vector<Case>& cases, const Machine& machine);
+
 /// The allocations of a run. They are made once, and every case uses their first bytes.
 class Workspace {
  public:

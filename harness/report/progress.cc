@@ -29,16 +29,11 @@ void Progress::start(std::string_view name, std::string_view route) {
   }
 }
 
-void Progress::finish(const Result& result) const {
+void Progress::finish(const Outcome& outcome, std::string figures) const {
   if (terminal_) return;
-  std::string outcome = "skipped";
-  if (result.error) {
-    outcome = "FAILED: " + printable(*result.error);
-  } else if (result.timing) {
-    outcome = figure_text(result.timing->median.count()) + " us";
-    if (result.ceiling) outcome += ", ceiling " + figure_text(result.ceiling->count());
-  }
-  fmt::print(stderr, "{}\n", outcome);
+  if (outcome.skipped) figures = "skipped";
+  if (outcome.error) figures = "FAILED: " + printable(*outcome.error);
+  fmt::print(stderr, "{}\n", figures);
 }
 
 }  // namespace ferry::harness

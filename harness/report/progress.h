@@ -17,7 +17,8 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
 
   void start(std::string_view name, std::string_view route);
-  void finish(const Result& result) const;
+  /// `figures` is shown if the row ran and was right.
+  void finish(const Outcome& outcome, std::string figures) const;
 
  private:
   std::size_t rows_;

@@ -24,15 +24,15 @@ void require_each(const std::vector<std::string>& names, const std::vector<Case>
 
 }  // namespace
 
+bool Selection::takes(const std::string& name, const std::string& group) const {
+  return (cases.empty() && groups.empty()) || contains(cases, name) || contains(groups, group);
+}
+
 std::vector<Case> select(std::vector<Case> cases, const Selection& selection) {
   const std::vector<Route> routes = parse_route_options(selection.routes);
   require_each(selection.cases, cases, &Case::name, "case");
   require_each(selection.groups, cases, &Case::group, "group");
-  if (!selection.cases.empty() || !selection.groups.empty()) {
-    std::erase_if(cases, [&](const Case& spec) {
-      return !contains(selection.cases, spec.name) && !contains(selection.groups, spec.group);
-    });
-  }
+  std::erase_if(cases, [&](const Case& spec) { return !selection.takes(spec.name, spec.group); });
   if (routes.empty()) return cases;
 
   for (const Route& route : routes) {

@@ -12,6 +12,9 @@ struct Selection {
   std::vector<std::string> cases{};
   std::vector<std::string> groups{};
   std::vector<std::string> routes{};
+
+  /// Whether the case is asked for, by its name or by its group.
+  bool takes(const std::string& name, const std::string& group) const;
 };
 
 /// Throws `InputError` for a name that matches nothing.
