@@ -1,0 +1,221 @@
+#pragma once
+
+// From item numbers to addresses. A thread takes a batch of items through each stage together: the
+// run-time branches are paid once a batch, and the batch's loads are in flight at the same time.
+
+#include <cstdint>
+#include <type_traits>
+
+#include "ferry/device/hip.h"
+#include "kernels/hip/walk/access.h"
+#include "kernels/hip/walk/directory.h"
+#include "kernels/hip/walk/find.h"
+#include "kernels/hip/walk/walker.h"
+
+namespace ferry::hip::walk {
+
+template <class Offset, int Batch>
+class Locator {
+ public:
+  /// Takes the items from `first` on, `spacing` apart.
+  __device__ __forceinline__ Locator(const Walker<Offset>& walker, Offset first, Offset spacing,
+                                     Site<Offset> (&sites)[Batch])
+      : walker_(walker), sites_(sites) {
+    each<Batch>([&](int k) {
+      const Offset item = first + k * spacing;
+      const bool live = item < walker.end_item;
+      // An item past the end follows the last one, so that its table reads need no guard.
+      rest_[k] = live ? item : walker.end_item - 1;
+      sites[k] = {.from = 0,
+                  .to = 0,
+                  .along = 0,
+                  .begin = 0,
+                  .end = walker.length,
+                  .position = 0,
+                  .item = item - walker.first_item,
+                  .live = live};
+    });
+  }
+
+  template <Reach Handles, bool Slots>
+  __device__ __forceinline__ void locate() {
+    run_loops(0, walker_.inner_loops);
+    split_position<Handles>();
+    run_loops(walker_.inner_loops, walker_.all_loops);
+    if (walker_.boxes.entries != nullptr) {
+      walk_boxes<Slots>();
+    } else if (Handles != Reach::affine) {
+      each<Batch>([&](int k) {
+        advance(k, walker_.per_point, walker_.first_position + sites_[k].position);
+      });
+    }
+    each<Batch>([&](int k) {
+      sites_[k].from = shifted(walker_.from, from_[k]);
+      sites_[k].to = shifted(walker_.to, to_[k]);
+      if (!Slots) sites_[k].live &= sites_[k].along < walker_.length;
+    });
+    if constexpr (Handles != Reach::affine) look_up<Handles == Reach::all>();
+  }
+
+ private:
+  using Signed = std::make_signed_t<Offset>;
+
+  __device__ __forceinline__ Offset take(int k, const device::Divider<Offset>& extent) {
+    const auto [quotient, remainder] = extent.divide(rest_[k]);
+    rest_[k] = quotient;
+    return remainder;
+  }
+
+  __device__ __forceinline__ void advance(int k, const Strides<Offset>& strides, Offset steps) {
+    from_[k] += steps * strides.from;
+    to_[k] += steps * strides.to;
+    gather_[k] += steps * strides.gather;
+    scatter_[k] += steps * strides.scatter;
+  }
+
+  __device__ __forceinline__ void run_loops(int begin, int end) {
+#pragma unroll 1
+    for (int number = begin; number < end; ++number) {
+      const Loop<Offset> loop = walker_.loops[number];
+      each<Batch>([&](int k) {
+        const Offset step = take(k, loop.extent);
+        from_[k] += step * loop.from;
+        to_[k] += step * loop.to;
+        sites_[k].along += step * loop.along;
+      });
+    }
+  }
+
+  template <Reach Handles>
+  __device__ __forceinline__ void split_position() {
+    const bool in_parts = Handles != Reach::affine && walker_.parts.bytes != 0;
+    if (!in_parts && walker_.inner_loops == walker_.all_loops) {
+      each<Batch>([&](int k) { sites_[k].position = rest_[k]; });
+      return;
+    }
+    each<Batch>([&](int k) { sites_[k].position = take(k, walker_.positions); });
+    if (in_parts) each<Batch>([&](int k) { pass_[k] = take(k, walker_.passes); });
+  }
+
+  template <bool Slots>
+  __device__ __forceinline__ void walk_boxes() {
+    const Boxes<Offset>& boxes = walker_.boxes;
+    Offset within[Batch];
+    std::uint32_t box[Batch];
+    each<Batch>([&](int k) { within[k] = walker_.first_position + sites_[k].position; });
+    find_intervals(boxes.directory, Offset{0}, within, box);
+
+    const auto entry = [&](int k, std::uint32_t number) {
+      return boxes.entries[box[k] * Offset(boxes.rank + 1) + number];
+    };
+    const bool rows = Slots && boxes.point_bytes != 0;
+    if (rows) {
+      each<Batch>([&](int k) { within[k] = enter_row(k, within[k], entry); });
+    } else {
+      each<Batch>([&](int k) {
+        advance(k, walker_.per_point, within[k] - boxes.first_point);
+        within[k] -= entry(k, 0).first;
+      });
+    }
+#pragma unroll 1
+    for (int d = rows ? 1 : 0; d < boxes.rank; ++d) {
+      const Strides<Offset> strides = boxes.strides[d];
+      typename Boxes<Offset>::Entry sides[Batch];
+      Offset carry[Batch] = {};
+      each<Batch>([&](int k) { sides[k] = entry(k, 1 + boxes.order[d]); });
+      if (d + 1 < boxes.rank) each<Batch>([&](int k) { carry[k] = within[k] / sides[k].second; });
+      each<Batch>([&](int k) {
+        advance(k, strides, sides[k].first + within[k] - carry[k] * sides[k].second);
+        within[k] = carry[k];
+      });
+    }
+  }
+
+  /// Takes a slot to the start of its row, and returns the row's number within the box.
+  template <class Entries>
+  __device__ __forceinline__ Offset enter_row(int k, Offset position, const Entries& entry) {
+    const Boxes<Offset>& boxes = walker_.boxes;
+    const auto [first_slot, first_point] = entry(k, 0);
+    const auto [lo, extent] = entry(k, 1 + boxes.order[0]);
+    const Offset slots = slots_of(extent * boxes.point_bytes, boxes.slack);
+    const Offset row = boxes.rank > 1 ? (position - first_slot) / slots : 0;
+    const Offset point = first_point + row * extent - boxes.first_point;
+    advance(k, walker_.per_point, point);
+    advance(k, boxes.strides[0], lo);
+
+    // The step may begin or end in the middle of a row.
+    const Offset left = boxes.point_count - point;
+    sites_[k].along = (position - first_slot - row * slots) * kWordBytes;
+    sites_[k].begin = static_cast<Signed>(point) < 0 ? (0 - point) * boxes.point_bytes : 0;
+    sites_[k].end = (left < extent ? left : extent) * boxes.point_bytes;
+    return row;
+  }
+
+  template <bool Rare>
+  __device__ __forceinline__ void look_up() {
+    bool bad[Batch] = {};
+    Address found[Batch];
+    if (walker_.gather.kind != Finding::none) {
+      find<Rare>(walker_.gather, gather_, found);
+      each<Batch>([&](int k) {
+        bad[k] = found[k] == 0 && !walker_.reads_zeros;
+        sites_[k].from = found[k] != 0 ? found[k] + sites_[k].from : 0;
+      });
+      if (walker_.parts.of_gather) keep_own_part(found);
+    }
+    if (walker_.scatter.kind != Finding::none) {
+      find<Rare>(walker_.scatter, scatter_, found);
+      each<Batch>([&](int k) {
+        bad[k] |= found[k] == 0;
+        sites_[k].to += found[k];
+      });
+      if (!walker_.parts.of_gather) keep_own_part(found);
+    }
+    drop(bad);
+    if (walker_.dropped != nullptr) {
+      each<Batch>([&](int k) { sites_[k].live &= walker_.dropped[sites_[k].position] == 0; });
+    }
+  }
+
+  /// Points with no address belong to the first pass.
+  __device__ __forceinline__ void keep_own_part(const Address (&found)[Batch]) {
+    const Parts& parts = walker_.parts;
+    if (parts.bytes == 0) return;
+    each<Batch>([&](int k) {
+      const std::uint64_t offset = found[k] != 0 ? found[k] - parts.low : 0;
+      sites_[k].live &= offset - pass_[k] * parts.bytes < parts.bytes;
+    });
+  }
+
+  /// Each bad point is counted by its first item.
+  __device__ __forceinline__ void drop(const bool (&bad)[Batch]) {
+    bool any = false;
+    each<Batch>([&](int k) { any |= bad[k]; });
+    if (!any) return;
+    unsigned long long count = 0;
+    Offset first = 0;
+    each<Batch>([&](int k) {
+      Site<Offset>& site = sites_[k];
+      const Offset item = site.item + walker_.first_item;
+      if (bad[k] && item < walker_.end_item && item == site.position * walker_.items_per_point) {
+        if (count++ == 0) first = site.position;
+      }
+      site.live &= !bad[k];
+    });
+    if (count == 0 || walker_.bad == nullptr) return;
+    atomicAdd(&walker_.bad->count, count);
+    atomicMin(&walker_.bad->first, static_cast<unsigned long long>(first + walker_.first_position -
+                                                                   walker_.boxes.first_point));
+  }
+
+  const Walker<Offset>& walker_;
+  Site<Offset> (&sites_)[Batch];
+  Offset rest_[Batch];
+  Offset pass_[Batch] = {};
+  Offset from_[Batch] = {};
+  Offset to_[Batch] = {};
+  Offset gather_[Batch] = {};
+  Offset scatter_[Batch] = {};
+};
+
+}  // namespace ferry::hip::walk

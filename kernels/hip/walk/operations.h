@@ -1,0 +1,28 @@
+#pragma once
+
+// The operations that steps are built from. Each takes one job, over all of its points.
+
+#include <cstdint>
+
+#include "ferry/reduction.h"
+#include "kernels/hip/launcher.h"
+#include "kernels/hip/walk/job.h"
+#include "kernels/hip/walk/route.h"
+
+namespace ferry::hip::walk {
+
+/// The quickest way to cut a job that stores.
+Route route_for_moving(const Launcher& launcher, const Job& job);
+void move(Launcher& launcher, const Route& route);
+/// A scatter in which the last of the points with one destination wins.
+void move_last_wins(Launcher& launcher, const Job& job);
+
+/// A built-in reduction whose destination is reached once, by nobody else, with aligned values.
+void reduce_exclusively(Launcher& launcher, const Job& job, const ReductionTable& table);
+/// Any built-in reduction. Without `contended`, it takes no locks.
+void reduce_atomically(Launcher& launcher, const Job& job, const ReductionTable& table,
+                       bool contended);
+void reduce_by_user(Launcher& launcher, const Job& job, const ReductionTable& table,
+                    bool contended);
+
+}  // namespace ferry::hip::walk

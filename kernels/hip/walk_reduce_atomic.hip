@@ -1,0 +1,232 @@
+// Built-in reductions whose destinations may be contended or misaligned.
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "ferry/device/atomic.h"
+#include "kernels/hip/walk/arithmetic.h"
+#include "kernels/hip/walk/operations.h"
+#include "kernels/hip/walk/tuning.h"
+#include "kernels/hip/walk/walk.h"
+
+namespace ferry::hip::walk {
+namespace {
+
+/// The instruction that does a whole update, if there is one.
+enum class Native : std::uint8_t { none, add_float, add_double, bits32, bits64, signed32 };
+
+Native native_of(const Arithmetic& arithmetic) {
+  const bool orders = arithmetic.op == Operator::min || arithmetic.op == Operator::max;
+  const bool sums = arithmetic.op == Operator::sum;
+  if (arithmetic.op == Operator::product) return Native::none;
+  switch (arithmetic.scalar) {
+    case Scalar::float32: return sums ? Native::add_float : Native::none;
+    case Scalar::float64: return sums ? Native::add_double : Native::none;
+    case Scalar::int32: return orders ? Native::signed32 : Native::bits32;
+    case Scalar::uint32: return Native::bits32;
+    case Scalar::int64: return orders ? Native::none : Native::bits64;
+    case Scalar::uint64: return Native::bits64;
+    default: return Native::none;
+  }
+}
+
+template <class T>
+__device__ __forceinline__ void update_integer(Operator op, std::byte* address,
+                                               std::uint64_t bits) {
+  T* const value = reinterpret_cast<T*>(address);
+  const auto operand = static_cast<T>(bits);
+  switch (op) {
+    case Operator::sum: atomicAdd(value, operand); break;
+    case Operator::min: atomicMin(value, operand); break;
+    case Operator::max: atomicMax(value, operand); break;
+    case Operator::bit_and: atomicAnd(value, operand); break;
+    case Operator::bit_or: atomicOr(value, operand); break;
+    default: atomicXor(value, operand); break;
+  }
+}
+
+/// One copy of all the arithmetic, for the paths that wait on memory anyway.
+__device__ __noinline__ std::uint64_t combined(Arithmetic arithmetic, std::uint64_t to,
+                                               std::uint64_t from) {
+  std::uint64_t values[1] = {to};
+  const std::uint64_t operands[1] = {from};
+  arithmetic.combine<4>(values, operands);
+  return values[0];
+}
+
+__device__ __noinline__ void update_slowly(Arithmetic arithmetic, int width, device::Locks locks,
+                                           std::byte* address, std::uint64_t operand) {
+  const auto change = [&](std::uint64_t value) { return combined(arithmetic, value, operand); };
+  if (device::detail::is_swappable(address, width)) {
+    return device::detail::swap_value(address, width, change);
+  }
+  const auto apply_bytewise = [&] {
+    std::uint64_t value = 0;
+    device::detail::copy_volatile(&value, address, width);
+    value = change(value);
+    device::detail::copy_volatile(address, &value, width);
+  };
+  if (locks.words == nullptr) return apply_bytewise();
+  device::detail::with_lock(locks, address, apply_bytewise);
+}
+
+struct Updater {
+  Arithmetic arithmetic;
+  Native native;  ///< Only if every value is aligned.
+  int width;      ///< One value, or four bytes of smaller ones.
+  device::Locks locks;
+
+  __device__ __forceinline__ void operator()(std::byte* address, std::uint64_t operand) const {
+    switch (native) {
+      case Native::add_double:
+        atomicAdd(reinterpret_cast<double*>(address), __builtin_bit_cast(double, operand));
+        return;
+      case Native::add_float:
+        // The instruction flushes subnormals to zero. Beside an operand of 2^-100 or more, a
+        // subnormal destination is lost in rounding anyway, and no sum can be subnormal.
+        if ((operand & 0x7fffffff) < (127 - 100) << 23) break;
+        atomicAdd(reinterpret_cast<float*>(address), as_float(static_cast<std::uint32_t>(operand)));
+        return;
+      case Native::bits32: return update_integer<unsigned>(arithmetic.op, address, operand);
+      case Native::bits64:
+        return update_integer<unsigned long long>(arithmetic.op, address, operand);
+      case Native::signed32: return update_integer<int>(arithmetic.op, address, operand);
+      case Native::none: break;
+    }
+    update_slowly(arithmetic, width, locks, address, operand);
+  }
+};
+
+struct ReduceAtomically : Operation {
+  static constexpr bool kFastOnePatch = true;
+
+  Updater update;
+  std::uint64_t constant;
+  bool aligned;
+
+  template <class Offset, int Batch>
+  __device__ __forceinline__ void fetch(const Site<Offset> (&sites)[Batch],
+                                        std::uint64_t (&operands)[Batch]) const {
+    if (aligned) return read_operands(sites, update.width, constant, operands);
+    each<Batch>([&](int k) {
+      const bool has_source = sites[k].live && sites[k].from != 0;
+      operands[k] = has_source ? read_bytes(sites[k].from, update.width) : constant;
+    });
+  }
+
+  template <class Offset, int Batch>
+  __device__ __forceinline__ void operator()(const Site<Offset> (&sites)[Batch]) const {
+    std::uint64_t operands[Batch];
+    fetch(sites, operands);
+    each<Batch>([&](int k) {
+      if (sites[k].live) update(global<std::byte>(sites[k].to), operands[k]);
+    });
+  }
+};
+
+constexpr unsigned kPrivateBytes = 32 << 10;
+
+/// For many values into few destinations: a block reduces into copies of the destination in shared
+/// memory, and at the end reduces what changed into the real one.
+struct ReducePrivately : ReduceAtomically {
+  static constexpr bool kHasPhases = true;
+
+  Address low;
+  unsigned bytes;
+  unsigned pitch;         ///< Of the copies, in bytes.
+  unsigned copies;        ///< A power of two.
+  std::uint64_t neutral;  ///< Filled with the value that changes nothing.
+
+  __device__ __forceinline__ void begin() const {
+    for (unsigned i = threadIdx.x; i < copies * pitch / 8; i += kThreads) {
+      device::dynamic_shared<std::uint64_t>()[i] = neutral;
+    }
+    __syncthreads();
+  }
+
+  template <class Offset, int Batch>
+  __device__ __forceinline__ void operator()(const Site<Offset> (&sites)[Batch]) const {
+    std::byte* const copy = device::dynamic_shared() + (threadIdx.x & (copies - 1)) * pitch;
+    std::uint64_t operands[Batch];
+    fetch(sites, operands);
+    each<Batch>([&](int k) {
+      if (sites[k].live) update(copy + static_cast<unsigned>(sites[k].to - low), operands[k]);
+    });
+  }
+
+  __device__ __forceinline__ void end() const {
+    __syncthreads();
+    const int size = update.width;
+    const std::uint64_t mask = ~std::uint64_t{0} >> (64 - 8 * size);
+    for (unsigned at = threadIdx.x * size; at < bytes; at += kThreads * size) {
+      const auto value_in = [&](unsigned copy) {
+        return device::dynamic_shared<std::uint64_t>()[(copy * pitch + at) / 8] >> (at % 8 * 8);
+      };
+      std::uint64_t value = value_in(0);
+      for (unsigned copy = 1; copy < copies; ++copy) {
+        value = combined(update.arithmetic, value, value_in(copy));
+      }
+      if (((value ^ neutral) & mask) != 0) update(global<std::byte>(low + at), value & mask);
+    }
+  }
+};
+
+std::uint64_t neutral_of(const ReductionTable& table) {
+  std::uint64_t value = 0;
+  std::memcpy(&value, table.identity.data(), table.identity.size());
+  // Only -0 leaves both zeros as they are.
+  if (table.built_in == Operator::sum && table.scalar >= Scalar::half) {
+    value = std::uint64_t{1} << (8 * table.to_size - 1);
+  }
+  for (std::int64_t size = table.to_size; size < 8; size *= 2) value |= value << (8 * size);
+  return value;
+}
+
+/// Does nothing, and returns false, unless private copies pay.
+bool reduce_privately(Launcher& launcher, const Route& route, const ReduceAtomically& reduce,
+                      const ReductionTable& table) {
+  const Job& job = *route.job;
+  Span span = job.to_points();
+  for (const Axis& axis : job.axes) span.sweep(axis.to, axis.extent);
+  const std::int64_t bytes = span.width() + job.run;
+  // An odd number of words apart, the copies start in different banks.
+  const std::int64_t pitch = ((bytes + 7) / 8 | 1) * 8;
+  if (!reduce.aligned || pitch > kPrivateBytes) return false;
+
+  const std::int64_t items = route.count * route.repeat.extent * route.items_per_position();
+  const std::int64_t blocks = std::min(std::int64_t{4} * launcher.limits().multiprocessors,
+                                       (items - 1) / (kThreads * ReducePrivately::kBatch) + 1);
+  const std::int64_t per_cell = items / blocks / (bytes / reduce.update.width);
+  if (per_cell < kTuning.values_per_private_cell) return false;
+  const auto copies = std::bit_floor(static_cast<unsigned>(
+      std::min({kPrivateBytes / pitch, per_cell / kTuning.values_per_private_cell,
+                std::int64_t{kThreads}})));
+  run(launcher, route,
+      ReducePrivately{reduce, static_cast<Address>(span.low), static_cast<unsigned>(bytes),
+                      static_cast<unsigned>(pitch), copies, neutral_of(table)},
+      {.most_blocks = blocks, .shared_bytes = static_cast<std::size_t>(copies * pitch)});
+  return true;
+}
+
+}  // namespace
+
+void reduce_atomically(Launcher& launcher, const Job& job, const ReductionTable& table,
+                       bool contended) {
+  const Arithmetic arithmetic = Arithmetic::of(table);
+  const int grain = job.grain();
+  const bool aligned = grain >= arithmetic.size;
+  const int width = std::max(arithmetic.size, std::min(grain, 4));
+  std::uint64_t constant = 0;
+  std::memcpy(&constant, &job.pattern, sizeof constant);
+  const ReduceAtomically reduce{{},
+                                {arithmetic, aligned ? native_of(arithmetic) : Native::none, width,
+                                 contended && !aligned ? locks_of(launcher) : device::Locks{}},
+                                constant,
+                                aligned};
+  Route route = by_words(job, width);
+  fit_to_cache(launcher, route);
+  if (!reduce_privately(launcher, route, reduce, table)) run(launcher, route, reduce);
+}
+
+}  // namespace ferry::hip::walk
