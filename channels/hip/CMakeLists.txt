@@ -2,7 +2,9 @@ include(FerryHip)
 
 file(GLOB kernel_sources CONFIGURE_DEPENDS
   "${PROJECT_SOURCE_DIR}/kernels/hip/*.hip" "${PROJECT_SOURCE_DIR}/kernels/hip/*.cc")
-set(channel_sources plugin.cc)
+set(channel_sources
+  aliases.cc batch.cc channel.cc device.cc driver_copy.cc lane.cc pipeline.cc plugin.cc quote.cc
+  task_launcher.cc vendor.cc workspace.cc)
 set(exports "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 
 foreach(way IN LISTS FERRY_HIP_WAYS)

@@ -3,12 +3,23 @@
 namespace ferry::hip {
 namespace {
 
-__global__ void raise_flag(volatile std::uint64_t* flag, std::uint64_t value) { *flag = value; }
+__global__ void report_and_raise(const Signal signal, BadCounter* counter, BadCounter* report) {
+  if (counter != nullptr) {
+    if (report != nullptr) *report = *counter;
+    *counter = {0, ~0ULL};
+  }
+  raise(signal);
+}
 
 }  // namespace
 
-void launch_signal(hipStream_t stream, std::uint64_t* flag, std::uint64_t value) {
-  hipLaunchKernelGGL(raise_flag, 1, 1, 0, stream, flag, value);
+void launch_signal(hipStream_t stream, const Signal& signal) {
+  launch_report(stream, signal, nullptr, nullptr);
+}
+
+void launch_report(hipStream_t stream, const Signal& signal, BadCounter* counter,
+                   BadCounter* report) {
+  hipLaunchKernelGGL(report_and_raise, 1, 1, 0, stream, signal, counter, report);
 }
 
 }  // namespace ferry::hip

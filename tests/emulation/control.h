@@ -49,6 +49,7 @@ void fail_call(std::uint64_t skipped);
 void crash_kernel(std::uint64_t skipped);
 /// Whether a fault that was asked for has yet to happen.
 bool fault_pending();
+void withdraw_faults();
 /// Forgets faults, contexts and enabled peers.
 void reset();
 

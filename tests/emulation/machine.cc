@@ -167,12 +167,17 @@ bool fault_pending() {
   return machine().calls_to_fault || machine().kernels_to_crash;
 }
 
+void withdraw_faults() {
+  const Lock lock(machine().mutex);
+  machine().calls_to_fault = machine().kernels_to_crash = std::nullopt;
+}
+
 void reset() {
+  withdraw_faults();
   hold_streams(false);
   Machine& m = machine();
   Lock lock(m.mutex);
   m.drain(lock, DeviceSet().set());
-  m.calls_to_fault = m.kernels_to_crash = std::nullopt;
   for (Device& device : m.devices) {
     device.has_context = device.crashed = false;
     device.peers.reset();

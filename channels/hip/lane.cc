@@ -1,0 +1,110 @@
+#include "channels/hip/lane.h"
+
+#include <algorithm>
+#include <atomic>
+#include <utility>
+
+namespace ferry::hip {
+
+Lane::Lane(Device& device, bool urgent)
+    : device_(device),
+      mailbox_(new (allocate_pinned(sizeof(Mailbox))) Mailbox{}),
+      words_(static_cast<Words*>(allocate_on_device(sizeof(Words)))),
+      tail_(make_event()),
+      stream_(make_stream(urgent)) {
+  check(hipMemsetAsync(words_.get(), 0, sizeof(Words), stream()), "clear a stream's counters");
+}
+
+void Lane::wait_for(Lane& other) {
+  other.read_flag();
+  if (&other == this || other.finished_ == other.begun_) return;
+  auto known = std::ranges::find(waited_for_, &other, &std::pair<const Lane*, Ticket>::first);
+  if (known == waited_for_.end()) known = waited_for_.emplace(known, &other, 0);
+  if (known->second == other.begun_) return;
+  check(hipEventRecord(other.tail_.get(), other.stream()), "record an event");
+  check(hipStreamWaitEvent(stream(), other.tail_.get(), 0), "order two streams");
+  known->second = other.begun_;
+}
+
+void Lane::mark_by_kernel() {
+  if (marked_ == begun_) return;
+  launch_signal(stream(), signal());
+  if (hipGetLastError() == hipSuccess) marked();
+}
+
+void Lane::mark_by_event() {
+  if (marked_ == begun_) return;
+  try {
+    if (spare_events_.empty()) spare_events_.push_back(make_event());
+    check(hipEventRecord(spare_events_.back().get(), stream()), "record an event");
+    markers_.push_back({begun_, std::move(spare_events_.back())});
+    spare_events_.pop_back();
+    marked();
+  } catch (const Error&) {
+    mark_by_kernel();
+  }
+}
+
+BadCounter* Lane::bad_counter() {
+  if (!std::exchange(counter_ready_, false)) {
+    launch_report(stream(), {}, &words_->bad, nullptr);
+    check(hipGetLastError(), "clear the count of bad indices");
+  }
+  return &words_->bad;
+}
+
+void Lane::mark_with_bad_points() {
+  BadCounter& report = mailbox_->reports[begun_ % mailbox_->reports.size()];
+  launch_report(stream(), signal(), &words_->bad, &report);
+  check(hipGetLastError(), "fetch the count of bad indices");
+  counter_ready_ = true;
+  marked();
+}
+
+BadPoints Lane::bad_points(Ticket ticket) const {
+  const BadCounter& report = mailbox_->reports[ticket % mailbox_->reports.size()];
+  if (report.count == 0) return {};
+  return {static_cast<std::int64_t>(report.count), static_cast<std::int64_t>(report.first)};
+}
+
+Lane::State Lane::poll(Ticket ticket) {
+  if (ticket > finished_) read_flag();
+  if (ticket > std::max(finished_, lost_)) {
+    // A kernel that crashes raises no flag, so now and then the driver is asked too.
+    const Clock::time_point now = Clock::now();
+    const bool fresh = std::exchange(awaited_, ticket) != ticket;
+    const bool overdue = !fresh && now >= next_error_poll_;
+    if (fresh || overdue) next_error_poll_ = now + kChannelTuning.error_poll;
+    if (overdue || !markers_.empty()) ask_driver(overdue);
+  }
+  while (!markers_.empty() && markers_.front().ticket <= std::max(finished_, lost_)) {
+    spare_events_.push_back(std::move(markers_.front().event));
+    markers_.pop_front();
+  }
+  return ticket <= lost_ ? State::lost : ticket <= finished_ ? State::finished : State::running;
+}
+
+void Lane::read_flag() {
+  finished_ = std::max(finished_, std::atomic_ref(mailbox_->flag).load(std::memory_order_acquire));
+}
+
+void Lane::ask_driver(bool about_stream) {
+  try {
+    const DeviceScope scope = device_.enter();
+    if (!markers_.empty() && hipEventQuery(markers_.front().event.get()) == hipSuccess) {
+      finished_ = markers_.front().ticket;
+    } else if (about_stream) {
+      hipError_t result = hipStreamQuery(stream());
+      // Only an error that persists means that the device has stopped touching memory.
+      if (result != hipSuccess && result != hipErrorNotReady) result = hipStreamQuery(stream());
+      if (result != hipErrorNotReady) check(result, "finish the work on a stream");
+      if (result == hipSuccess) finished_ = begun_;
+    }
+    forget_error();
+  } catch (const Error& error) {
+    loss_ = Status(error.code(), error.what(), true);
+    lost_ = begun_;
+  }
+}
+
+}  // namespace ferry::hip

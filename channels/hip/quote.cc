@@ -1,0 +1,136 @@
+// A step costs what its traffic does: the bytes on each side, plus a toll for each contiguous run.
+
+#include "channels/hip/quote.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "channels/hip/driver_copy.h"
+#include "channels/hip/route.h"
+#include "channels/hip/tuning.h"
+
+namespace ferry::hip {
+namespace {
+
+/// The source or the destination of a nest.
+struct NestSide {
+  std::int64_t Axis::*stride;
+  Walk Nest::*walk;
+  std::optional<Lookup> Indirect::*lookup;
+};
+constexpr NestSide kSource{&Axis::from, &Nest::from_walk, &Indirect::gather};
+constexpr NestSide kDestination{&Axis::to, &Nest::to_walk, &Indirect::scatter};
+
+/// Writes are posted and reads are not, so of two peers the source should do the work.
+constexpr double kPullPenalty = 1.25;
+
+bool can_run(const Step& step, const Route& route) {
+  if (route.touches(Place::unreachable) || !route.touches(Place::here)) return false;
+  if (step.reduction && !step.reduction->built_in && step.reduction->launch == nullptr) {
+    return false;
+  }
+  // Reductions and scatters use atomics, which are sound only on the device's own memory.
+  const auto* indirect = std::get_if<Indirect>(&step.shape);
+  const bool scatters = indirect != nullptr && indirect->scatter;
+  return route.to() == Place::here || !(step.reduction || scatters);
+}
+
+/// How many points in a row lie `bytes` apart on one side.
+double points_in_run(const Points& points, const Walk& walk, std::int64_t bytes) {
+  if (!points.boxes) return walk.per_point == bytes ? static_cast<double>(points.count) : 1;
+  if (points.order.empty() || walk.per_coordinate.empty()) return 1;
+  const std::size_t fastest = points.order[0];
+  if (walk.per_point + walk.per_coordinate[fastest] != bytes) return 1;
+  if (walk.per_point == bytes) return static_cast<double>(points.count);
+  // A sample keeps quotes cheap for a million boxes.
+  constexpr std::size_t kSamples = 16;
+  const BoxList& boxes = *points.boxes;
+  double total = 0;
+  for (std::size_t i = 0; i < kSamples; ++i) {
+    total += static_cast<double>(boxes.extents(i * boxes.size() / kSamples)[fastest]);
+  }
+  return total / kSamples;
+}
+
+/// The length of the contiguous runs in which a kernel goes through one side of a nest.
+double run_bytes(const Step& step, const Nest& nest, const NestSide& side) {
+  std::int64_t run = nest.element;
+  auto axis = nest.axes.begin();
+  for (; axis != nest.axes.end() && std::abs((*axis).*side.stride) == run; ++axis) {
+    run *= axis->extent;
+  }
+  const auto in_order = static_cast<double>(run);
+  if (std::holds_alternative<Transpose>(step.shape)) {
+    const bool tiled = std::any_of(nest.axes.begin(), nest.axes.end(), [&](const Axis& any) {
+      return std::abs(any.*side.stride) == nest.element;
+    });
+    const auto element = static_cast<double>(nest.element);
+    return tiled ? std::max(element, kChannelTuning.tile_row_bytes) : element;
+  }
+  const auto* indirect = std::get_if<Indirect>(&step.shape);
+  if (indirect != nullptr && indirect->*side.lookup) return in_order;
+  return in_order * points_in_run(*points_of(step), nest.*side.walk, run);
+}
+
+double microseconds(Place place, double bytes, double runs) {
+  const ChannelTuning& tuning = kChannelTuning;
+  if (place == Place::here) {
+    return (bytes + runs * tuning.device_run_overhead_bytes) / tuning.device_bytes_per_microsecond;
+  }
+  return (bytes + runs * tuning.link_run_overhead_bytes) /
+         (place == Place::peer ? tuning.peer_bytes_per_microsecond
+                               : tuning.link_bytes_per_microsecond);
+}
+
+double side_microseconds(const Step& step, const NestSide& side, Place place) {
+  const Points* points = points_of(step);
+  const auto count = static_cast<double>(points != nullptr ? points->count : 1);
+  double total = 0;
+  for (const Nest& nest : nests_of(step)) {
+    const double bytes = count * static_cast<double>(nest.bytes());
+    if (bytes > 0) total += microseconds(place, bytes, bytes / run_bytes(step, nest, side));
+  }
+  return total;
+}
+
+double index_microseconds(const Device& device, const Step& step, const NestSide& side) {
+  const auto* indirect = std::get_if<Indirect>(&step.shape);
+  if (indirect == nullptr) return 0;
+  const std::optional<Lookup>& lookup = indirect->*side.lookup;
+  if (!lookup) return 0;
+  const Place place = device.place_of(lookup->memory);
+  const auto count = static_cast<double>(indirect->points.count);
+  const auto bytes = count * static_cast<double>(size_of(lookup->scalar)) *
+                     static_cast<double>(lookup->target->rank);
+  // Ranges are searched, and the indices of a scatter that may repeat are read twice.
+  const double passes = step.repeats && !step.reduction ? 2 : 1;
+  return passes * microseconds(place, bytes, lookup->ranges ? count : 1);
+}
+
+std::string_view method_of(const Device& device, const Step& step, const Route& route) {
+  if (step.reduction) return "reduction kernel";
+  if (std::holds_alternative<Indirect>(step.shape)) return "indirect kernel";
+  if (std::holds_alternative<Transpose>(step.shape)) return "transpose kernel";
+  if (has_boxes(step)) return "sparse kernel";
+  if (std::holds_alternative<Fill>(step.shape)) return "fill kernel";
+  return suits_driver(device, step, route) ? "driver copy" : "pairs kernel";
+}
+
+}  // namespace
+
+std::optional<Quote> quote_step(const Device& device, const Step& step) {
+  const Route route(device, step);
+  if (!can_run(step, route)) return {};
+  double busy = side_microseconds(step, kDestination, route.to()) * (step.reduction ? 2 : 1);
+  if (!std::holds_alternative<Fill>(step.shape)) {
+    busy += side_microseconds(step, kSource, route.from()) *
+            (route.from() == Place::peer ? kPullPenalty : 1);
+  }
+  busy +=
+      index_microseconds(device, step, kSource) + index_microseconds(device, step, kDestination);
+  return Quote{.latency_microseconds = kChannelTuning.latency_microseconds,
+               .busy_microseconds = busy,
+               .method = method_of(device, step, route)};
+}
+
+}  // namespace ferry::hip

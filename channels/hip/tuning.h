@@ -1,0 +1,59 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+
+namespace ferry::hip {
+
+/// The channel's thresholds and costs. Measurements are from an H100 on PCIe 5.
+struct ChannelTuning {
+  // Which tasks share a launch, by the granules in them. Past these, a kernel family's better
+  // access pattern is worth a launch of its own.
+  std::int64_t most_wide_granules = 1 << 19;  ///< Of 8 or 16 bytes, in the source's order.
+  std::int64_t most_narrow_granules = 1 << 17;
+  std::int64_t most_link_words = 1 << 16;  ///< Granules of 16 bytes that cross the link.
+  std::int64_t most_link_granules = 1 << 13;
+  std::size_t most_batched_nests = 16;
+  std::int64_t most_batched_value_bytes = 128;
+
+  std::uint32_t batch_slices = 8192;
+  /// One block runs this many slices in turn in about the time that another launch would take.
+  std::uint32_t link_of_chain_slices = 6;
+
+  /// The driver's copy takes the larger ones among contiguous and pitched copies across the link.
+  std::int64_t least_driver_bytes = (1 << 20) + 1;
+  std::int64_t least_driver_row_bytes = 4096;
+  std::int64_t most_driver_rows = 1 << 16;
+
+  /// With this many batches under way, waiting for more tasks beats launching.
+  std::size_t batches_in_flight = 2;
+  std::size_t flights = 32;
+  std::size_t tasks_wanted = 4096;
+  std::size_t flights_per_call = 16;
+  /// Tasks on one stream share a completion signal until they have moved this much.
+  std::int64_t bytes_per_signal = 4 << 20;
+  /// How often to ask the driver about a stream that gives no sign of life.
+  std::chrono::microseconds error_poll{200};
+
+  std::size_t ring_bytes = 4 << 20;
+  std::size_t most_ring_upload_bytes = 256 << 10;
+  std::size_t resident_bytes = 512 << 20;
+  std::size_t cached_entries = 256;
+  std::uint64_t idle_pool_bytes = 1 << 30;
+  std::size_t lock_words = 1 << 16;
+
+  double latency_microseconds = 7;
+  double device_bytes_per_microsecond = 2.8e6;  ///< Reads plus writes.
+  double link_bytes_per_microsecond = 5e4;
+  double peer_bytes_per_microsecond = 1e5;
+  /// What each contiguous run costs beyond its bytes, in the device's memory and across a link.
+  double device_run_overhead_bytes = 16;
+  double link_run_overhead_bytes = 64;
+  /// The longest run that a transpose touches at once.
+  double tile_row_bytes = 128;
+};
+
+inline constexpr ChannelTuning kChannelTuning{};
+
+}  // namespace ferry::hip

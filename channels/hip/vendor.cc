@@ -1,0 +1,134 @@
+#include "channels/hip/vendor.h"
+
+#include <string>
+
+#ifdef FERRY_HIP_ON_CUDA
+#include <cuda.h>
+#include <dlfcn.h>
+
+#include <array>
+#endif
+
+namespace ferry::hip {
+
+#ifdef FERRY_HIP_ON_CUDA
+namespace {
+
+/// CUDA's runtime gives a thread's device a context as soon as it is selected or asked anything,
+/// even a device 0 that nobody chose. The driver's own calls do not.
+struct DriverCalls {
+  void* library = dlopen("libcuda.so.1", RTLD_NOW);
+
+  template <class Function>
+  Function* find(const char* name) const {
+    void* symbol = library != nullptr ? dlsym(library, name) : nullptr;
+    if (symbol == nullptr) throw Error(Code::unsupported, std::string("CUDA lacks ") + name);
+    return reinterpret_cast<Function*>(symbol);
+  }
+
+  decltype(cuCtxGetCurrent)* get_context = find<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent");
+  decltype(cuCtxSetCurrent)* set_context = find<decltype(cuCtxSetCurrent)>("cuCtxSetCurrent");
+  decltype(cuPointerGetAttributes)* get_attributes =
+      find<decltype(cuPointerGetAttributes)>("cuPointerGetAttributes");
+};
+
+const DriverCalls& driver_calls() {
+  static const DriverCalls calls;
+  return calls;
+}
+
+}  // namespace
+
+DeviceScope::DeviceScope(int device) {
+  CUcontext context = nullptr;
+  driver_calls().get_context(&context);
+  previous_ = context;
+  check(hipSetDevice(device), "select the device");
+}
+
+DeviceScope::~DeviceScope() { driver_calls().set_context(static_cast<CUcontext>(previous_)); }
+
+std::optional<Whereabouts> whereabouts(const void* address) {
+  unsigned type = 0;
+  unsigned managed = 0;
+  int device = 0;
+  CUdeviceptr on_device = 0;
+  std::array names{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_DEVICE_POINTER};
+  std::array<void*, names.size()> values{&type, &managed, &device, &on_device};
+  const auto bits = reinterpret_cast<CUdeviceptr>(address);
+  const CUresult result =
+      driver_calls().get_attributes(names.size(), names.data(), values.data(), bits);
+  if (result != CUDA_SUCCESS || type == 0 || managed != 0) return {};
+  if (type == CU_MEMORYTYPE_DEVICE) return Whereabouts{.device = device};
+  return Whereabouts{.pinned = true, .aliased = on_device != bits};
+}
+#else
+DeviceScope::DeviceScope(int device) {
+  check(hipGetDevice(&previous_), "find the current device");
+  check(hipSetDevice(device), "select the device");
+}
+
+DeviceScope::~DeviceScope() { static_cast<void>(hipSetDevice(previous_)); }
+
+std::optional<Whereabouts> whereabouts(const void* address) {
+  hipPointerAttribute_t attributes{};
+  if (hipPointerGetAttributes(&attributes, address) != hipSuccess) {
+    forget_error();
+    return {};
+  }
+#if defined(HIP_VERSION_MAJOR) && HIP_VERSION_MAJOR < 6
+  const hipMemoryType type = attributes.memoryType;
+#else
+  const hipMemoryType type = attributes.type;
+#endif
+  if (attributes.isManaged != 0) return {};
+  if (type == hipMemoryTypeDevice) return Whereabouts{.device = attributes.device};
+  if (type != hipMemoryTypeHost) return {};
+  return Whereabouts{.pinned = true, .aliased = attributes.devicePointer != address};
+}
+#endif
+
+Error error_of(hipError_t result, const char* what) {
+  return {result == hipErrorOutOfMemory ? Code::out_of_memory : Code::device_error,
+          std::string("HIP could not ") + what + ": " + hipGetErrorString(result)};
+}
+
+hipError_t finish_stream(hipStream_t stream) {
+  if (hipStreamSynchronize(stream) != hipSuccess) forget_error();
+  return hipStreamDestroy(stream);
+}
+
+OwnedStream make_stream(bool urgent) {
+  int least = 0;
+  int greatest = 0;
+  if (urgent) check(hipDeviceGetStreamPriorityRange(&least, &greatest), "list stream priorities");
+  hipStream_t stream = nullptr;
+  check(hipStreamCreateWithPriority(&stream, hipStreamNonBlocking, greatest), "create a stream");
+  return OwnedStream(stream);
+}
+
+OwnedEvent make_event() {
+  hipEvent_t event = nullptr;
+  check(hipEventCreateWithFlags(&event, hipEventDisableTiming), "create an event");
+  return OwnedEvent(event);
+}
+
+void* allocate_on_device(std::size_t size) {
+  // Atomics on 1- and 2-byte values swap the whole 32-bit word that holds them.
+  constexpr std::size_t kWord = 4;
+  void* address = nullptr;
+  check(hipMalloc(&address, (size + kWord - 1) / kWord * kWord),
+        ("allocate " + std::to_string(size) + " bytes of device memory").c_str());
+  return address;
+}
+
+void* allocate_pinned(std::size_t size) {
+  constexpr unsigned kFlags = hipHostMallocPortable | hipHostMallocMapped | hipHostMallocCoherent;
+  void* address = nullptr;
+  check(hipHostMalloc(&address, size, kFlags),
+        ("allocate " + std::to_string(size) + " bytes of pinned memory").c_str());
+  return address;
+}
+
+}  // namespace ferry::hip

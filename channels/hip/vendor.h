@@ -1,0 +1,80 @@
+#pragma once
+
+// Errors, handles, and the few things that AMD's and NVIDIA's runtimes do differently.
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <type_traits>
+
+#include "ferry/device/hip.h"
+#include "ferry/status.h"
+
+namespace ferry::hip {
+
+/// Clears the thread's last error, so that it is not blamed on a later launch.
+inline void forget_error() { static_cast<void>(hipGetLastError()); }
+/// The error of a failed attempt to do `what`.
+Error error_of(hipError_t result, const char* what);
+
+inline void check(hipError_t result, const char* what) {
+  if (result == hipSuccess) return;
+  forget_error();
+  throw error_of(result, what);
+}
+
+/// Makes a device current on this thread, then puts back whatever was.
+class DeviceScope {
+ public:
+  explicit DeviceScope(int device);
+  ~DeviceScope();
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+
+ private:
+#ifdef FERRY_HIP_ON_CUDA
+  void* previous_ = nullptr;
+#else
+  int previous_ = 0;
+#endif
+};
+
+/// What the runtime knows of an address.
+struct Whereabouts {
+  bool pinned = false;
+  int device = 0;        ///< If it is not pinned host memory.
+  bool aliased = false;  ///< Whether devices know it by another address.
+};
+
+/// Nothing for pageable and managed memory. Creates no context.
+std::optional<Whereabouts> whereabouts(const void* address);
+
+/// Nothing can be done about a failure to release.
+template <auto Release>
+struct Releaser {
+  template <class Handle>
+  void operator()(Handle handle) const {
+    if (Release(handle) != hipSuccess) forget_error();
+  }
+};
+
+/// Waits for a stream's work, which may use memory that is freed next, and destroys it.
+hipError_t finish_stream(hipStream_t stream);
+
+using OwnedStream = std::unique_ptr<std::remove_pointer_t<hipStream_t>, Releaser<finish_stream>>;
+using OwnedEvent = std::unique_ptr<std::remove_pointer_t<hipEvent_t>, Releaser<hipEventDestroy>>;
+using OwnedPool = std::unique_ptr<std::remove_pointer_t<hipMemPool_t>, Releaser<hipMemPoolDestroy>>;
+/// Freeing these waits for the device.
+template <class T>
+using DevicePointer = std::unique_ptr<T, Releaser<hipFree>>;
+template <class T>
+using PinnedPointer = std::unique_ptr<T, Releaser<hipHostFree>>;
+
+// These act on the current device.
+OwnedStream make_stream(bool urgent);
+OwnedEvent make_event();
+void* allocate_on_device(std::size_t size);
+/// Every device reaches it, at the same address.
+void* allocate_pinned(std::size_t size);
+
+}  // namespace ferry::hip
