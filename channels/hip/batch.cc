@@ -145,11 +145,15 @@ void Batch::place_values(const Task& task, std::size_t first_move) {
   }
 }
 
-void Batch::launch(hipStream_t stream, const Signal& signal) {
+void Batch::launch(Lane& lane) {
   const MoveList list{.moves = moves_, .slices = slices_, .chain = chain_};
   std::byte* table = list.table_bytes() != 0 ? ring_.take(list.table_bytes()) : nullptr;
-  launch_moves(stream, list, reinterpret_cast<Move*>(table), signal);
+  // For several blocks, finding the last one takes longer than a signal from the stream does.
+  const bool signals = list.blocks() == 1;
+  launch_moves(lane.stream(), list, reinterpret_cast<Move*>(table),
+               signals ? lane.signal() : Signal{});
   check(hipGetLastError(), "launch a batch");
+  if (signals) lane.marked();
 }
 
 void Batch::clear() {

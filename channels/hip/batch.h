@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "channels/hip/lane.h"
 #include "channels/hip/ring.h"
 #include "channels/hip/route.h"
 #include "ferry/channel/channel.h"
@@ -19,7 +20,8 @@ class Batch {
   /// Takes a task if it is small, simple and fits with the others. The ring must have had room when
   /// the batch was empty.
   bool add(const Task& task, const Route& route);
-  void launch(hipStream_t stream, const Signal& signal);
+  std::uint32_t slices() const { return slices_; }
+  void launch(Lane& lane);
   void clear();
 
  private:

@@ -13,7 +13,7 @@ constexpr std::int64_t kRectangleUnit = 4;
 }  // namespace
 
 bool suits_driver(const Device& device, const Step& step, const Route& route) {
-  if (step.bytes < kChannelTuning.least_driver_bytes || !route.leaves_device()) return false;
+  if (!route.leaves_device()) return false;
   const auto* pairs = std::get_if<Pairs>(&step.shape);
   if (pairs == nullptr || step.reduction || pairs->points.boxes || pairs->nests.size() != 1) {
     return false;
@@ -21,7 +21,8 @@ bool suits_driver(const Device& device, const Step& step, const Route& route) {
   const Nest& nest = pairs->nests[0];
   if (nest.axes.empty()) return true;
   const Axis& rows = nest.axes[0];
-  return nest.axes.size() == 1 && nest.element >= kChannelTuning.least_driver_row_bytes &&
+  return nest.axes.size() == 1 && step.bytes >= kChannelTuning.least_pitched_driver_bytes &&
+         nest.element >= kChannelTuning.least_driver_row_bytes &&
          rows.extent <= kChannelTuning.most_driver_rows &&
          std::min(rows.from, rows.to) >= nest.element &&
          std::max(rows.from, rows.to) <= device.most_pitch() &&

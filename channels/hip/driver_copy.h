@@ -11,7 +11,7 @@
 
 namespace ferry::hip {
 
-/// Whether a step is one large contiguous or pitched copy, into or out of the device.
+/// Whether a step is one contiguous or large pitched copy, into or out of the device.
 bool suits_driver(const Device& device, const Step& step, const Route& route);
 /// Enqueues such a step, unless its addresses are ones that some drivers copy row by row.
 bool copy_by_driver(hipStream_t stream, const Task& task, const Route& route);

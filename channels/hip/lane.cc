@@ -9,11 +9,8 @@ namespace ferry::hip {
 Lane::Lane(Device& device, bool urgent)
     : device_(device),
       mailbox_(new (allocate_pinned(sizeof(Mailbox))) Mailbox{}),
-      words_(static_cast<Words*>(allocate_on_device(sizeof(Words)))),
       tail_(make_event()),
-      stream_(make_stream(urgent)) {
-  check(hipMemsetAsync(words_.get(), 0, sizeof(Words), stream()), "clear a stream's counters");
-}
+      stream_(make_stream(urgent)) {}
 
 void Lane::wait_for(Lane& other) {
   other.read_flag();
@@ -26,14 +23,9 @@ void Lane::wait_for(Lane& other) {
   known->second = other.begun_;
 }
 
-void Lane::mark_by_kernel() {
+void Lane::mark() {
   if (marked_ == begun_) return;
-  launch_signal(stream(), signal());
-  if (hipGetLastError() == hipSuccess) marked();
-}
-
-void Lane::mark_by_event() {
-  if (marked_ == begun_) return;
+  if (write_after(stream(), &mailbox_->flag, begun_)) return marked();
   try {
     if (spare_events_.empty()) spare_events_.push_back(make_event());
     check(hipEventRecord(spare_events_.back().get(), stream()), "record an event");
@@ -41,21 +33,22 @@ void Lane::mark_by_event() {
     spare_events_.pop_back();
     marked();
   } catch (const Error&) {
-    mark_by_kernel();
+    return;  // The work itself is sound.
   }
 }
 
 BadCounter* Lane::bad_counter() {
+  if (!counter_) counter_.reset(static_cast<BadCounter*>(allocate_on_device(sizeof(BadCounter))));
   if (!std::exchange(counter_ready_, false)) {
-    launch_report(stream(), {}, &words_->bad, nullptr);
+    launch_report(stream(), {}, counter_.get(), nullptr);
     check(hipGetLastError(), "clear the count of bad indices");
   }
-  return &words_->bad;
+  return counter_.get();
 }
 
 void Lane::mark_with_bad_points() {
   BadCounter& report = mailbox_->reports[begun_ % mailbox_->reports.size()];
-  launch_report(stream(), signal(), &words_->bad, &report);
+  launch_report(stream(), signal(), counter_.get(), &report);
   check(hipGetLastError(), "fetch the count of bad indices");
   counter_ready_ = true;
   marked();
@@ -92,7 +85,7 @@ void Lane::ask_driver(bool about_stream) {
   try {
     const DeviceScope scope = device_.enter();
     if (!markers_.empty() && hipEventQuery(markers_.front().event.get()) == hipSuccess) {
-      finished_ = markers_.front().ticket;
+      finished_ = std::max(finished_, markers_.front().ticket);
     } else if (about_stream) {
       hipError_t result = hipStreamQuery(stream());
       // Only an error that persists means that the device has stopped touching memory.

@@ -34,12 +34,11 @@ class Lane {
   void wait_for(Lane& other);
 
   /// What a kernel that ends the present piece must raise. Call `marked` once it is launched.
-  Signal signal() { return {&mailbox_->flag, begun_, &words_->finished_blocks}; }
+  Signal signal() { return {&mailbox_->flag, begun_}; }
   void marked() { marked_ = begun_; }
-  /// These make sure that the end of the present piece will be noticed. If one fails, it is noticed
-  /// later, when the stream has drained.
-  void mark_by_kernel();
-  void mark_by_event();
+  /// Makes sure that the end of the present piece will be noticed: by the flag, or else by an
+  /// event. If both fail it is noticed later, when the stream has drained.
+  void mark();
 
   /// Ready for the present piece, which must then end with `mark_with_bad_points`.
   BadCounter* bad_counter();
@@ -58,10 +57,6 @@ class Lane {
     std::uint64_t flag;
     std::array<BadCounter, kChannelTuning.flights> reports;  ///< By ticket.
   };
-  struct Words {
-    BadCounter bad;
-    unsigned finished_blocks;
-  };
   struct Marker {
     Ticket ticket;
     OwnedEvent event;
@@ -72,7 +67,7 @@ class Lane {
 
   Device& device_;
   PinnedPointer<Mailbox> mailbox_;
-  DevicePointer<Words> words_;
+  DevicePointer<BadCounter> counter_;
   std::deque<Marker> markers_;
   std::vector<OwnedEvent> spare_events_;
   OwnedEvent tail_;

@@ -28,7 +28,7 @@ Status current_failure(bool began_to_write) {
 
 std::size_t Pipeline::room() const {
   const bool busy = started_ < tasks_.size() || flights_.size() >= kChannelTuning.flights ||
-                    batch_flights_ >= kChannelTuning.batches_in_flight;
+                    small_flights_ >= kChannelTuning.small_flights;
   return busy ? 0 : kChannelTuning.tasks_wanted;
 }
 
@@ -85,20 +85,33 @@ void Pipeline::start_flight(Flight& flight) {
     throw Error(Code::device_error, "not run, because earlier work on the device failed");
   }
   const Route route(workspace_.device, *task.step);
-  const Task& on_device = prepare(task, route);
   Lane& lane = lane_for(route);
-  if (task.ordered) follow_all(lane);
   flight.lane = &lane;
   flight.ticket = lane.begin();
+  // Work across the link is slow and often a stage of a longer route, so it always gets a signal.
+  unmarked_bytes_ += route.leaves_device() ? kChannelTuning.bytes_per_signal : task.step->bytes;
+
   batch_.clear();
-  if (batch_.add(on_device, route)) {
-    launch_batch(flight);
+  const bool small = batch_.add(prepare(task, route), route);
+  const bool ordered_within = small && extend_batch(flight);
+  if (task.ordered || ordered_within) follow_all(lane);
+  flight.small = small;
+  if (small) ++small_flights_;
+
+  const bool alone = flight.tasks == 1;
+  // A copy engine finishes one copy before it starts another, so urgent ones go by kernel.
+  if (alone && !urgent_ && suits_driver(workspace_.device, *task.step, route) &&
+      copy_by_driver(lane.stream(), task, route)) {
+    workspace_.count_command();
+  } else if (small && (!alone || batch_.slices() <= kChannelTuning.most_lone_slices)) {
+    batch_.launch(lane);
+    workspace_.count_command();
   } else {
-    launch_alone(flight, task, on_device, route);
+    launch_alone(flight, prepare(task, route), route);
   }
 }
 
-void Pipeline::launch_batch(Flight& flight) {
+bool Pipeline::extend_batch(Flight& flight) {
   bool ordered = false;
   for (std::size_t next = started_ + 1; next < tasks_.size() && !must_skip(next); ++next) {
     const Task& task = *tasks_[next];
@@ -107,27 +120,13 @@ void Pipeline::launch_batch(Flight& flight) {
     ordered = ordered || task.ordered;
     ++flight.tasks;
   }
-  if (ordered) follow_all(*flight.lane);
-  batch_.launch(flight.lane->stream(), flight.lane->signal());
-  workspace_.count_command();
-  flight.lane->marked();
-  flight.batch = true;
-  ++batch_flights_;
+  return ordered;
 }
 
-void Pipeline::launch_alone(Flight& flight, const Task& task, const Task& on_device,
-                            const Route& route) {
+void Pipeline::launch_alone(Flight& flight, const Task& task, const Route& route) {
   Lane& lane = *flight.lane;
-  if (suits_driver(workspace_.device, *task.step, route) &&
-      copy_by_driver(lane.stream(), task, route)) {
-    workspace_.count_command();
-    // A kernel here would leave the copy engine idle before the next copy.
-    lane.mark_by_event();
-    return;
-  }
   TaskLauncher launcher(workspace_, lane, ring_, route, flight.tables);
-  launcher.launch(on_device);
-  unmarked_bytes_ += task.step->bytes;
+  launcher.launch(task);
   if (launcher.counts_bad_points()) {
     lane.mark_with_bad_points();
     flight.counts_bad_points = true;
@@ -166,7 +165,7 @@ bool Pipeline::must_skip(std::size_t position) const {
 
 void Pipeline::mark_lanes() {
   for (const std::unique_ptr<Lane>& lane : lanes_) {
-    if (lane) lane->mark_by_kernel();
+    if (lane) lane->mark();
   }
   unmarked_bytes_ = 0;
 }
@@ -193,7 +192,7 @@ void Pipeline::retire(std::vector<Task*>& finished) {
   tasks_.erase(tasks_.begin(), end);
   started_ -= flight.tasks;
   doomed_ -= std::min(doomed_, flight.tasks);
-  if (flight.batch) --batch_flights_;
+  if (flight.small) --small_flights_;
   ring_.give_back(flight.ring_mark);
   // A table that the cache has dropped is freed by its last user.
   for (; !flight.tables.empty(); flight.tables.pop_back()) {

@@ -40,7 +40,7 @@ class Pipeline {
     Lane* lane = nullptr;  ///< Null if nothing was enqueued.
     Ticket ticket = 0;
     Status status{};
-    bool batch = false;
+    bool small = false;  ///< Whether its tasks are of the kind that can share a launch.
     bool counts_bad_points = false;
     std::uint64_t ring_mark = 0;
     std::vector<std::shared_ptr<Table>> tables{};
@@ -49,8 +49,9 @@ class Pipeline {
   bool can_start() const;
   void start() noexcept;
   void start_flight(Flight& flight);
-  void launch_batch(Flight& flight);
-  void launch_alone(Flight& flight, const Task& task, const Task& on_device, const Route& route);
+  /// Adds the following tasks for as long as they fit, and says whether any of them is ordered.
+  bool extend_batch(Flight& flight);
+  void launch_alone(Flight& flight, const Task& task, const Route& route);
   /// Makes a task's memory reachable, and gives the task with the addresses that kernels need.
   const Task& prepare(const Task& task, const Route& route);
   Lane& lane_for(const Route& route);
@@ -70,7 +71,7 @@ class Pipeline {
   std::deque<Task*> tasks_;
   std::size_t started_ = 0;
   std::deque<Flight> flights_;
-  std::size_t batch_flights_ = 0;
+  std::size_t small_flights_ = 0;
   std::size_t failed_flights_ = 0;
   /// How many of `tasks_` were accepted before the last failure was reported.
   std::size_t doomed_ = 0;

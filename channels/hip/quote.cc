@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <limits>
 
 #include "channels/hip/driver_copy.h"
 #include "channels/hip/route.h"
@@ -52,34 +53,41 @@ double points_in_run(const Points& points, const Walk& walk, std::int64_t bytes)
   return total / kSamples;
 }
 
-/// The length of the contiguous runs in which a kernel goes through one side of a nest.
-double run_bytes(const Step& step, const Nest& nest, const NestSide& side) {
-  std::int64_t run = nest.element;
-  auto axis = nest.axes.begin();
-  for (; axis != nest.axes.end() && std::abs((*axis).*side.stride) == run; ++axis) {
-    run *= axis->extent;
-  }
-  const auto in_order = static_cast<double>(run);
+/// The contiguous pieces in which a kernel goes through memory.
+struct Runs {
+  double bytes = 0;
+  double pitch = std::numeric_limits<double>::infinity();
+};
+
+Runs runs_of(const Step& step, const Nest& nest, const NestSide& side) {
+  const auto stride = [&](const Axis& axis) { return std::abs(axis.*side.stride); };
   if (std::holds_alternative<Transpose>(step.shape)) {
-    const bool tiled = std::any_of(nest.axes.begin(), nest.axes.end(), [&](const Axis& any) {
-      return std::abs(any.*side.stride) == nest.element;
-    });
     const auto element = static_cast<double>(nest.element);
-    return tiled ? std::max(element, kChannelTuning.tile_row_bytes) : element;
+    const bool tiled = std::ranges::find(nest.axes, nest.element, stride) != nest.axes.end();
+    return {.bytes = tiled ? std::max(element, kChannelTuning.tile_row_bytes) : element};
+  }
+  std::int64_t run = nest.element;
+  for (const Axis& axis : nest.axes) {
+    if (stride(axis) != run) {
+      return {static_cast<double>(run), static_cast<double>(std::max(stride(axis), run))};
+    }
+    run *= axis.extent;
   }
   const auto* indirect = std::get_if<Indirect>(&step.shape);
-  if (indirect != nullptr && indirect->*side.lookup) return in_order;
-  return in_order * points_in_run(*points_of(step), nest.*side.walk, run);
+  const bool random = indirect != nullptr && indirect->*side.lookup;
+  return {.bytes = static_cast<double>(run) *
+                   (random ? 1 : points_in_run(*points_of(step), nest.*side.walk, run))};
 }
 
-double microseconds(Place place, double bytes, double runs) {
+double microseconds(Place place, double bytes, const Runs& runs, bool reads) {
   const ChannelTuning& tuning = kChannelTuning;
-  if (place == Place::here) {
-    return (bytes + runs * tuning.device_run_overhead_bytes) / tuning.device_bytes_per_microsecond;
-  }
-  return (bytes + runs * tuning.link_run_overhead_bytes) /
-         (place == Place::peer ? tuning.peer_bytes_per_microsecond
-                               : tuning.link_bytes_per_microsecond);
+  double cost = runs.bytes + tuning.run_overhead_bytes;
+  if (place != Place::here) cost = std::max(cost, tuning.least_link_run_bytes);
+  if (reads) cost = std::min(cost, runs.pitch);  // Close runs share a read.
+  const double rate = place == Place::here   ? tuning.device_bytes_per_microsecond
+                      : place == Place::peer ? tuning.peer_bytes_per_microsecond
+                                             : tuning.link_bytes_per_microsecond;
+  return bytes / runs.bytes * cost / rate;
 }
 
 double side_microseconds(const Step& step, const NestSide& side, Place place) {
@@ -88,7 +96,8 @@ double side_microseconds(const Step& step, const NestSide& side, Place place) {
   double total = 0;
   for (const Nest& nest : nests_of(step)) {
     const double bytes = count * static_cast<double>(nest.bytes());
-    if (bytes > 0) total += microseconds(place, bytes, bytes / run_bytes(step, nest, side));
+    if (bytes > 0)
+      total += microseconds(place, bytes, runs_of(step, nest, side), &side == &kSource);
   }
   return total;
 }
@@ -104,7 +113,8 @@ double index_microseconds(const Device& device, const Step& step, const NestSide
                      static_cast<double>(lookup->target->rank);
   // Ranges are searched, and the indices of a scatter that may repeat are read twice.
   const double passes = step.repeats && !step.reduction ? 2 : 1;
-  return passes * microseconds(place, bytes, lookup->ranges ? count : 1);
+  return passes *
+         microseconds(place, bytes, {.bytes = lookup->ranges ? bytes / count : bytes}, true);
 }
 
 std::string_view method_of(const Device& device, const Step& step, const Route& route) {

@@ -18,16 +18,19 @@ struct ChannelTuning {
   std::int64_t most_batched_value_bytes = 128;
 
   std::uint32_t batch_slices = 8192;
+  /// A task with no company goes to its kernel family past this: 10.6 us against 12.7 for 3 MiB.
+  std::uint32_t most_lone_slices = 128;
   /// One block runs this many slices in turn in about the time that another launch would take.
   std::uint32_t link_of_chain_slices = 6;
 
-  /// The driver's copy takes the larger ones among contiguous and pitched copies across the link.
-  std::int64_t least_driver_bytes = (1 << 20) + 1;
+  /// The driver takes a lone contiguous copy across the link at any size (4 KiB: 6.6 us against a
+  /// kernel's 9.3), and a pitched one within these bounds.
+  std::int64_t least_pitched_driver_bytes = 1 << 20;
   std::int64_t least_driver_row_bytes = 4096;
   std::int64_t most_driver_rows = 1 << 16;
 
-  /// With this many batches under way, waiting for more tasks beats launching.
-  std::size_t batches_in_flight = 2;
+  /// With this many small flights under way, waiting for more tasks beats launching.
+  std::size_t small_flights = 2;
   std::size_t flights = 32;
   std::size_t tasks_wanted = 4096;
   std::size_t flights_per_call = 16;
@@ -47,9 +50,10 @@ struct ChannelTuning {
   double device_bytes_per_microsecond = 2.8e6;  ///< Reads plus writes.
   double link_bytes_per_microsecond = 5e4;
   double peer_bytes_per_microsecond = 1e5;
-  /// What each contiguous run costs beyond its bytes, in the device's memory and across a link.
-  double device_run_overhead_bytes = 16;
-  double link_run_overhead_bytes = 64;
+  /// What each contiguous run costs beyond its bytes.
+  double run_overhead_bytes = 16;
+  /// Across a link, a run of 8 to 64 bytes takes as long as this many contiguous ones.
+  double least_link_run_bytes = 112;
   /// The longest run that a transpose touches at once.
   double tile_row_bytes = 128;
 };

@@ -30,6 +30,8 @@ struct DriverCalls {
   decltype(cuCtxSetCurrent)* set_context = find<decltype(cuCtxSetCurrent)>("cuCtxSetCurrent");
   decltype(cuPointerGetAttributes)* get_attributes =
       find<decltype(cuPointerGetAttributes)>("cuPointerGetAttributes");
+  decltype(cuStreamWriteValue64)* write_value =
+      find<decltype(cuStreamWriteValue64)>("cuStreamWriteValue64_v2");
 };
 
 const DriverCalls& driver_calls() {
@@ -61,7 +63,19 @@ std::optional<Whereabouts> whereabouts(const void* address) {
       driver_calls().get_attributes(names.size(), names.data(), values.data(), bits);
   if (result != CUDA_SUCCESS || type == 0 || managed != 0) return {};
   if (type == CU_MEMORYTYPE_DEVICE) return Whereabouts{.device = device};
-  return Whereabouts{.pinned = true, .aliased = on_device != bits};
+  if (on_device != 0) return Whereabouts{.pinned = true, .aliased = on_device != bits};
+  // With no context current, the driver gives no address.
+  int same = 0;
+  if (cudaDeviceGetAttribute(&same, cudaDevAttrCanUseHostPointerForRegisteredMem, device) !=
+      cudaSuccess) {
+    forget_error();
+  }
+  return Whereabouts{.pinned = true, .aliased = same == 0};
+}
+
+bool write_after(hipStream_t stream, std::uint64_t* flag, std::uint64_t value) {
+  return driver_calls().write_value(stream, reinterpret_cast<CUdeviceptr>(flag), value,
+                                    CU_STREAM_WRITE_VALUE_DEFAULT) == CUDA_SUCCESS;
 }
 #else
 DeviceScope::DeviceScope(int device) {
@@ -86,6 +100,17 @@ std::optional<Whereabouts> whereabouts(const void* address) {
   if (type == hipMemoryTypeDevice) return Whereabouts{.device = attributes.device};
   if (type != hipMemoryTypeHost) return {};
   return Whereabouts{.pinned = true, .aliased = attributes.devicePointer != address};
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): the stream writes it
+bool write_after([[maybe_unused]] hipStream_t stream, [[maybe_unused]] std::uint64_t* flag,
+                 [[maybe_unused]] std::uint64_t value) {
+#ifdef FERRY_HIP_EMULATED
+  if (hipStreamWriteValue64(stream, flag, value, 0) == hipSuccess) return true;
+  forget_error();
+#endif
+  // AMD has the call too, but as a beta that promises nothing about the visibility of earlier work.
+  return false;
 }
 #endif
 

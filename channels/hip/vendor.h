@@ -3,6 +3,7 @@
 // Errors, handles, and the few things that AMD's and NVIDIA's runtimes do differently.
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <type_traits>
@@ -48,6 +49,10 @@ struct Whereabouts {
 
 /// Nothing for pageable and managed memory. Creates no context.
 std::optional<Whereabouts> whereabouts(const void* address);
+
+/// Has a stream store `value` in pinned memory once its earlier work is visible everywhere, and
+/// says whether the driver could.
+bool write_after(hipStream_t stream, std::uint64_t* flag, std::uint64_t value);
 
 /// Nothing can be done about a failure to release.
 template <auto Release>

@@ -42,13 +42,15 @@ struct MoveList {
   std::uint32_t slices = 0;
   bool chain = false;
 
+  std::uint32_t blocks() const { return chain ? 1 : slices; }
   /// The bytes of pinned memory that its launch needs.
   std::size_t table_bytes() const {
     return moves.size() <= kMaxInlineMoves ? 0 : (chain ? moves.size() : slices) * sizeof(Move);
   }
 };
 
-/// `table` has `list.table_bytes()` bytes, which the kernel reads as it runs.
+/// `table` has `list.table_bytes()` bytes, which the kernel reads as it runs. Only a list of one
+/// block can raise a signal.
 void launch_moves(hipStream_t stream, const MoveList& list, Move* table, const Signal& signal);
 
 }  // namespace ferry::hip

@@ -85,9 +85,18 @@ __device__ __forceinline__ void move_slice(const Move& move, std::uint32_t slice
 __device__ __forceinline__ void run(const Move* moves, std::uint32_t count, bool chain) {
   std::uint32_t slice = chain ? 0 : blockIdx.x - moves->first_slice;
   for (std::uint32_t i = 0; i < count;) {
-    move_slice(moves[i], slice);
-    if (!chain) return;
-    if (++slice * Move::kSlice < moves[i].granules) continue;
+    const Move& move = moves[i];
+    if (chain && move.loops == 0 && !move.constant && move.granule_bytes == sizeof(uint4) &&
+        move.granules <= kThreads) {
+      // In a chain every instruction adds to the time, and this is the usual link.
+      const auto* from = reinterpret_cast<const uint4*>(move.from);
+      auto* to = reinterpret_cast<uint4*>(move.to);
+      if (threadIdx.x < move.granules) to[threadIdx.x] = from[threadIdx.x];
+    } else {
+      move_slice(move, slice);
+      if (!chain) return;
+      if (++slice * Move::kSlice < move.granules) continue;
+    }
     __syncthreads();
     slice = 0;
     ++i;
@@ -128,7 +137,7 @@ template <std::size_t Capacity>
 void launch_inline(hipStream_t stream, const MoveList& list, const Signal& signal) {
   InlineMoves<Capacity> copy{};
   std::copy(list.moves.begin(), list.moves.end(), copy.moves);
-  hipLaunchKernelGGL(run_inline<Capacity>, list.chain ? 1 : list.slices, kThreads, 0, stream, copy,
+  hipLaunchKernelGGL(run_inline<Capacity>, list.blocks(), kThreads, 0, stream, copy,
                      static_cast<std::uint32_t>(list.moves.size()), list.chain, signal);
 }
 
@@ -141,8 +150,8 @@ void launch_moves(hipStream_t stream, const MoveList& list, Move* table, const S
   Move* next = table;
   for (const Move& move : list.moves)
     next = std::fill_n(next, list.chain ? 1 : move.slices(), move);
-  hipLaunchKernelGGL(run_table, list.chain ? 1 : list.slices, kThreads, 0, stream, table,
-                     list.chain ? count : 1, list.chain, signal);
+  hipLaunchKernelGGL(run_table, list.blocks(), kThreads, 0, stream, table, list.chain ? count : 1,
+                     list.chain, signal);
 }
 
 }  // namespace ferry::hip

@@ -10,31 +10,23 @@
 
 namespace ferry::hip {
 
-/// Asks a kernel to store `value` at `flag` once all of its writes are visible everywhere.
+/// Asks a kernel of one block to store `value` at `flag` once all of its writes are visible
+/// everywhere.
 struct Signal {
   std::uint64_t* flag = nullptr;  ///< In pinned memory. Null for no signal.
   std::uint64_t value = 0;
-  unsigned* finished_blocks = nullptr;  ///< In device memory, and 0 between launches.
 };
 
-/// Raises the signal once the stream's earlier work is done.
-void launch_signal(hipStream_t stream, const Signal& signal);
-/// First copies `counter` to `report`, which is in pinned memory or null, and starts it afresh.
+/// Copies `counter` to `report`, which is in pinned memory or null, and starts it afresh.
 void launch_report(hipStream_t stream, const Signal& signal, BadCounter* counter,
                    BadCounter* report);
 
 #if defined(__NVCC__) || defined(__HIP__) || defined(FERRY_HIP_EMULATED)
-/// Every thread of the grid calls this last.
+/// Every thread of the block calls this last.
 __device__ __forceinline__ void raise(const Signal& signal) {
   if (signal.flag == nullptr) return;
   __syncthreads();
   if (threadIdx.x != 0) return;
-  if (gridDim.x > 1) {
-    // Fences are cumulative, so the last block's publishes the writes of all.
-    __threadfence();
-    if (atomicAdd(signal.finished_blocks, 1U) != gridDim.x - 1) return;
-    *signal.finished_blocks = 0;
-  }
   __threadfence_system();
   *static_cast<volatile std::uint64_t*>(signal.flag) = signal.value;
 }

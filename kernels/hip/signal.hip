@@ -4,18 +4,12 @@ namespace ferry::hip {
 namespace {
 
 __global__ void report_and_raise(const Signal signal, BadCounter* counter, BadCounter* report) {
-  if (counter != nullptr) {
-    if (report != nullptr) *report = *counter;
-    *counter = {0, ~0ULL};
-  }
+  if (report != nullptr) *report = *counter;
+  *counter = {0, ~0ULL};
   raise(signal);
 }
 
 }  // namespace
-
-void launch_signal(hipStream_t stream, const Signal& signal) {
-  launch_report(stream, signal, nullptr, nullptr);
-}
 
 void launch_report(hipStream_t stream, const Signal& signal, BadCounter* counter,
                    BadCounter* report) {

@@ -77,6 +77,16 @@ hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned /*f
   return call([&](Machine& m, Lock&) { return m.enqueue(m.resolve(stream), {.after = *event}); });
 }
 
+hipError_t hipStreamWriteValue64(hipStream_t stream, void* address, std::uint64_t value,
+                                 unsigned /*flags*/) {
+  return call([&](Machine& m, Lock&) {
+    Stream& queue = m.resolve(stream);
+    if (m.devices[queue.device].wave_width == 64) return hipErrorInvalidValue;
+    const auto write = [=] { std::atomic_ref(*static_cast<std::uint64_t*>(address)) = value; };
+    return m.enqueue(queue, {.reaches = m.mapped, .run = write});
+  });
+}
+
 hipError_t hipEventCreateWithFlags(hipEvent_t* event, unsigned /*flags*/) {
   return call([&](Machine& m, Lock&) {
     if (m.use_device().crashed) return hipErrorLaunchFailure;

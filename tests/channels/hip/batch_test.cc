@@ -153,6 +153,19 @@ TEST(Order, HoldsAcrossTheLanes) {
   }
 }
 
+TEST(DriverCopy, TakesALoneSmallCopyUnlessItIsUrgent) {
+  Rig rig;
+  std::byte* source = rig.allocate(kPinned, Bytes(kSmall));
+  std::byte* target = rig.allocate(kDevice0, Bytes(kSmall));
+  for (const bool urgent : {false, true}) {
+    const std::uint64_t before = emulation::counts().copies;
+    rig.add(copy_step(kPinned, kDevice0, kSmall), {source, target});
+    rig.submit(0, urgent);
+    rig.finish();
+    EXPECT_EQ(emulation::counts().copies - before, urgent ? 0 : 1);
+  }
+}
+
 TEST(DriverCopy, TakesOnlyWideAlignedRows) {
   const auto copies_for = [](std::int64_t width, std::int64_t pitch, std::int64_t offset) {
     const std::int64_t rows = kLarge / width;

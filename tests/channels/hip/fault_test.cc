@@ -65,13 +65,24 @@ class Relay {
   std::vector<std::pair<const Task*, const std::byte*>> hops_;
 };
 
-TEST(Fault, AtAnyCallFailsTheDependantsAndNothingLater) {
+/// The two emulated devices report completion in different ways.
+class Fault : public testing::TestWithParam<int> {
+ protected:
+  static EngineOptions options() {
+    EngineOptions chosen;
+    chosen.devices = {GetParam(), 1 - GetParam()};
+    return chosen;
+  }
+};
+INSTANTIATE_TEST_SUITE_P(Devices, Fault, testing::Values(0, 1));
+
+TEST_P(Fault, AtAnyCallFailsTheDependantsAndNothingLater) {
   // Polling makes calls too, so there is no last one: this is well past those that start work.
   constexpr std::uint64_t kCalls = 70;
   int failed_runs = 0;
   for (std::uint64_t call = 0; call < kCalls; ++call) {
     SCOPED_TRACE(call);
-    Rig rig;
+    Rig rig(options());
     Relay relay(rig);
     emulation::fail_call(call);
     rig.submit();
@@ -88,10 +99,10 @@ TEST(Fault, AtAnyCallFailsTheDependantsAndNothingLater) {
   EXPECT_GT(failed_runs, 20);
 }
 
-TEST(Fault, ACrashedKernelFailsWhatWasUnderWayAndWhatFollows) {
+TEST_P(Fault, ACrashedKernelFailsWhatWasUnderWayAndWhatFollows) {
   for (std::uint64_t kernel = 0;; ++kernel) {
     SCOPED_TRACE(kernel);
-    Rig rig;
+    Rig rig(options());
     Relay relay(rig);
     std::byte* buffer = rig.allocate(kDevice0, Bytes(2 * kSmall));
     emulation::crash_kernel(kernel);
@@ -110,8 +121,8 @@ TEST(Fault, ACrashedKernelFailsWhatWasUnderWayAndWhatFollows) {
   }
 }
 
-TEST(Fault, SparesTasksThatAreNotOrdered) {
-  Rig rig;
+TEST_P(Fault, SparesTasksThatAreNotOrdered) {
+  Rig rig(options());
   const Bytes contents = random_bytes(kLarge, 2);
   std::byte* source = rig.allocate(kPinned, contents);
   std::byte* target = rig.allocate(kDevice0, Bytes(2 * kLarge));

@@ -93,7 +93,8 @@ TEST(Plugin, KernelsUseTheDevicesAddressOfRegisteredMemory) {
   rig.add(up, {own + 2 * kSize, middle});
   rig.add(copy_step(kDevice0, kPinned, kSize / 2), {middle, own + kSize / 2}, true);
   mprotect(own, kSize, PROT_NONE);
-  rig.run();
+  rig.submit(0, true);  // Urgent tasks go by kernel.
+  rig.finish();
   mprotect(own, kSize, PROT_READ);
   EXPECT_EQ(Bytes(own + kSize / 2, own + kSize), contents);
   rig.plugin().unpin(own);

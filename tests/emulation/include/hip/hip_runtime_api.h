@@ -3,6 +3,7 @@
 // NOLINTBEGIN(readability-identifier-naming): HIP chose these names.
 
 #include <cstddef>
+#include <cstdint>
 
 namespace ferry::emulation {
 struct Stream;
@@ -100,6 +101,9 @@ hipError_t hipStreamDestroy(hipStream_t stream);
 hipError_t hipStreamQuery(hipStream_t stream);
 hipError_t hipStreamSynchronize(hipStream_t stream);
 hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned flags);
+/// Fails on devices with waves of 64, so that tests cover drivers with and without it.
+hipError_t hipStreamWriteValue64(hipStream_t stream, void* address, std::uint64_t value,
+                                 unsigned flags);
 
 hipError_t hipEventCreateWithFlags(hipEvent_t* event, unsigned flags);
 hipError_t hipEventDestroy(hipEvent_t event);
