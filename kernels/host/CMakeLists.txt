@@ -13,6 +13,11 @@ target_sources(ferry_host PRIVATE
   patches.cc
   point_mover.cc
   ranges.cc
+  records.cc
   reducer.cc
+  shuffle.cc
+  tiles.cc
+  tiling.cc
+  transpose.cc
   work.cc
 )

@@ -9,11 +9,7 @@ void Block::simplify(bool grow_element) {
   std::size_t sorted = 0;
   for (Axis axis : axes) {
     if (axis.extent == 1) continue;
-    if (axis.to < 0) {
-      from += (axis.extent - 1) * axis.from;
-      to += (axis.extent - 1) * axis.to;
-      axis = {axis.extent, -axis.from, -axis.to};
-    }
+    if (axis.to < 0) reverse(axis);
     std::size_t at = sorted++;
     for (; at > 0 && axes[at - 1].to > axis.to; --at) axes[at] = axes[at - 1];
     axes[at] = axis;
@@ -59,6 +55,23 @@ Range source_span(std::span<const Axis> axes, std::int64_t element) {
     (axis.from < 0 ? span.begin : span.end) += (axis.extent - 1) * axis.from;
   }
   return span;
+}
+
+Footprint footprint(std::span<const Axis> axes, std::int64_t element) {
+  Axes sorted;
+  for (const Axis& axis : axes) {
+    if (axis.extent > 1) sorted.push_back({axis.extent, std::abs(axis.from), 0});
+  }
+  std::ranges::sort(sorted, {}, &Axis::from);
+  Footprint lines{.start = source_span(axes, element).begin, .element = element};
+  for (const Axis& axis : sorted) {
+    if (is_far(axis.from, lines.element)) {
+      lines.axes.push_back(axis);
+    } else {
+      lines.element += (axis.extent - 1) * axis.from;
+    }
+  }
+  return lines;
 }
 
 }  // namespace ferry::host

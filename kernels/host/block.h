@@ -52,6 +52,12 @@ struct Block {
   /// Drops unit axes, sorts the rest by a `to` that is never negative, and merges what it can: into
   /// the element too, unless that is a value to be reduced.
   void simplify(bool grow_element);
+  /// Runs through one of its axes from the other end.
+  void reverse(Axis& axis) {
+    from += (axis.extent - 1) * axis.from;
+    to += (axis.extent - 1) * axis.to;
+    axis = {axis.extent, -axis.from, -axis.to};
+  }
   /// Whether two points of a simplified block may write the same byte.
   bool overlaps_itself() const;
 };
@@ -64,6 +70,14 @@ std::int64_t volume(std::span<const Axis> axes);
 
 /// The offsets of the lowest and one past the highest source byte.
 Range source_span(std::span<const Axis> axes, std::int64_t element);
+
+/// The source lines that some loops read, as runs of `element` bytes in ascending order.
+struct Footprint {
+  std::int64_t start = 0;
+  std::int64_t element = 0;
+  Axes axes{};
+};
+Footprint footprint(std::span<const Axis> axes, std::int64_t element);
 
 /// Counts through loops, and keeps the offset on each side.
 class Odometer {

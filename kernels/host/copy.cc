@@ -29,6 +29,21 @@ struct MoveLong {
 };
 
 template <class Move>
+HWY_INLINE void copy_along(std::byte* to, const std::byte* from, const Axis axis, const Move move) {
+  // Unrolled by hand, so that the four moves share one step of each pointer.
+  std::int64_t left = axis.extent;
+  for (; left >= 4; left -= 4) {
+    move(to, from);
+    move(to + axis.to, from + axis.from);
+    move(to + 2 * axis.to, from + 2 * axis.from);
+    move(to + 3 * axis.to, from + 3 * axis.from);
+    to = displaced(to, 4 * axis.to);
+    from = displaced(from, 4 * axis.from);
+  }
+  for (std::int64_t i = 0; i < left; ++i) move(to + i * axis.to, from + i * axis.from);
+}
+
+template <class Move>
 HWY_NOINLINE HWY_FLATTEN void copy_with(const Singles& singles, const Move move) {
   for_each_single(singles, move);
 }
@@ -58,11 +73,19 @@ HWY_NOINLINE HWY_FLATTEN void copy_with(const Plane& plane, const Move move) {
     } else {
       prefetch(displaced(from, steps * outer.from));
       prefetch(displaced(to, steps * outer.to));
-#pragma GCC unroll 4
-      for (std::int64_t i = 0; i < inner.extent; ++i) {
-        move(to + i * inner.to, from + i * inner.from);
-      }
+      copy_along(to, from, inner, move);
     }
+  }
+}
+
+struct CachedPlane : Plane {};
+
+template <class Move>
+HWY_NOINLINE HWY_FLATTEN void copy_with(const CachedPlane& plane, const Move move) {
+  const Axis inner = plane.inner;
+  const Axis outer = plane.outer;
+  for (std::int64_t row = 0; row < outer.extent; ++row) {
+    copy_along(plane.to + row * outer.to, plane.from + row * outer.from, inner, move);
   }
 }
 
@@ -125,6 +148,8 @@ class Spool {
 
 void copy_plane(const Plane& plane) { copy_sized(plane); }
 
+void copy_cached(const Plane& plane) { copy_sized(CachedPlane{plane}); }
+
 void copy_singles(const Singles& singles) { copy_sized(singles); }
 
 HWY_FLATTEN void copy_strips(const Strips& strips) {
@@ -165,6 +190,23 @@ void stream_strips(const Strips& strips, Seam& seam) {
   spool.drain();
 }
 
+void stream_staged(const StagedRuns& runs, Seam* seams, Lookahead& ahead, std::int64_t pace) {
+  const auto [base, offsets, stage, pitch, count, bytes] = runs;
+  Lookahead cursor = ahead;
+  for (std::int64_t r = 0; r < count; ++r) {
+    // Where a run does not go on from the last, two partial lines will take ordinary stores.
+    std::byte* const to = base + offsets[r];
+    if (seams[r].end == to) continue;
+    if (seams[r].end != nullptr) prefetch(seams[r].end);
+    if (past_line(to) != 0) prefetch(to);
+  }
+  for (std::int64_t r = 0; r < count; ++r) {
+    stream_run(base + offsets[r], stage + r * pitch, bytes, seams[r],
+               [&cursor, lines = pace](std::int64_t) { cursor.advance(lines); });
+  }
+  ahead = cursor;
+}
+
 }  // namespace ferry::host::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -172,12 +214,15 @@ HWY_AFTER_NAMESPACE();
 namespace ferry::host {
 
 HWY_EXPORT(copy_plane);
+HWY_EXPORT(copy_cached);
 HWY_EXPORT(copy_singles);
 HWY_EXPORT(copy_strips);
 HWY_EXPORT(stream_plane);
 HWY_EXPORT(stream_strips);
+HWY_EXPORT(stream_staged);
 
 void copy_plane(const Plane& plane) { HWY_DYNAMIC_DISPATCH(copy_plane)(plane); }
+void copy_cached(const Plane& plane) { HWY_DYNAMIC_DISPATCH(copy_cached)(plane); }
 void copy_singles(const Singles& singles) { HWY_DYNAMIC_DISPATCH(copy_singles)(singles); }
 void copy_strips(const Strips& strips) { HWY_DYNAMIC_DISPATCH(copy_strips)(strips); }
 void stream_plane(const Plane& plane, Seam& seam) {
@@ -185,6 +230,9 @@ void stream_plane(const Plane& plane, Seam& seam) {
 }
 void stream_strips(const Strips& strips, Seam& seam) {
   HWY_DYNAMIC_DISPATCH(stream_strips)(strips, seam);
+}
+void stream_staged(const StagedRuns& runs, Seam* seams, Lookahead& ahead, std::int64_t pace) {
+  HWY_DYNAMIC_DISPATCH(stream_staged)(runs, seams, ahead, pace);
 }
 void fence_streams() { hwy::FlushStream(); }
 

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "kernels/host/copy.h"
+#include "kernels/host/tiles.h"
 
 namespace ferry::host {
 namespace {
@@ -21,7 +22,9 @@ bool repeats_value(std::int64_t element, std::int64_t from_stride, std::int64_t 
 
 Mover::Mover(const Step& step, LockStripes& locks)
     // A seam puts off a store, so it must not be used where the order of stores matters.
-    : streams_(step.transfer_bytes >= kTuning.stream_bytes && !step.reduction && !step.repeats) {
+    : streams_(step.transfer_bytes >= kTuning.stream_bytes && !step.reduction && !step.repeats),
+      prefetches_(step.transfer_bytes >= kTuning.prefetch_bytes),
+      tiles_(!step.reduction || step.reduction->from_size == step.reduction->to_size) {
   if (step.reduction) reducer_.emplace(*step.reduction, step.shared ? &locks : nullptr);
 }
 
@@ -32,6 +35,8 @@ Mover::~Mover() {
 }
 
 void Mover::move(const Block& block, Portion portion) {
+  const Sink sink = reducer_ ? Sink::reduce : streams_ ? Sink::stream : Sink::store;
+  if (tiles_ && move_by_tiles(block, portion, sink, *this)) return;
   if (portion.is_all()) return move_by_planes(block);
 
   const bool cut_element = !reducer_ && block.element >= kLongElement;
@@ -67,14 +72,30 @@ void Mover::move_by_planes(const Block& block) {
 }
 
 void Mover::move(const Plane& plane) {
+  const auto [to, from, element, inner, outer] = plane;
+  if (inner.extent >= 8 || inner.extent * element >= kLine || outer.extent <= inner.extent ||
+      (!reducer_ && outer.from == 0 && repeats_value(element, inner.from, inner.to))) {
+    return move_as_given(plane);
+  }
+  // A loop of a few turns costs more than its moves do, so the two loops swap, some rows at a time.
+  const std::int64_t batch = is_far(outer.from, element) || is_far(outer.to, element) ? 32 : 256;
+  for (std::int64_t row = 0; row < outer.extent; row += batch) {
+    const Axis rows{std::min(batch, outer.extent - row), outer.from, outer.to};
+    move_as_given({to + row * outer.to, from + row * outer.from, element, rows, inner});
+  }
+}
+
+void Mover::move_as_given(const Plane& plane) {
   if (reducer_) return reducer_->apply(plane);
   if (repeats_value(plane.element, plane.inner.from, plane.inner.to)) return fill(plane);
-  if (streams_ && plane.element >= kTuning.stream_run_bytes) return stream_plane(plane, seam_);
+  const std::int64_t least_streamed =
+      plane.inner.to == plane.element ? kLine : kTuning.stream_run_bytes;
+  if (streams_ && plane.element >= least_streamed) return stream_plane(plane, seam_);
   if (plane.element >= kLongElement && plane.inner.extent * plane.outer.extent == 1) {
     std::memcpy(plane.to, plane.from, plane.element);
     return;
   }
-  copy_plane(plane);
+  prefetches_ ? copy_plane(plane) : copy_cached(plane);
 }
 
 void Mover::fill(const Plane& plane) {
@@ -108,7 +129,7 @@ void Mover::move(const Strips& strips) {
     pattern_.assign(first.from, strips.element);
     return fill_strips(strips, pattern_, streams_);
   }
-  for_each_strip<true, true>(strips, [&](const Strip& strip) { copy_plane(strips.plane(strip)); });
+  for_each_strip<true, true>(strips, [&](const Strip& strip) { copy_cached(strips.plane(strip)); });
 }
 
 void Mover::move(const Singles& singles) {

@@ -24,6 +24,8 @@ class Mover {
   const Reducer* reducer() const { return reducer_ ? &*reducer_ : nullptr; }
   /// Whether long runs are written past the caches.
   bool streams() const { return streams_; }
+  /// Whether the data is likely to be far enough from the core for prefetching to pay.
+  bool prefetches() const { return prefetches_; }
 
   /// Moves a portion of a simplified block. Which bytes that is does not depend on the addresses.
   void move(const Block& block, Portion portion = {});
@@ -33,12 +35,15 @@ class Mover {
 
  private:
   void move_by_planes(const Block& block);
+  void move_as_given(const Plane& plane);
   void fill(const Plane& plane);
 
   Pattern pattern_;
   Seam seam_;
   std::optional<Reducer> reducer_;
   bool streams_;
+  bool prefetches_;
+  bool tiles_;
 };
 
 }  // namespace ferry::host

@@ -9,17 +9,6 @@ namespace ferry::host {
 
 void Reducer::apply(const Plane& plane) const {
   const auto [to, from, element, inner, outer] = plane;
-  if (inner.extent * element < kLine && inner.extent < 8 && outer.extent > inner.extent) {
-    // A call for every few values would cost more than the values do.
-    constexpr std::int64_t kRows = 64;
-    for (std::int64_t row = 0; row < outer.extent; row += kRows) {
-      const Axis rows{std::min(kRows, outer.extent - row), outer.from, outer.to};
-      for (std::int64_t i = 0; i < inner.extent; ++i) {
-        run(to + row * outer.to + i * inner.to, from + row * outer.from + i * inner.from, rows);
-      }
-    }
-    return;
-  }
   for (std::int64_t row = 0; row < outer.extent; ++row) {
     run(to + row * outer.to, from + row * outer.from, inner);
   }

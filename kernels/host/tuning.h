@@ -38,6 +38,25 @@ struct Tuning {
   std::int64_t rows_ahead = 16;
   std::int64_t points_ahead = 48;
 
+  /// A smaller transfer is taken to be in the core's own caches, where prefetching only costs.
+  std::int64_t prefetch_bytes = 512 << 10;
+
+  /// Smaller blocks would not repay the planning of tiles, or of shuffles.
+  std::int64_t least_tiled_bytes = 1024;
+  std::int64_t least_shuffled_bytes = 4096;
+  /// A transposed tile reads runs of `tile_source_bytes` and writes runs of `tile_run_bytes`. On
+  /// Zen 5, 1 KiB by 256 B moved floats at 92% of a plain copy's speed, and 1 KiB by 1 KiB at 64%.
+  std::int64_t tile_source_bytes = 1024;
+  std::int64_t tile_run_bytes = 256;
+  std::int64_t shuffle_run_bytes = 2048;
+  /// Narrow tiles grow to the first size, and none grows past the second.
+  std::int64_t tile_bytes = 8 << 10;
+  std::int64_t most_tile_bytes = 64 << 10;
+  /// How much of a tile is staged at once, and how far ahead of it the prefetches run.
+  std::int64_t strip_bytes = 2048;
+  std::int64_t tile_lead_bytes = 8 << 10;
+  std::int64_t record_batch_bytes = 4 << 10;
+
   /// A box of this size is worth planning by itself.
   std::int64_t large_box_bytes = 8 << 10;
 };

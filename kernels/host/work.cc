@@ -10,6 +10,7 @@
 #include "kernels/host/indirect.h"
 #include "kernels/host/mover.h"
 #include "kernels/host/ranges.h"
+#include "kernels/host/records.h"
 
 namespace ferry::host {
 namespace {
@@ -48,6 +49,10 @@ void move_nest(const Nest& nest, const Task& task, Portion portion, Mover& mover
 
 /// Moves the same portion of every nest, so that fields which share lines are visited together.
 void move_nests(const Task& task, Portion portion, Mover& mover) {
+  const auto* const table = std::get_if<Transpose>(&task.step->shape);
+  if (table != nullptr && table->nests.size() > 1 && !table->nests[0].axes.empty()) {
+    return move_records(*table, task, portion, mover);
+  }
   for (const Nest& nest : nests_of(*task.step)) move_nest(nest, task, portion, mover);
 }
 

@@ -1,0 +1,15 @@
+# These drive the channel with hand-made steps, so they need no engine.
+add_executable(host_channel_test
+  channel_test.cc
+  dense_test.cc
+  draw.cc
+  indirect_test.cc
+  plugin_test.cc
+  reduction_test.cc
+  reference.cc
+  rig.cc)
+ferry_configure(host_channel_test)
+target_compile_options(host_channel_test PRIVATE -O1)
+target_link_libraries(host_channel_test PRIVATE ferry_host GTest::gtest_main)
+add_test(NAME host_channel_test COMMAND host_channel_test)
+set_tests_properties(host_channel_test PROPERTIES TIMEOUT 600)

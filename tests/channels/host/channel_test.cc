@@ -1,0 +1,100 @@
+#include <gtest/gtest.h>
+
+#include <stdexcept>
+
+#include "tests/channels/host/rig.h"
+
+namespace ferry::host::test {
+namespace {
+
+constexpr Memory kPinned{1};
+constexpr Memory kDevice{2};
+
+class HostChannel : public testing::Test {
+ protected:
+  Step copy_of(std::int64_t bytes) {
+    const Nest nest{rig_.add({0, bytes}), rig_.add({0, bytes}), bytes};
+    return {.shape = Pairs{.nests = {nest}}, .bytes = bytes, .transfer_bytes = bytes};
+  }
+
+  Random random_{1};
+  Rig rig_{random_};
+  std::unique_ptr<Channel> channel_ = test_channel(4);
+  std::vector<Task*> finished_;
+};
+
+TEST_F(HostChannel, QuotesOnlyForMemoriesThatTheCpuReaches) {
+  EXPECT_TRUE(channel_->quote({.shape = Pairs{}, .from = kPinned, .to = kPinned}));
+  EXPECT_FALSE(channel_->quote({.shape = Pairs{}, .from = kDevice}));
+  EXPECT_FALSE(channel_->quote({.shape = Pairs{}, .to = kDevice}));
+  EXPECT_TRUE(channel_->quote({.shape = Fill{}, .from = kDevice}));
+  const Lookup on_device{.memory = kDevice, .target = std::make_shared<Target>()};
+  EXPECT_FALSE(channel_->quote({.shape = Indirect{.gather = on_device}}));
+  EXPECT_FALSE(channel_->quote({.shape = Indirect{.scatter = on_device}}));
+}
+
+TEST_F(HostChannel, DeclinesAReductionWithNoHostCode) {
+  EXPECT_FALSE(
+      channel_->quote({.shape = Pairs{}, .reduction = std::make_shared<ReductionTable>()}));
+}
+
+TEST_F(HostChannel, QuotesReflectShortRunsAndWorkers) {
+  const auto busy = [](std::size_t workers, const Nest& nest) {
+    const Step step{.shape = Pairs{.nests = {nest}}, .bytes = nest.bytes()};
+    return test_channel(workers)->quote(step).value_or(Quote{}).busy_microseconds;
+  };
+  const Nest dense{.element = 64 << 20};
+  const Nest column{.element = 4, .axes = {{16 << 20, 4096, 4}}};
+  EXPECT_GT(busy(4, column), 4 * busy(4, dense));
+  EXPECT_GT(busy(1, column), 8 * busy(16, column));
+}
+
+TEST_F(HostChannel, RunsOnlySmallTasksAtOnce) {
+  const Step large = copy_of(1 << 20);
+  Task task = rig_.task(large);
+  EXPECT_FALSE(channel_->run_at_once(task));
+  EXPECT_TRUE(rig_.agrees(copy_of(4096), {},
+                          [&](Task& small) { EXPECT_TRUE(channel_->run_at_once(small)); }));
+  EXPECT_EQ(channel_->commands(), 0);
+}
+
+TEST_F(HostChannel, SaysWhenThereIsWorkToSpare) {
+  EXPECT_EQ(channel_->progress(finished_), Activity::idle);
+  const Step step = copy_of(2 << 20);
+  Task task = rig_.task(step);
+  channel_->accept(std::array{&task}, false);
+  int shares = 1;
+  for (; channel_->progress(finished_) == Activity::spare; ++shares) EXPECT_TRUE(finished_.empty());
+  EXPECT_GE(shares, 4);
+  EXPECT_EQ(finished_, std::vector{&task});
+  EXPECT_EQ(channel_->progress(finished_), Activity::idle);
+  EXPECT_EQ(channel_->commands(), 1);
+}
+
+TEST_F(HostChannel, AnUrgentTaskOvertakesOneUnderWay) {
+  const Step bulk_step = copy_of(2 << 20);
+  const Step urgent_step = copy_of(64);
+  Task bulk = rig_.task(bulk_step);
+  Task urgent = rig_.task(urgent_step);
+  channel_->accept(std::array{&bulk}, false);
+  channel_->progress(finished_);
+  channel_->accept(std::array{&urgent}, true);
+  channel_->progress(finished_);
+  EXPECT_EQ(finished_, std::vector{&urgent});
+  finish(*channel_, 1, 2);
+}
+
+TEST_F(HostChannel, AReductionThatThrowsFailsItsTask) {
+  Step step = copy_of(1);
+  step.reduction = std::make_shared<ReductionTable>(ReductionTable{
+      .to_size = 1, .from_size = 1, .run = [](auto...) { throw std::runtime_error("no sum"); }});
+  Task task = rig_.task(step);
+  channel_->accept(std::array{&task}, false);
+  finish(*channel_, 1, 1);
+  EXPECT_EQ(task.status.code(), Code::user_error);
+  EXPECT_EQ(task.status.message(), "the reduction threw: no sum");
+  EXPECT_TRUE(task.status.destination_unspecified());
+}
+
+}  // namespace
+}  // namespace ferry::host::test

@@ -1,0 +1,191 @@
+// Pairs, transposes, fills and their reductions, over one box or a list.
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "kernels/host/mover.h"
+#include "tests/channels/host/draw.h"
+#include "tests/channels/host/rig.h"
+
+namespace ferry::host::test {
+namespace {
+
+std::int64_t draw_count(Random& random, std::int64_t element) {
+  return std::max<std::int64_t>(random.pick({300, 5'000, 40'000, 400'000}) / element, 4);
+}
+
+Nest draw_nest(Random& random, Rig& rig, const Operation& operation, Role source,
+               Role destination = Role::destination) {
+  const std::size_t rank = random.pick({1, 2, 2, 2, 3, 3, 4, 6, 12});
+  const Numbers extents = draw_extents(random, rank, draw_count(random, operation.to_size));
+  const std::vector<std::size_t> order = random.order(rank);
+  const Storage to = draw_storage(random, extents, order, operation.to_size, destination);
+  const Storage from = draw_storage(random, extents, random.one_in(4) ? order : random.order(rank),
+                                    operation.from_size, source);
+  Nest nest{rig.add(from.span), rig.add(to.span), operation.to_size};
+  add_axes(nest, extents, from, to, 0, operation.reduction != nullptr);
+  return nest;
+}
+
+/// A side that is addressed by coordinates, or packed in the order of the points.
+Storage draw_walk(Random& random, Numbers extents, const Points& points, std::int64_t element,
+                  Role role, Walk& walk) {
+  const std::size_t rank = points.order.size();
+  const bool packed = random.one_in(3);
+  if (packed) {
+    std::fill_n(extents.begin(), rank, 1);
+    extents[0] = points.count;
+  }
+  std::vector<std::size_t> order = random.order(extents.size());
+  if (!random.one_in(3))
+    std::swap(order[0], *std::ranges::find(order, packed ? 0 : points.order[0]));
+  Storage storage = draw_storage(random, extents, order, element, role);
+  walk.per_coordinate.resize(rank);
+  if (packed) {
+    walk.per_point = storage.strides[0];
+  } else {
+    std::copy_n(storage.strides.begin(), rank, walk.per_coordinate.begin());
+  }
+  return storage;
+}
+
+Pairs draw_sparse(Random& random, Rig& rig, const Operation& operation, Role source) {
+  const std::size_t rank = random.pick({1, 1, 2, 3, 4});
+  Numbers extents = draw_extents(random, rank, draw_count(random, 4 * operation.to_size));
+  Pairs pairs{draw_points(random, extents)};
+  for (std::int64_t axes = random.between(0, 2); axes > 0; --axes) {
+    extents.push_back(random.pick({2, 3, 9}));
+  }
+  for (std::int64_t nests = random.pick({1, 1, 3}); nests > 0; --nests) {
+    Nest nest{.element = operation.to_size};
+    const Storage from =
+        draw_walk(random, extents, pairs.points, operation.from_size, source, nest.from_walk);
+    const Storage to = draw_walk(random, extents, pairs.points, operation.to_size,
+                                 Role::destination, nest.to_walk);
+    nest.from = rig.add(from.span);
+    nest.to = rig.add(to.span);
+    add_axes(nest, extents, from, to, rank, operation.reduction != nullptr);
+    pairs.nests.push_back(nest);
+  }
+  return pairs;
+}
+
+Transpose draw_table(Random& random, Rig& rig) {
+  const bool padded = random.one_in(3);
+  std::vector<Member> members(random.pick({2, 3, 9, 70}));
+  std::int64_t record = 0;
+  for (Member& member : members) {
+    member = {record, draw_store(random).to_size};
+    record += member.size + (padded ? random.between(0, 3) : 0);
+  }
+  const Numbers extents =
+      draw_extents(random, random.pick({1, 1, 2, 3}), draw_count(random, record));
+  const auto axes_of = [&](std::int64_t stride, std::int64_t padding, Range& span) {
+    Numbers strides;
+    for (const std::int64_t extent : extents) {
+      strides.push_back(stride);
+      span.end += (extent - 1) * stride;
+      stride = stride * extent + padding;
+    }
+    return strides;
+  };
+
+  Transpose table{.records_in_source = random.one_in(2)};
+  Range span{0, members.back().offset + members.back().size};
+  const Numbers record_strides = axes_of(record, record, span);
+  const Operand records = rig.add(span);
+  for (const auto [offset, size] : members) {
+    span = {0, size};
+    const Numbers array_strides = axes_of(size, 0, span);
+    Nest nest{{records.slot, offset}, rig.add(span), size};
+    for (std::size_t d = 0; d < extents.size(); ++d) {
+      Axis axis{extents[d], record_strides[d], array_strides[d]};
+      if (!table.records_in_source) std::swap(axis.from, axis.to);
+      nest.axes.push_back(axis);
+    }
+    if (!table.records_in_source) std::swap(nest.from, nest.to);
+    table.nests.push_back(nest);
+  }
+  return table;
+}
+
+TEST(Dense, AnyPortionsOfABlockMakeUpTheWhole) {
+  on_every_target(600, [](Random& random) {
+    Rig rig(random);
+    const Nest nest = draw_nest(random, rig, draw_store(random), Role::source);
+    const Step step{.shape = Pairs{.nests = {nest}},
+                    .transfer_bytes = random.pick({0, 1 << 20, 1 << 30, 1 << 30})};
+    return rig.agrees(step, {}, [&](const Task& task) {
+      LockStripes locks;
+      const std::int64_t parts = random.pick({1, 2, 7});
+      for (const std::size_t part : random.order(parts)) {
+        const auto begin = static_cast<std::int64_t>(part);
+        Mover(step, locks).move(block_of(nest, task), {begin, begin + 1, parts});
+      }
+    });
+  });
+}
+
+TEST(Dense, BatchesOfUnevenPairs) {
+  on_every_target(12, [](Random& random) {
+    Rig rig(random);
+    Pairs pairs;
+    for (std::int64_t count = random.pick({1, 4}); count > 0; --count) {
+      pairs.nests.push_back(draw_nest(random, rig, draw_store(random), Role::source));
+    }
+    for (std::int64_t count = random.pick({0, 300}); count > 0; --count) {
+      const Range span{0, random.between(1, 500)};
+      pairs.nests.push_back({rig.add(span), rig.add(span), span.end});
+    }
+    return rig.channel_agrees({.shape = pairs});
+  });
+}
+
+TEST(Dense, FillsOfAnyPeriod) {
+  on_every_target(100, [](Random& random) {
+    Rig rig(random);
+    const std::int64_t size =
+        random.one_in(8) ? random.between(900, 70'000) : draw_store(random).to_size;
+    const Nest nest = draw_nest(random, rig, {size, size}, Role::constant);
+    return rig.channel_agrees({.shape = Fill{.nests = {nest}, .value_size = size}});
+  });
+}
+
+TEST(Dense, TablesOfUnlikeFields) {
+  on_every_target(80, [](Random& random) {
+    Rig rig(random);
+    return rig.channel_agrees({.shape = draw_table(random, rig)});
+  });
+}
+
+TEST(Dense, Reductions) {
+  on_every_target(150, [](Random& random) {
+    Rig rig(random);
+    const Operation operation = draw_reduction(random);
+    // Strides of 0 in the destination make it repeat.
+    const Nest nest =
+        draw_nest(random, rig, operation, random.pick({Role::source, Role::source, Role::constant}),
+                  random.pick({Role::destination, Role::source, Role::source, Role::constant}));
+    return rig.channel_agrees({.shape = Pairs{.nests = {nest}},
+                               .reduction = operation.reduction,
+                               .shared = operation.shared,
+                               .repeats = !nest.axes.empty() && nest.axes[0].to == 0},
+                              operation.combine);
+  });
+}
+
+TEST(Sparse, CopiesFillsAndReductions) {
+  on_every_target(120, [](Random& random) {
+    Rig rig(random);
+    const Operation operation = random.one_in(4) ? draw_reduction(random) : draw_store(random);
+    const bool fills = random.one_in(4);
+    const Pairs pairs = draw_sparse(random, rig, operation, fills ? Role::constant : Role::source);
+    Step step{.shape = pairs, .reduction = operation.reduction, .shared = operation.shared};
+    if (fills) step.shape = Fill{pairs.points, pairs.nests, operation.from_size};
+    return rig.channel_agrees(step, operation.combine);
+  });
+}
+
+}  // namespace
+}  // namespace ferry::host::test
