@@ -10,7 +10,7 @@ include(FerryTargets)
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.4)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.5)
 
 add_library(ferry_headers INTERFACE)
 target_include_directories(ferry_headers INTERFACE "${PROJECT_SOURCE_DIR}/include")

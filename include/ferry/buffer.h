@@ -33,7 +33,7 @@ class Buffer : public View {
   friend class Engine;
 
   Buffer(std::shared_ptr<void> bytes, std::size_t size, Memory memory, Layout layout,
-         Scalar scalar);
+         std::int64_t offset, Scalar scalar);
 
   std::shared_ptr<void> bytes_;
   std::size_t size_ = 0;

@@ -88,7 +88,7 @@ class Engine {
  private:
   void* extension(Memory memory, std::string_view name) const;
 
-  std::unique_ptr<runtime::Core> core_;
+  std::shared_ptr<runtime::Core> core_;
 };
 
 }  // namespace ferry

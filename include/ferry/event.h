@@ -53,8 +53,8 @@ class Event {
   /// Asks a transfer to stop. One that has not started fails as `cancelled`, even if its
   /// preconditions never complete; one that has started may still succeed.
   void cancel() const;
-  /// Completes when a transfer has stopped reading its source and indices: with this event at the
-  /// latest, and earlier where the data is staged.
+  /// Succeeds when a transfer has stopped reading its source and indices, whether or not the
+  /// transfer does: with this event at the latest, and earlier where the data is staged.
   Event source_free() const;
 
  private:

@@ -116,18 +116,23 @@ class Layout {
   /// In the order of their first fields.
   std::span<const Part> parts() const { return parts_; }
 
-  friend bool operator==(const Layout&, const Layout&) = default;
+  friend bool operator==(const Layout& a, const Layout& b) {
+    return a.bounds_ == b.bounds_ && a.parts_ == b.parts_;
+  }
 
  private:
+  friend class Engine;
   friend class View;
 
   /// Checks the parts, and merges those that continue one another's fields.
-  Layout(Box bounds, Parts parts);
+  Layout(Box bounds, Parts parts, std::int64_t padded_size = 0);
   Layout() = default;
 
   Box bounds_;
   Parts parts_;
   std::int64_t field_count_ = 0;
+  /// What to allocate so that the last record or block is whole, with its padding.
+  std::int64_t padded_size_ = 0;
 };
 
 }  // namespace ferry

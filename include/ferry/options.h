@@ -12,7 +12,7 @@ namespace ferry {
 
 struct EngineOptions {
   /// The CPUs that host workers run on, one each, by the system's numbers. By default, one worker
-  /// on every core that the calling thread may use.
+  /// on every core that the process may use.
   std::vector<unsigned> cores{};
   /// The GPUs to use, by the driver's numbers. By default all; an empty list means none.
   std::optional<std::vector<int>> devices{};

@@ -27,9 +27,12 @@ class Queue {
   [[nodiscard]] Status wait();
 
  private:
+  void add_to_tail(const Event& event);
+
   Engine& engine_;
   Mode mode_;
   mutable std::mutex mutex_;
+  Event last_;
   Event tail_;
   std::uint64_t length_ = 0;
 };

@@ -153,7 +153,7 @@ struct Indirect {
   std::optional<Lookup> gather{};
   std::optional<Lookup> scatter{};
   bool counts_bad = false;   ///< Whether to report such points in `Task::bad`.
-  bool reads_zeros = false;  ///< Whether a bad gather index reads zeros instead.
+  bool reads_zeros = false;  ///< Whether a bad gather index reads zeros instead. It still counts.
 };
 
 struct Step {

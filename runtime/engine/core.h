@@ -1,0 +1,56 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <span>
+
+#include "runtime/planner/binding.h"
+#include "runtime/planner/plan_cache.h"
+#include "runtime/scheduler/scheduler.h"
+
+namespace ferry::runtime {
+
+/// Takes a transfer along its path: validate, plan, schedule.
+class Core : public std::enable_shared_from_this<Core> {
+ public:
+  explicit Core(EngineOptions options);
+
+  const std::shared_ptr<Machine>& machine() const { return machine_; }
+  Scheduler& scheduler() const { return *scheduler_; }
+  const Catalog& catalog() const { return catalog_; }
+  /// For the events that this thread makes.
+  const std::shared_ptr<const Origin>& origin() const {
+    return shards_[this_threads_shard()].origin;
+  }
+
+  /// Completes the binding's request with what `operands` show of overlap, and finds its plan.
+  std::shared_ptr<const Plan> plan(Binding& binding, const Operands& operands);
+  std::shared_ptr<const Plan> plan(const Request& request);
+  /// Throws `Error` to refuse.
+  Event submit(const Transfer& transfer, const Selection* selection = nullptr);
+
+  /// Gives what `submit` does, or an event that has failed with what it throws.
+  template <class Submit>
+  Event guarded(Submit submit) {
+    try {
+      return submit();
+    } catch (const Error& error) {
+      return failed_event(error.status(), origin());
+    } catch (const std::bad_alloc&) {
+      return failed_event({Code::out_of_memory, "out of memory"}, origin());
+    }
+  }
+
+ private:
+  struct alignas(kCacheLine) Shard {
+    PlanCache plans;
+    std::shared_ptr<const Origin> origin;
+  };
+
+  std::shared_ptr<Machine> machine_;
+  std::shared_ptr<Scheduler> scheduler_;
+  Catalog catalog_;
+  std::array<Shard, kShards> shards_;
+};
+
+}  // namespace ferry::runtime

@@ -1,0 +1,69 @@
+#include "ferry/engine.h"
+
+#include <algorithm>
+
+#include "runtime/engine/core.h"
+#include "runtime/engine/late.h"
+#include "runtime/model/refusal.h"
+
+namespace ferry {
+namespace {
+
+using namespace runtime;
+
+enum class Kind : std::uint8_t { copy, fill, reduce };
+constexpr std::array kKindNames{"copy", "fill", "reduce"};
+
+Event submit_any(Core& core, const Transfer& transfer) {
+  return transfer.late ? submit_late(core, transfer) : core.submit(transfer);
+}
+
+Event submit_as(Core& core, Kind named, const Transfer& transfer) {
+  return core.guarded([&] {
+    const Kind kind = transfer.with                 ? Kind::reduce
+                      : transfer.from.is_constant() ? Kind::fill
+                                                    : Kind::copy;
+    if (kind != named) {
+      refuse("Engine::", kKindNames.at(static_cast<std::size_t>(named)), " got a transfer whose ",
+             transfer.with ? "`with` is set" : "`with` is not set", " and whose `from` is ",
+             transfer.from.is_constant() ? "" : "not ",
+             "a constant, which is for Engine::", kKindNames.at(static_cast<std::size_t>(kind)));
+    }
+    return submit_any(core, transfer);
+  });
+}
+
+}  // namespace
+
+Engine::Engine(EngineOptions options) : core_(std::make_shared<Core>(std::move(options))) {}
+
+Engine::~Engine() { core_->scheduler().stop(); }
+
+Event Engine::submit(const Transfer& transfer) {
+  return core_->guarded([&] { return submit_any(*core_, transfer); });
+}
+Event Engine::copy(const Transfer& transfer) { return submit_as(*core_, Kind::copy, transfer); }
+Event Engine::fill(const Transfer& transfer) { return submit_as(*core_, Kind::fill, transfer); }
+Event Engine::reduce(const Transfer& transfer) { return submit_as(*core_, Kind::reduce, transfer); }
+
+Event Engine::room() { return core_->scheduler().admission().room(core_->origin()); }
+
+std::string Engine::explain(const Transfer& transfer) {
+  if (transfer.late) refuse("a transfer with `late` has no plan until its count is known");
+  Binding binding(transfer);
+  return to_text(*core_->plan(binding, Operands(binding.slots, memories().size())),
+                 core_->catalog());
+}
+
+std::vector<ChannelReport> Engine::channels() const {
+  std::vector<ChannelReport> reports;
+  const Scheduler& scheduler = core_->scheduler();
+  for (const Lane& lane : scheduler.lanes()) {
+    const std::size_t channel = reports.size();
+    reports.push_back({lane.info().name, lane.info().description, scheduler.crew_of(channel).cpus(),
+                       scheduler.commands(channel)});
+  }
+  return reports;
+}
+
+}  // namespace ferry

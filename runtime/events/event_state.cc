@@ -1,0 +1,133 @@
+#include "runtime/events/event_state.h"
+
+#include <algorithm>
+#include <iostream>
+
+namespace ferry::runtime {
+namespace {
+
+void report_to(const Origin* origin, const Status& status) noexcept {
+  try {
+    if (origin != nullptr && origin->on_unseen_failure) return origin->on_unseen_failure(status);
+  } catch (...) {  // The handler did not take it, so print it.
+  }
+  std::cerr << "ferry: a failure went unseen: " + status.message() + '\n';
+}
+
+class Listener final : public Action {
+ public:
+  Listener(Event event, std::function<void(const Status&)> function, Kind kind)
+      : Action(kind), event_(std::move(event)), function_(std::move(function)) {}
+
+  void run() noexcept override {
+    const std::unique_ptr<Listener> self(this);
+    const EventState* state = EventState::of(event_);
+    const Origin* origin = state != nullptr ? state->origin().get() : nullptr;
+    try {
+      function_(state != nullptr ? state->see() : Status());
+    } catch (const std::exception& error) {
+      report_to(origin, {Code::user_error, std::string("a callback threw: ") + error.what()});
+    } catch (...) {
+      report_to(origin, {Code::user_error, "a callback threw"});
+    }
+  }
+
+ private:
+  Event event_;
+  std::function<void(const Status&)> function_;
+};
+
+/// Completes an event with success, whatever became of the one it listens to.
+class Notice final : public Action {
+ public:
+  explicit Notice(Event event) : event_(std::move(event)) {}
+  void run() noexcept override {
+    const std::unique_ptr<Notice> self(this);
+    EventState::of(event_)->complete({});
+  }
+
+ private:
+  Event event_;
+};
+
+}  // namespace
+
+Helpable*& Helpable::employer() {
+  constinit thread_local Helpable* current = nullptr;
+  return current;
+}
+
+EventState::~EventState() {
+  if (!status_.ok() && !seen_.load(std::memory_order_relaxed)) report_to(origin_.get(), status_);
+}
+
+void EventState::complete(Status status) {
+  if (!status.ok()) status_ = std::move(status);
+  Action* action = Chain<Action>::reversed(listeners_.exchange(closed()));
+  if (sleepers_.load() != 0) {
+    sleepers_.store(0);
+    wake_sleepers(sleepers_);
+  }
+  while (action != nullptr) Agenda::add(std::exchange(action, action->next));
+}
+
+void EventState::listen(Action* action) {
+  action->next = listeners_.load(std::memory_order_acquire);
+  while (action->next != closed()) {
+    if (listeners_.compare_exchange_weak(action->next, action, std::memory_order_acq_rel,
+                                         std::memory_order_acquire)) {
+      return;
+    }
+  }
+  Agenda::add(action);
+}
+
+bool EventState::wait_until(Clock::time_point deadline) {
+  // A worker that waits within a callback may be the only one that polls its channel.
+  constexpr std::chrono::microseconds kWorkerNap{200};
+  if (done()) return true;
+  const Agenda agenda;
+  const std::shared_ptr<Helpable> scheduler = origin_ ? origin_->scheduler.lock() : nullptr;
+  Helpable* employer = Helpable::employer();
+  while (true) {
+    Agenda::run_all();
+    if (scheduler) scheduler->help(*this, deadline);
+    if (employer != nullptr && employer != scheduler.get()) employer->help(*this, deadline);
+    if (done()) return true;
+    const Clock::time_point now = Clock::now();
+    if (now >= deadline) return false;
+    if (Agenda::owes_callbacks()) continue;
+    sleepers_.store(1);
+    if (listeners_.load() == closed()) {
+      // Another thread may have gone to sleep on the word that this one just set.
+      sleepers_.store(0);
+      wake_sleepers(sleepers_);
+      return true;
+    }
+    sleep_while(sleepers_, 1,
+                employer != nullptr ? std::min(deadline, now + kWorkerNap) : deadline);
+  }
+}
+
+Event EventState::source_free() {
+  Event follower = (new EventState(origin_))->adopt();
+  auto* listener = new Notice(follower);
+  const Agenda agenda;
+  listen(listener);
+  return follower;
+}
+
+Event failed_event(Status status, std::shared_ptr<const Origin> origin) {
+  auto* state = new EventState(std::move(origin));
+  state->complete(std::move(status));
+  return state->adopt();
+}
+
+void when_done(const Event& event, std::function<void(const Status&)> function, Action::Kind kind) {
+  const Agenda agenda;
+  auto* listener = new Listener(event, std::move(function), kind);
+  EventState* state = EventState::of(event);
+  state != nullptr ? state->listen(listener) : Agenda::add(listener);
+}
+
+}  // namespace ferry::runtime

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "ferry/event.h"
+#include "runtime/events/agenda.h"
+#include "runtime/events/futex.h"
+
+namespace ferry::runtime {
+
+class EventState;
+struct Follow;
+
+/// What a waiting thread can lend itself to.
+class Helpable {
+ public:
+  /// Makes progress until `event` is done, `deadline` passes, the thread owes a callback, or there
+  /// has been nothing to do for a while.
+  virtual void help(const EventState& event, Clock::time_point deadline) = 0;
+
+  /// What the current thread is a worker of, if anything.
+  static Helpable*& employer();
+
+ protected:
+  ~Helpable() = default;
+};
+
+/// The engine behind an event, which the event may outlive.
+struct Origin {
+  std::weak_ptr<Helpable> scheduler;
+  std::function<void(const Status&)> on_unseen_failure;
+};
+
+/// The shared state of an event. It starts with one reference.
+class EventState {
+ public:
+  explicit EventState(std::shared_ptr<const Origin> origin = {}) : origin_(std::move(origin)) {}
+  virtual ~EventState();
+
+  static EventState* of(const Event& event) { return event.state_; }
+  /// An event that takes over one reference.
+  Event adopt() { return Event(this); }
+  /// An event with a reference of its own.
+  Event share() {
+    references_.fetch_add(1, std::memory_order_relaxed);
+    return adopt();
+  }
+  /// Only before another thread knows of it.
+  void start_with_references(std::uint32_t count) {
+    references_.store(count, std::memory_order_relaxed);
+  }
+  void release() {
+    if (references_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
+  }
+
+  bool done() const { return listeners_.load(std::memory_order_acquire) == closed(); }
+  /// Once it is done. This counts as seeing a failure.
+  const Status& see() const {
+    if (!status_.ok()) seen_.store(true, std::memory_order_relaxed);
+    return status_;
+  }
+  const std::shared_ptr<const Origin>& origin() const { return origin_; }
+
+  /// Called once, under an `Agenda`, by the holder of a reference.
+  void complete(Status status);
+  /// Puts `action` on the agenda of the thread that completes the event or, if it is done, of this.
+  void listen(Action* action);
+  /// Says whether the event is done.
+  bool wait_until(Clock::time_point deadline);
+
+  virtual void cancel() {}
+  virtual Event source_free();
+  /// Whether a dependant may queue right behind this event's work, as `follow` describes it.
+  virtual bool can_lead(Follow& /*follow*/) { return false; }
+
+ private:
+  /// Stands in for the listeners once the event is done.
+  Action* closed() const { return reinterpret_cast<Action*>(const_cast<EventState*>(this)); }
+
+  std::atomic<std::uint32_t> references_ = 1;
+  std::atomic<std::uint32_t> sleepers_ = 0;
+  std::atomic<Action*> listeners_ = nullptr;
+  mutable std::atomic<bool> seen_ = false;
+  Status status_;
+  std::shared_ptr<const Origin> origin_;
+};
+
+/// An event that has already failed.
+Event failed_event(Status status, std::shared_ptr<const Origin> origin);
+
+/// Like `Event::merge`, but cancelling it cancels the events.
+Event group_of(std::span<const Event> events);
+
+/// Runs `function` once `event` is done, under an `Agenda`.
+void when_done(const Event& event, std::function<void(const Status&)> function,
+               Action::Kind kind = Action::Kind::internal);
+
+}  // namespace ferry::runtime

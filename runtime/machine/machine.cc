@@ -1,0 +1,87 @@
+#include "runtime/machine/machine.h"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "runtime/machine/built_in.h"
+#include "runtime/model/refusal.h"
+
+namespace ferry::runtime {
+namespace {
+
+std::filesystem::path library_folder() {
+  Dl_info library{};
+  dladdr(reinterpret_cast<void*>(&library_folder), &library);
+  return std::filesystem::path(library.dli_fname).parent_path();
+}
+
+}  // namespace
+
+Machine::Machine(EngineOptions options)
+    : options_(std::move(options)), worker_places_(topology_.worker_places(options_.cores)) {
+  const BuiltInPlugins built_in = built_in_plugins();
+  for (const PluginTable* table : built_in.linked) start(*table);
+  if (options_.plugins) {
+    for (const std::string& path : *options_.plugins) load(path);
+    return;
+  }
+  for (const std::string& name : built_in.loadable) {
+    try {
+      const std::filesystem::path path = library_folder() / name;
+      if (!std::filesystem::exists(path)) refuse<Code::unsupported>("it was not built");
+      load(path);
+    } catch (const std::exception& error) {
+      notes_.push_back(name + ": " + error.what());
+    }
+  }
+  const bool found = std::ranges::count(memories_, MemoryKind::device, &MemoryInfo::kind) != 0;
+  if (options_.devices && !options_.devices->empty() && !found) {
+    std::string reasons;
+    for (const std::string& note : notes_) reasons += "; " + note;
+    refuse<Code::unsupported>("`devices` names a GPU, but none can be used", reasons);
+  }
+}
+
+void Machine::load(const std::string& path) {
+  // The code stays mapped: drivers leave threads and exit handlers behind.
+  const std::unique_ptr<void, int (*)(void*)> library(
+      dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE), dlclose);
+  void* entry = library ? dlsym(library.get(), "ferry_plugin") : nullptr;
+  if (entry == nullptr) refuse<Code::unsupported>("cannot load a plugin: ", dlerror());
+  const PluginTable* table = reinterpret_cast<decltype(&ferry_plugin)>(entry)();
+  if (table->version != kPluginVersion) {
+    refuse<Code::unsupported>("the plugin ", path, " has interface version ", table->version,
+                              ", but this library has version ", kPluginVersion);
+  }
+  start(*table);
+}
+
+void Machine::start(const PluginTable& table) {
+  std::unique_ptr<Plugin> plugin =
+      table.create({.options = &options_,
+                    .topology = topology_.handle(),
+                    .host_workers = worker_places_.size(),
+                    .first_memory = static_cast<std::uint32_t>(memories_.size())});
+  std::ranges::move(plugin->memories(), std::back_inserter(memories_));
+  owners_.resize(memories_.size(), plugin.get());
+  plugins_.push_back(std::move(plugin));
+}
+
+Plugin& Machine::owner(Memory memory) const {
+  if (memory.id >= owners_.size()) {
+    refuse("there is no memory ", memory.id, ": the engine has only ", owners_.size());
+  }
+  return *owners_[memory.id];
+}
+
+std::vector<std::unique_ptr<Channel>> Machine::make_channels() {
+  std::vector<std::unique_ptr<Channel>> channels;
+  for (const auto& plugin : plugins_) {
+    std::ranges::move(plugin->channels(memories_), std::back_inserter(channels));
+  }
+  return channels;
+}
+
+}  // namespace ferry::runtime

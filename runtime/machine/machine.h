@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ferry/channel/plugin.h"
+#include "runtime/machine/topology.h"
+
+namespace ferry::runtime {
+
+/// The plugins and their memories. Buffers keep it alive, so they may outlive their engine.
+class Machine {
+ public:
+  explicit Machine(EngineOptions options);
+
+  const EngineOptions& options() const { return options_; }
+  const Topology& topology() const { return topology_; }
+  std::span<const Cpus> worker_places() const { return worker_places_; }
+  std::span<const MemoryInfo> memories() const { return memories_; }
+  std::span<const std::string> notes() const { return notes_; }
+  std::span<const std::unique_ptr<Plugin>> plugins() const { return plugins_; }
+  /// Refuses a memory that the machine lacks.
+  Plugin& owner(Memory memory) const;
+  /// Called once.
+  std::vector<std::unique_ptr<Channel>> make_channels();
+
+ private:
+  void start(const PluginTable& table);
+  void load(const std::string& path);
+
+  EngineOptions options_;
+  Topology topology_;
+  std::vector<Cpus> worker_places_;
+  std::vector<MemoryInfo> memories_;
+  std::vector<Plugin*> owners_;
+  std::vector<std::string> notes_;
+  std::vector<std::unique_ptr<Plugin>> plugins_;
+};
+
+}  // namespace ferry::runtime

@@ -1,0 +1,26 @@
+#include "ferry/buffer.h"
+
+#include "runtime/model/arithmetic.h"
+#include "runtime/model/refusal.h"
+
+namespace ferry {
+
+Buffer::Buffer(std::shared_ptr<void> bytes, std::size_t size, Memory memory, Layout layout,
+               std::int64_t offset, Scalar scalar)
+    : bytes_(std::move(bytes)), size_(size), memory_(memory) {
+  View::operator=(view(std::move(layout), offset, scalar));
+}
+
+View Buffer::view(Layout layout, std::int64_t offset, Scalar scalar) const {
+  const Range span = layout.span();
+  const runtime::Wide start = offset;
+  if (start < 0 || start + span.begin < 0 || start + span.end > size_) {
+    runtime::refuse("the layout takes the bytes from ", span.begin, " to ", span.end,
+                    " after offset ", offset, ", past a buffer of ", size_, " bytes");
+  }
+  return {{.address = data() + offset, .memory = memory_, .owned = true, .owner = bytes_},
+          std::move(layout),
+          scalar};
+}
+
+}  // namespace ferry

@@ -1,0 +1,115 @@
+#include "ferry/domain.h"
+
+#include <algorithm>
+
+#include "ferry/limits.h"
+#include "runtime/model/box_tree.h"
+#include "runtime/model/refusal.h"
+
+namespace ferry {
+namespace {
+
+using namespace runtime;
+
+PackedBoxes merge_runs(const PackedBoxes& sorted) {
+  std::vector<std::int64_t> runs;
+  for (std::size_t i = 0; i < sorted.size(); ++i) {
+    const auto run = sorted.words(i);
+    const std::size_t size = runs.size();
+    if (size != 0 && run[0] <= runs[size - 2] + runs.back()) {
+      runs.back() = std::max(runs.back(), run[0] + run[1] - runs[size - 2]);
+    } else {
+      runs.insert(runs.end(), run.begin(), run.end());
+    }
+  }
+  return {1, std::move(runs)};
+}
+
+/// Each box keeps the points that no box before it holds.
+PackedBoxes remove_overlaps(const PackedBoxes& sorted) {
+  // A box that many others overlap is usually covered by a few of them, so try those first.
+  constexpr std::size_t kHolesAtOnce = 16;
+  const BoxTree tree = build_tree(sorted);
+  PackedBoxes disjoint(sorted.rank());
+  std::vector<Box> holes;
+  std::vector<Box> open;
+  for (std::size_t i = 0; i < sorted.size(); ++i) {
+    if (i != 0 && sorted[i - 1].contains(sorted[i])) continue;
+    open.push_back(sorted[i]);
+    while (!open.empty()) {
+      const Box box = std::move(open.back());
+      open.pop_back();
+      holes.clear();
+      visit_overlapping(tree, box, [&](std::size_t other) {
+        if (other < i) holes.push_back(sorted[other]);
+        return holes.size() < kHolesAtOnce;
+      });
+      if (holes.empty()) {
+        disjoint.push_back(box);
+      } else {
+        std::ranges::move(subtract(box, holes), std::back_inserter(open));
+      }
+    }
+  }
+  disjoint.sort();
+  return disjoint;
+}
+
+std::vector<std::int64_t> pack(std::span<const Box> boxes) {
+  std::vector<std::int64_t> words;
+  for (const Box& box : boxes) {
+    if (box.rank() != boxes[0].rank() || box.lo.size() != box.rank()) {
+      refuse("box ", &box - boxes.data(), " of the domain has the lower corner ", box.lo,
+             " and the extents ", box.extents, ", but the first has rank ", boxes[0].rank());
+    }
+    words.insert(words.end(), box.lo.begin(), box.lo.end());
+    words.insert(words.end(), box.extents.begin(), box.extents.end());
+  }
+  return words;
+}
+
+}  // namespace
+
+Domain::Domain(std::span<const Box> boxes)
+    : Domain(boxes.empty() ? 1 : boxes[0].rank(), pack(boxes)) {}
+
+Domain::Domain(std::size_t rank, std::vector<std::int64_t> corners_and_extents) : given_(true) {
+  std::vector<std::int64_t>& words = corners_and_extents;
+  if (rank == 0 && words.empty()) return;
+  if (rank > kMaxRank) {
+    refuse<Code::limit_exceeded>("the domain has rank ", rank, "; the limit is ", kMaxRank);
+  }
+  if (rank == 0 || words.size() % (2 * rank) != 0) {
+    refuse("a domain of rank ", rank, " takes ", 2 * rank, " numbers a box, but got ",
+           words.size());
+  }
+  if (words.size() / (2 * rank) > kMaxBoxes) {
+    refuse<Code::limit_exceeded>("the domain has ", words.size() / (2 * rank),
+                                 " boxes; the limit is ", kMaxBoxes);
+  }
+
+  bounds_ = Box::of(Point::filled(rank, 0));
+  std::size_t kept = 0;
+  for (std::size_t at = 0; at < words.size(); at += 2 * rank) {
+    const std::span<const std::int64_t> given(&words[at], 2 * rank);
+    const Box box{given.first(rank), given.last(rank)};
+    check_box(box, "a box of the domain");
+    if (box.empty()) continue;
+    bounds_ = kept == 0 ? box : hull(bounds_, box);
+    for (const std::int64_t word : given) words[kept++] = word;
+  }
+  words.resize(kept);
+  if (kept <= 2 * rank) return;
+  for (std::size_t at = 0; at < kept; at += 2 * rank) {
+    for (std::size_t d = 0; d < rank; ++d) words[at + d] -= bounds_.lo[d];
+  }
+
+  PackedBoxes boxes(rank, std::move(words));
+  boxes.sort();
+  boxes = rank == 1 ? merge_runs(boxes) : remove_overlaps(boxes);
+  if (boxes.size() > 1) boxes_ = std::move(boxes).into_list();
+}
+
+std::int64_t Domain::volume() const { return boxes_ ? boxes_->starts.back() : bounds_.volume(); }
+
+}  // namespace ferry

@@ -1,0 +1,233 @@
+#include "ferry/layout.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "ferry/limits.h"
+#include "runtime/model/arithmetic.h"
+#include "runtime/model/boxes.h"
+#include "runtime/model/parts.h"
+#include "runtime/model/permutation.h"
+#include "runtime/model/refusal.h"
+
+namespace ferry {
+namespace {
+
+using namespace runtime;
+
+std::int64_t checked_bytes(Wide bytes, const Shape& shape) {
+  if (bytes > kMaxBytes) {
+    refuse<Code::limit_exceeded>("an array with the extents ", shape.bounds.extents,
+                                 " overflows the limit of 2^60 bytes");
+  }
+  return static_cast<std::int64_t>(bytes);
+}
+
+void check_shape(const Shape& shape) {
+  check_box(shape.bounds, "the shape");
+  check_permutation(shape.order, shape.bounds.rank(), "the shape's order");
+}
+
+void check_size(std::int64_t size) {
+  if (size <= 0 || size > kMaxBytes) refuse("an element cannot be ", size, " bytes");
+}
+
+struct Dense {
+  Point strides;
+  std::int64_t bytes;
+};
+
+Dense lay_out(const Shape& shape, std::int64_t element_size) {
+  check_size(element_size);
+  Dense dense{Point::filled(shape.bounds.rank(), 0), element_size};
+  for (const std::int64_t dimension : shape.order) {
+    const auto d = static_cast<std::size_t>(dimension);
+    dense.strides[d] = dense.bytes;
+    dense.bytes = checked_bytes(Wide{dense.bytes} * shape.bounds.extents[d], shape);
+  }
+  return dense;
+}
+
+std::vector<Member> packed(const Shape& shape, const std::vector<std::int64_t>& sizes) {
+  std::vector<Member> members;
+  std::int64_t offset = 0;
+  for (const std::int64_t size : sizes) {
+    check_size(size);
+    members.push_back({offset, size});
+    offset = checked_bytes(Wide{offset} + size, shape);
+  }
+  return members;
+}
+
+std::int64_t end_of(const std::vector<Member>& members) {
+  if (members.empty()) refuse("a layout needs at least one field");
+  return members.back().offset + members.back().size;
+}
+
+/// Adds a field after the others.
+Part& add_field(Layout::Parts& parts, const Box& bounds, const StridedField& field) {
+  parts.push_back({.bounds = bounds,
+                   .strides = field.strides,
+                   .offset = field.offset,
+                   .field_size = field.size,
+                   .first_field = static_cast<std::int64_t>(parts.size())});
+  return parts.back();
+}
+
+/// Extends `run` by the fields of `next` if they continue it evenly.
+bool absorb(Part& run, const Part& next) {
+  if (run.first_field + run.field_count != next.first_field || run.field_size != next.field_size ||
+      run.base != next.base || run.bounds != next.bounds || run.strides != next.strides ||
+      run.blocking != next.blocking) {
+    return false;
+  }
+  const std::int64_t stride = next.offset - (run.offset + (run.field_count - 1) * run.field_stride);
+  if ((run.field_count > 1 && run.field_stride != stride) ||
+      (next.field_count > 1 && next.field_stride != stride)) {
+    return false;
+  }
+  run.field_stride = stride;
+  run.field_count += next.field_count;
+  return true;
+}
+
+}  // namespace
+
+Shape column_major(const Point& extents) {
+  Shape shape{Box::of(extents), extents};
+  std::iota(shape.order.begin(), shape.order.end(), 0);
+  return shape;
+}
+
+Shape row_major(const Point& extents) {
+  Shape shape = column_major(extents);
+  std::ranges::reverse(shape.order);
+  return shape;
+}
+
+Layout::Layout(Box bounds, Parts parts, std::int64_t padded_size)
+    : bounds_(std::move(bounds)), padded_size_(padded_size) {
+  check_box(bounds_, "the layout");
+  if (parts.empty()) refuse("a layout needs at least one field");
+  for (Part& part : parts) {
+    check_size(part.field_size);
+    if (part.strides.size() != rank()) {
+      refuse("the layout has rank ", rank(), " but the strides ", part.strides);
+    }
+    if (part.bounds.empty()) {
+      part.strides = Point::filled(rank(), 0);
+      part.offset = 0;
+    } else {
+      check_span(part);
+    }
+    field_count_ = std::max(field_count_, part.first_field + part.field_count);
+    if (parts_.empty() || !absorb(parts_.back(), part)) parts_.push_back(std::move(part));
+  }
+  if (field_count_ > kMaxFields) {
+    refuse<Code::limit_exceeded>("the layout has ", field_count_, " fields; the limit is ",
+                                 kMaxFields);
+  }
+  if (parts_.size() > 1) std::ranges::stable_sort(parts_, {}, &Part::first_field);
+}
+
+Layout Layout::dense(const Shape& shape, std::int64_t element_size) {
+  check_shape(shape);
+  return strided(shape.bounds, element_size, lay_out(shape, element_size).strides);
+}
+
+Layout Layout::strided(const Box& bounds, std::int64_t element_size, const Point& strides) {
+  return strided(bounds, std::array{StridedField{0, element_size, strides}});
+}
+
+Layout Layout::strided(const Box& bounds, std::span<const StridedField> fields) {
+  Parts parts;
+  for (const StridedField& field : fields) add_field(parts, bounds, field);
+  return {bounds, std::move(parts)};
+}
+
+Layout Layout::struct_of_arrays(const Shape& shape, const std::vector<std::int64_t>& sizes) {
+  check_shape(shape);
+  Parts parts;
+  std::int64_t offset = 0;
+  for (const std::int64_t size : sizes) {
+    const Dense array = lay_out(shape, size);
+    add_field(parts, shape.bounds, {offset, size, array.strides});
+    offset = checked_bytes(Wide{offset} + array.bytes, shape);
+  }
+  return {shape.bounds, std::move(parts)};
+}
+
+Layout Layout::array_of_structs(const Shape& shape, const std::vector<std::int64_t>& sizes) {
+  const std::vector<Member> members = packed(shape, sizes);
+  return array_of_structs(shape, members, end_of(members));
+}
+
+Layout Layout::array_of_structs(const Shape& shape, const std::vector<Member>& members,
+                                std::int64_t record_size) {
+  check_shape(shape);
+  const Dense records = lay_out(shape, record_size);
+  Parts parts;
+  for (const Member& member : members) {
+    if (member.offset < 0 || Wide{member.offset} + member.size > record_size) {
+      refuse("member ", parts.size(), ", ", member.size, " bytes at offset ", member.offset,
+             ", lies outside its record of ", record_size, " bytes");
+    }
+    add_field(parts, shape.bounds, {member.offset, member.size, records.strides});
+  }
+  return {shape.bounds, std::move(parts), records.bytes};
+}
+
+Layout Layout::blocked(const Shape& shape, const std::vector<std::int64_t>& sizes,
+                       std::int64_t length) {
+  check_shape(shape);
+  if (length <= 0) refuse("a block cannot be ", length, " points long");
+  if (shape.order.empty()) refuse("a layout of rank 0 has no dimension to cut into blocks");
+  const std::vector<Member> members = packed(shape, sizes);
+  const std::int64_t block_bytes = checked_bytes(Wide{end_of(members)} * length, shape);
+  const auto fastest = static_cast<std::size_t>(shape.order[0]);
+  Shape blocks = shape;
+  blocks.bounds.extents[fastest] = ceil_div(shape.bounds.extents[fastest], length);
+  auto [strides, bytes] = lay_out(blocks, block_bytes);
+  Parts parts;
+  for (const Member& member : members) {
+    strides[fastest] = member.size;
+    Part& part = add_field(parts, shape.bounds, {member.offset * length, member.size, strides});
+    if (const std::int64_t jump = block_bytes - member.size * length; jump != 0) {
+      part.blocking = {.dimension = fastest, .length = length, .jump = jump};
+    }
+  }
+  return {shape.bounds, std::move(parts), bytes};
+}
+
+std::vector<std::int64_t> Layout::field_sizes() const {
+  std::vector<std::int64_t> sizes;
+  for (const FieldRun& run : field_runs(parts_)) {
+    sizes.insert(sizes.end(), static_cast<std::size_t>(run.count), run.size);
+  }
+  return sizes;
+}
+
+Range Layout::span() const {
+  std::optional<Range> all;
+  for (const Part& part : parts_) {
+    if (part.bounds.empty()) continue;
+    const Range span = span_of(part);
+    all = all ? Range{std::min(all->begin, span.begin), std::max(all->end, span.end)} : span;
+  }
+  return all.value_or(Range{});
+}
+
+std::int64_t Layout::offset_of(const Point& point, std::int64_t field) const {
+  const Box unit{point, Point::filled(point.size(), 1)};
+  check_box(unit, "the point");
+  for (const Part& part : parts_) {
+    if (point.size() == rank() && field >= part.first_field &&
+        field < part.first_field + part.field_count && part.bounds.contains(unit)) {
+      return offset_at(part, point) + (field - part.first_field) * part.field_stride;
+    }
+  }
+  refuse("the layout, with ", field_count_, " fields over ", bounds_, ", does not hold field ",
+         field, " of the point ", point);
+}
+
+}  // namespace ferry

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "ferry/layout.h"
+
+namespace ferry::runtime {
+
+/// How many blocks on, or back if negative, the point `distance` from the corner lies.
+std::int64_t blocks_passed(const Blocking& blocking, std::int64_t distance);
+/// The first distance from the corner after `at` that lies in another block.
+std::int64_t next_block(const Blocking& blocking, std::int64_t at);
+
+/// Where the part's first field lies at `point`, which is within its bounds.
+std::int64_t offset_at(const Part& part, const Point& point);
+/// The offsets from the lowest byte of a checked, non-empty part to one past its highest.
+Range span_of(const Part& part);
+/// Refuses a part whose span is past the limit.
+void check_span(const Part& part);
+
+/// Narrows a part to its points within `box`.
+void crop(Part& part, const Box& box);
+/// Narrows parts to `box`. One that becomes empty stays only if nothing else describes its fields.
+void crop(Layout::Parts& parts, const Box& box);
+/// Moves coordinates so that `old_corner` becomes `new_corner`.
+void translate(Box& box, const Point& old_corner, const Point& new_corner);
+
+/// Consecutive fields of one size.
+struct FieldRun {
+  std::int64_t first = 0;
+  std::int64_t count = 0;
+  std::int64_t size = 0;
+
+  friend bool operator==(const FieldRun&, const FieldRun&) = default;
+};
+
+/// The fields that parts, in the order of their first fields, describe: as few runs as possible.
+std::vector<FieldRun> field_runs(std::span<const Part> parts);
+/// The part's bounds, with its fields as one more dimension.
+Box with_fields(const Part& part);
+
+}  // namespace ferry::runtime

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <array>
+#include <list>
+#include <memory>
+#include <unordered_map>
+
+#include "runtime/events/spin_lock.h"
+#include "runtime/planner/planner.h"
+
+namespace ferry::runtime {
+
+/// The plans used most recently, within a bound on their memory. Each is meant for a few threads:
+/// sharing one among many makes them contend for its lock and its plans' reference counts.
+class PlanCache {
+ public:
+  static constexpr std::size_t kMaxPlans = 4096;
+  /// The newest plan stays even if it alone is larger.
+  static constexpr std::size_t kMaxBytes = std::size_t{128} << 20;
+
+  std::shared_ptr<const Plan> find_or_make(const Request& request, const Catalog& catalog);
+
+ private:
+  struct Entry {
+    Request request;
+    std::size_t hash;
+    std::size_t bytes;
+    std::shared_ptr<const Plan> plan;
+  };
+  using Entries = std::list<Entry>;
+
+  SpinLock lock_;
+  Entries entries_;  ///< The most recent first.
+  std::unordered_map<std::size_t, Entries::iterator> by_hash_;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace ferry::runtime

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "runtime/planner/plan.h"
+#include "runtime/planner/request.h"
+
+namespace ferry::runtime {
+
+/// Pure: it starts no thread, and touches no data and no device. Throws `Error` to refuse.
+std::shared_ptr<const Plan> make_plan(const Request& request, const Catalog& catalog);
+
+}  // namespace ferry::runtime

@@ -1,0 +1,193 @@
+#include "runtime/planner/router.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "runtime/model/refusal.h"
+#include "runtime/planner/shapes.h"
+#include "runtime/planner/staging.h"
+#include "runtime/planner/tuning.h"
+
+namespace ferry::runtime {
+namespace {
+
+std::int64_t source_bytes(std::span<const Strand> strands) {
+  std::int64_t bytes = 0;
+  for (const Strand& strand : strands) bytes += strand.source_bytes();
+  return bytes;
+}
+
+bool is_contiguous(const Strand& strand) {
+  return strand.nest.axes.empty() && !strand.points.boxes && !strand.indirect();
+}
+
+/// The time of stages that run as a pipeline of `chunks`: the busiest channel sets the pace.
+double microseconds(std::span<const Stage> stages, double chunks, std::size_t channel_count) {
+  std::vector<double> busy(channel_count);
+  double latency = kTuning.handoff_microseconds * static_cast<double>(stages.size() - 1);
+  double total = 0;
+  for (const Stage& stage : stages) {
+    latency += stage.steps[0].quote.latency_microseconds;
+    for (const PlannedStep& step : stage.steps) {
+      busy[step.channel] += step.quote.busy_microseconds;
+      total += step.quote.busy_microseconds;
+    }
+  }
+  const double pace = std::ranges::max(busy);
+  return latency + pace + (total - pace) / std::max(chunks, 1.0);
+}
+
+}  // namespace
+
+struct Router::Detour {
+  std::vector<Memory> through;
+  Packing packing;
+};
+
+std::optional<Stage> Router::assign(Strands strands) const {
+  Stage stage;
+  for (Step& step : shape(std::move(strands))) {
+    step.transfer_bytes = transfer_bytes_;
+    PlannedStep planned{std::move(step), 0, {std::numeric_limits<double>::infinity()}};
+    bool taken = false;
+    for (std::size_t channel = 0; channel < catalog_.channels.size(); ++channel) {
+      const std::optional<Quote> quote = catalog_.channels[channel]->quote(planned.step);
+      if (quote && quote->latency_microseconds + quote->busy_microseconds <
+                       planned.quote.latency_microseconds + planned.quote.busy_microseconds) {
+        planned.channel = channel;
+        planned.quote = *quote;
+        taken = true;
+      }
+    }
+    if (!taken) return {};
+    stage.steps.push_back(std::move(planned));
+  }
+  return stage;
+}
+
+std::optional<Leg> Router::leg_through(const Detour& detour,
+                                       std::span<const Strand> strands) const {
+  std::vector<Depot> depots;
+  for (const Memory memory : detour.through) {
+    depots.push_back({memory, first_staging_slot_ + static_cast<std::uint32_t>(depots.size())});
+  }
+  Staged staged;
+  for (const Strand& strand : strands) {
+    staged.add(strand, detour.packing, depots.front(), depots.back());
+  }
+  std::vector<Strands> hops{std::move(staged.packs)};
+  for (std::size_t i = 1; i < depots.size(); ++i) {
+    const Nest all{.from = {depots[i - 1].slot}, .to = {depots[i].slot}, .element = staged.bytes};
+    hops.push_back({{.nest = all, .from = depots[i - 1].memory, .to = depots[i].memory}});
+  }
+  hops.push_back(std::move(staged.unpacks));
+
+  Leg leg{.after_previous = strands[0].last_wins()};
+  for (const Depot& depot : depots) leg.staging.push_back({depot.memory, staged.bytes, depot.slot});
+  for (Strands& hop : hops) {
+    std::optional<Stage> stage = assign(std::move(hop));
+    if (!stage) return {};
+    leg.stages.push_back(std::move(*stage));
+  }
+  return leg;
+}
+
+/// Nothing if the direct route is best, or if there is no route at all.
+std::optional<Router::Detour> Router::best_detour(std::span<const Strand> strands,
+                                                  std::int64_t chunk) const {
+  const std::span sample = strands.first(std::min(strands.size(), kTuning.sampled_strands));
+  const std::int64_t bytes = source_bytes(sample);
+  const std::size_t channels = catalog_.channels.size();
+  double best_time = std::numeric_limits<double>::infinity();
+  if (const std::optional<Stage> direct = assign({sample.begin(), sample.end()})) {
+    if (source_bytes(strands) <= kTuning.always_direct_bytes ||
+        (strands.size() == 1 && is_contiguous(strands[0]))) {
+      return {};
+    }
+    best_time = microseconds({&*direct, 1}, 1, channels);
+  }
+
+  // Pack on the source's device, pass through the host, unpack on the destination's: any of them.
+  const Memory from = strands[0].from;
+  const Memory to = strands[0].to;
+  const std::array stops{from, catalog_[catalog_.on_device(to) ? to : from].staging, to};
+  const unsigned possible =
+      (catalog_.on_device(from) ? 1 : 0) | 2 | (catalog_.on_device(to) ? 4 : 0);
+  std::optional<Detour> best;
+  for (unsigned chosen = 1; chosen < 1U << stops.size(); ++chosen) {
+    if ((chosen & ~possible) != 0) continue;
+    for (const Packing packing : {Packing::source_order, Packing::destination_order}) {
+      Detour detour{{}, packing};
+      for (std::size_t i = 0; i < stops.size(); ++i) {
+        if ((chosen >> i & 1) != 0) detour.through.push_back(stops.at(i));
+      }
+      const std::optional<Leg> leg = leg_through(detour, sample);
+      if (!leg) continue;
+      const double time = microseconds(
+          leg->stages, static_cast<double>(bytes) / static_cast<double>(chunk), channels);
+      if (time < best_time) {
+        best_time = time;
+        best = std::move(detour);
+      }
+    }
+  }
+  return best;
+}
+
+void Router::route_between_two_memories(Strands strands, std::vector<Leg>& legs) const {
+  const Memory from = strands[0].from;
+  const Memory to = strands[0].to;
+  const auto refuse_route = [&, reduction = strands[0].reduction] {
+    refuse<Code::unsupported>("no channel ", reduction ? "runs the reduction \"" : "moves data",
+                              reduction ? reduction->name + '"' : "", " from ", catalog_[from].name,
+                              " to ", catalog_[to].name,
+                              reduction && !reduction->built_in && catalog_.on_device(to)
+                                  ? "; make it with ferry::device::reduction to use it on a GPU"
+                                  : "");
+  };
+  std::int64_t chunk = 0;
+  std::optional<Detour> detour;
+  if (!catalog_.near(from, to)) {
+    chunk = std::clamp(source_bytes(strands) / kTuning.chunks, kTuning.smallest_chunk_bytes,
+                       kTuning.largest_chunk_bytes);
+    chunk = std::min(chunk, catalog_.staging_bytes / 4);
+    detour = best_detour(strands, chunk);
+  }
+  if (!detour) {
+    std::optional<Stage> stage = assign(std::move(strands));
+    if (!stage) refuse_route();
+    legs.emplace_back().stages.push_back(std::move(*stage));
+    return;
+  }
+
+  Strands gathered;
+  std::int64_t gathered_bytes = 0;
+  const auto flush = [&] {
+    std::optional<Leg> leg = leg_through(*detour, gathered);
+    if (!leg) refuse_route();
+    legs.push_back(std::move(*leg));
+    gathered.clear();
+    gathered_bytes = 0;
+  };
+  split(strands, chunk, [&](const Strands& more) {
+    const std::int64_t bytes = source_bytes(more);
+    if (!gathered.empty() && (gathered_bytes + bytes > chunk || more[0].last_wins())) flush();
+    gathered.insert(gathered.end(), more.begin(), more.end());
+    gathered_bytes += bytes;
+  });
+  flush();
+}
+
+void Router::route(Strands strands, std::vector<Leg>& legs) const {
+  while (!strands.empty()) {
+    const auto elsewhere = [from = strands[0].from, to = strands[0].to](const Strand& strand) {
+      return strand.from != from || strand.to != to;
+    };
+    Strands rest;
+    std::ranges::copy_if(strands, std::back_inserter(rest), elsewhere);
+    std::erase_if(strands, elsewhere);
+    route_between_two_memories(std::exchange(strands, std::move(rest)), legs);
+  }
+}
+
+}  // namespace ferry::runtime

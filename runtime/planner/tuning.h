@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace ferry::runtime {
+
+/// The planner's thresholds.
+struct PlannerTuning {
+  /// Up to this many boxes, each becomes a nest of its own, and so gets the dense kernels.
+  std::size_t few_boxes = 32;
+  /// So does any box of this many bytes, whose launch then costs little beside its data.
+  std::int64_t large_box_bytes = std::int64_t{2} << 20;
+  /// Runs of this many bytes use whole cache lines, so tiles gain nothing.
+  std::int64_t whole_lines_bytes = 256;
+  /// The largest table of unlike fields, and its largest record.
+  std::int64_t table_fields = 256;
+  std::int64_t table_record_bytes = 4096;
+
+  /// Up to this size a direct route is taken without comparing others.
+  std::int64_t always_direct_bytes = std::int64_t{64} << 10;
+  /// A staged transfer goes in about this many chunks, within these sizes.
+  std::int64_t chunks = 8;
+  std::int64_t smallest_chunk_bytes = std::int64_t{256} << 10;
+  std::int64_t largest_chunk_bytes = std::int64_t{4} << 20;
+  /// What it costs to pass a chunk from one hop to the next.
+  double handoff_microseconds = 5;
+  /// Routes are compared on this many strands.
+  std::size_t sampled_strands = 64;
+};
+
+inline constexpr PlannerTuning kTuning;
+
+}  // namespace ferry::runtime

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <vector>
+
+#include "runtime/events/event_state.h"
+#include "runtime/scheduler/lane.h"
+
+namespace ferry::runtime {
+
+/// Counts the transfers in flight, turns away those past the limit, and knows which are still held
+/// up by preconditions, so that shutdown can cancel them.
+class Admission {
+ public:
+  /// A place in the list of transfers that are held up.
+  struct Entry {
+    EventState* event = nullptr;
+    Entry* previous = this;
+    Entry* next = this;
+  };
+
+  explicit Admission(std::size_t limit) : limit_(limit) {}
+
+  bool closed() const { return closed_.load(); }
+  /// Throws `Error` if the engine is full or closed.
+  void enter();
+  /// Needs an `Agenda`.
+  void leave();
+  Event room(const std::shared_ptr<const Origin>& origin);
+
+  /// Says whether the entry was listed: after `close` it is not.
+  bool list(Entry& entry);
+  void unlist(Entry& entry);
+  /// Turns away further transfers, cancels those listed, and gives an event for when none is left.
+  Event close(const std::shared_ptr<const Origin>& origin);
+
+ private:
+  Event when_below(std::size_t count, const std::shared_ptr<const Origin>& origin);
+  void notify();
+
+  const std::size_t limit_;
+  std::atomic<bool> closed_ = false;
+  std::atomic<bool> watched_ = false;
+  alignas(kCacheLine) std::atomic<std::size_t> in_flight_ = 0;
+  alignas(kCacheLine) SpinLock lock_;
+  Entry held_up_;
+  std::vector<std::pair<std::size_t, Event>> watchers_;
+};
+
+}  // namespace ferry::runtime

@@ -1,0 +1,155 @@
+#include "runtime/scheduler/crew.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <algorithm>
+
+#include "runtime/scheduler/patience.h"
+
+namespace ferry::runtime {
+namespace {
+
+/// A worker that has polled a device for this long takes short naps between polls.
+constexpr std::chrono::milliseconds kPollWithoutNaps{5};
+constexpr std::chrono::microseconds kNap{20};
+
+}  // namespace
+
+Crew::Guest::Guest(Crew& crew)
+    : crew_(crew), host_(Helpable::employer() == nullptr ? crew.worker_of_this_core() : nullptr) {
+  if (host_ != nullptr) host_->guests.fetch_add(1);
+}
+
+Crew::Guest::~Guest() {
+  if (host_ != nullptr) host_->guests.fetch_sub(1);
+  if (crew_.busy()) crew_.wake(1);
+}
+
+Crew::Crew(std::vector<Lane*> lanes, std::span<const Cpus> places) : lanes_(std::move(lanes)) {
+  for (const Cpus& cpus : places) {
+    Worker& worker = workers_.emplace_back();
+    worker.cpus = cpus;
+    worker_by_cpu_.resize(std::max<std::size_t>(worker_by_cpu_.size(), std::ranges::max(cpus) + 1));
+    for (const unsigned cpu : cpus) worker_by_cpu_[cpu] = &worker;
+  }
+  alert_ = workers_.size();
+}
+
+void Crew::start(const Topology& topology, const std::shared_ptr<Helpable>& employer) {
+  for (Worker& worker : workers_) {
+    worker.thread = std::thread([this, &worker, employer] {
+      pthread_setname_np(pthread_self(), "ferry");
+      Helpable::employer() = employer.get();
+      work(worker);
+    });
+    topology.bind(worker.thread, worker.cpus);
+  }
+}
+
+void Crew::stop() {
+  stopping_.store(true);
+  for (Worker& worker : workers_) rouse(worker);
+  for (Worker& worker : workers_) {
+    if (!worker.thread.joinable()) continue;
+    worker.thread.get_id() == std::this_thread::get_id() ? worker.thread.detach()
+                                                         : worker.thread.join();
+  }
+}
+
+Cpus Crew::cpus() const {
+  Cpus all;
+  for (const Worker& worker : workers_)
+    all.insert(all.end(), worker.cpus.begin(), worker.cpus.end());
+  return all;
+}
+
+Activity Crew::drive() {
+  Activity most = Activity::idle;
+  for (Lane* lane : lanes_) most = std::max(most, lane->drive());
+  if (most == Activity::spare && alert_.load(std::memory_order_relaxed) < size()) {
+    wanted_.store(size());
+    spared_.store(nullptr);
+    recruit(nullptr);
+  }
+  Agenda::run_internal();
+  return most;
+}
+
+void Crew::wake(std::size_t wanted) {
+  // Pairs with the fence in `sleep`: either this sees the sleeper, or the sleeper sees the work.
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  const bool spare_caller = size() > 1 && Helpable::employer() == nullptr;
+  wanted = std::clamp<std::size_t>(wanted, 1, size());
+  if (spare_caller && wanted > 1) --wanted;
+  if (alert_.load() >= wanted) return;
+  const Worker* spared = spare_caller ? worker_of_this_core() : nullptr;
+  wanted_.store(wanted);
+  spared_.store(spared);
+  recruit(spared);
+  if (alert_.load() == 0) {
+    wanted_.store(1);
+    recruit(nullptr);
+  }
+}
+
+void Crew::recruit(const Worker* spared) {
+  int woken = 0;
+  for (Worker& worker : workers_) {
+    if (woken == 2 || alert_.load() >= wanted_.load()) return;
+    if (&worker != spared && worker.guests.load() == 0 && rouse(worker)) ++woken;
+  }
+}
+
+bool Crew::rouse(Worker& worker) {
+  if (worker.asleep.load() == 0 || worker.asleep.exchange(0) == 0) return false;
+  alert_.fetch_add(1);
+  wake_sleepers(worker.asleep);
+  return true;
+}
+
+Crew::Worker* Crew::worker_of_this_core() {
+  const auto cpu = static_cast<std::size_t>(sched_getcpu());
+  return cpu < worker_by_cpu_.size() ? worker_by_cpu_[cpu] : nullptr;
+}
+
+bool Crew::busy() const { return std::ranges::any_of(lanes_, &Lane::busy); }
+
+void Crew::work(Worker& self) {
+  const Agenda agenda;
+  sleep(self);
+  for (Patience patience; !stopping_.load(std::memory_order_relaxed);) {
+    const bool displaced = self.guests.load(std::memory_order_relaxed) != 0;
+    if (!displaced) patience.note(drive());
+    if (Agenda::owes_callbacks()) {
+      run_callbacks();
+    } else if (displaced || patience.idle_too_long()) {
+      sleep(self);
+      patience = {};
+    } else if (patience.fruitless_for() > kPollWithoutNaps) {
+      std::this_thread::sleep_for(kNap);
+    }
+  }
+}
+
+void Crew::sleep(Worker& self) {
+  self.asleep.store(1);
+  alert_.fetch_sub(1);
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  // A guest drives the lanes for now, and calls `wake` when it leaves.
+  if (stopping_.load() || (self.guests.load() == 0 && drive() != Activity::idle)) {
+    if (self.asleep.exchange(0) != 0) alert_.fetch_add(1);
+    return;
+  }
+  while (self.asleep.load() != 0) sleep_while(self.asleep, 1);
+  recruit(spared_.load());
+}
+
+void Crew::run_callbacks() {
+  alert_.fetch_sub(1);
+  if (busy()) wake(1);
+  Agenda::run_all();
+  alert_.fetch_add(1);
+}
+
+}  // namespace ferry::runtime

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <thread>
+#include <vector>
+
+#include "runtime/events/event_state.h"
+#include "runtime/machine/topology.h"
+#include "runtime/scheduler/lane.h"
+
+namespace ferry::runtime {
+
+/// The threads that drive some lanes. They poll briefly when work runs out, and then sleep.
+class Crew {
+  struct Worker;
+
+ public:
+  /// While it lives, the calling thread stands in for the worker of its core, who keeps out of its
+  /// way. Three threads on two cores would leave one of them asleep in the middle of a share.
+  class Guest {
+   public:
+    explicit Guest(Crew& crew);
+    ~Guest();
+    Guest(const Guest&) = delete;
+    Guest& operator=(const Guest&) = delete;
+
+   private:
+    Crew& crew_;
+    Worker* host_;
+  };
+
+  /// One worker for each place.
+  Crew(std::vector<Lane*> lanes, std::span<const Cpus> places);
+
+  /// Each worker holds `employer` until it ends.
+  void start(const Topology& topology, const std::shared_ptr<Helpable>& employer);
+  /// Ends the workers. One of them may be the caller.
+  void stop();
+
+  std::size_t size() const { return workers_.size(); }
+  Cpus cpus() const;
+  /// Drives each lane once, and calls for help if there is work to spare. Needs an `Agenda`.
+  Activity drive();
+  /// Sees to it that `wanted` threads look at the lanes, if there are that many. The caller's core
+  /// counts as one of several, since a thread that submits often waits next.
+  void wake(std::size_t wanted);
+
+ private:
+  struct alignas(kCacheLine) Worker {
+    std::atomic<std::uint32_t> asleep = 0;
+    std::atomic<int> guests = 0;
+    Cpus cpus;
+    std::thread thread;
+  };
+
+  void work(Worker& self);
+  void sleep(Worker& self);
+  void run_callbacks();
+  /// Wakes up to two workers, who do the same: no one thread pays for waking many.
+  void recruit(const Worker* spared);
+  bool rouse(Worker& worker);
+  Worker* worker_of_this_core();
+  bool busy() const;
+
+  std::vector<Lane*> lanes_;
+  std::deque<Worker> workers_;
+  std::vector<Worker*> worker_by_cpu_;
+  std::atomic<bool> stopping_ = false;
+  /// Workers that are neither asleep nor in a callback.
+  alignas(kCacheLine) std::atomic<std::size_t> alert_ = 0;
+  std::atomic<std::size_t> wanted_ = 0;
+  std::atomic<const Worker*> spared_ = nullptr;
+};
+
+}  // namespace ferry::runtime

@@ -1,0 +1,199 @@
+#include "runtime/scheduler/job.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include "runtime/scheduler/voyage.h"
+
+namespace ferry::runtime {
+namespace {
+
+constexpr std::string_view kPrecondition = "a precondition failed: ";
+constexpr std::string_view kUnspecified = "; the destination's bytes are unspecified";
+
+/// Names the first cause, and does not grow along a chain.
+Status dependant_of(const Status& failure) {
+  std::string message = failure.message();
+  if (message.ends_with(kUnspecified)) message.resize(message.size() - kUnspecified.size());
+  if (!message.starts_with(kPrecondition)) message.insert(0, kPrecondition);
+  return {failure.code(), std::move(message)};
+}
+
+}  // namespace
+
+Status after_writing(const Status& failure) {
+  return {failure.code(), failure.message() + std::string(kUnspecified), true};
+}
+
+Status cancellation(bool begun) {
+  const Status status(Code::cancelled, "the transfer was cancelled, or its engine shut down");
+  return begun ? after_writing(status) : status;
+}
+
+Event Job::submit(Scheduler& scheduler, std::shared_ptr<const Plan>&& plan, Operands& operands,
+                  std::span<const Event> after, int priority,
+                  const std::shared_ptr<const Origin>& origin) {
+  const bool ready = std::ranges::all_of(after, succeeded);
+  if (ready && !scheduler.admission().closed()) {
+    if (plan->legs.empty()) return {};
+    if (const PlannedStep* only = plan->only_step) {
+      Task task{.step = &only->step, .bases = operands.addresses.data()};
+      if (scheduler.run_at_once(*only, task)) {
+        return task.status.ok() ? Event() : failed_event(after_writing(task.status), origin);
+      }
+    }
+  }
+  const Agenda agenda;
+  std::unique_ptr<Job> made(new Job(scheduler, std::move(plan), operands, priority, origin));
+  scheduler.admission().enter();
+  // One reference for the caller, one until the job finishes, and one for its preconditions.
+  Job* job = made.release();
+  job->start_with_references(ready ? 2 : 3);
+  if (!ready) {
+    job->await(after);
+  } else if (const PlannedStep* only = job->plan_->only_step) {
+    job->post(scheduler.lane(only->channel).setbacks());
+  } else {
+    job->start();
+  }
+  return job->adopt();
+}
+
+Job::Job(Scheduler& scheduler, std::shared_ptr<const Plan>&& plan, Operands& operands, int priority,
+         const std::shared_ptr<const Origin>& origin)
+    : EventState(origin),
+      scheduler_(scheduler),
+      plan_(std::move(plan)),
+      addresses_(std::move(operands.addresses)),
+      owners_(std::move(operands.owners)) {
+  work_.priority = priority;
+  if (const PlannedStep* only = plan_->only_step) {
+    work_.step = &only->step;
+    work_.bases = addresses_.data();
+    work_.owner = this;
+    work_.cancelled = &cancelled_;
+    const Lane& lane = scheduler.lane(only->channel);
+    if (lane.info().in_order && !lane.info().concurrent) lane_ = &lane;
+  }
+}
+
+Job::~Job() = default;
+
+void Job::await(std::span<const Event> after) {
+  Follow follow{lane_, work_.priority};
+  const bool follows = lane_ != nullptr && std::ranges::all_of(after, [&](const Event& event) {
+                         return succeeded(event) || EventState::of(event)->can_lead(follow);
+                       });
+  preconditions_pending_ = true;
+  if (follows) {
+    state_ = State::following;
+    work_.ordered = true;
+    post(std::min(follow.setbacks, lane_->setbacks()));
+  } else {
+    state_ = State::held_up;
+    listed_ = true;
+    if (!scheduler_.admission().list(entry_)) cancel();
+  }
+  preconditions_.await(after, *this);
+}
+
+bool Job::can_lead(Follow& follow) {
+  const std::uint64_t posted_at = posted_at_.load(std::memory_order_acquire);
+  follow.setbacks = std::min(follow.setbacks, posted_at);
+  return posted_at != 0 && lane_ == follow.lane && work_.priority == follow.priority;
+}
+
+void Job::post(std::uint64_t setbacks) {
+  work_.setbacks = setbacks;
+  scheduler_.post(*plan_->only_step, work_);
+  posted_at_.store(setbacks, std::memory_order_release);
+}
+
+void Job::start() {
+  const PlannedStep* only = plan_->only_step;
+  if (cancelled_.load() || scheduler_.admission().closed()) return finish(cancellation(false));
+  if (plan_->legs.empty()) return finish({});
+  if (only == nullptr) {
+    voyage_ = std::make_unique<Voyage>(*this);
+    return voyage_->begin();
+  }
+  work_.ordered = false;
+  work_.fate = Work::Fate::ran;
+  if (scheduler_.run_at_once(*only, work_)) return proceed(State::followed);
+  post(scheduler_.lane(only->channel).setbacks());
+}
+
+void Job::on_preconditions(const Status& status) {
+  const Event held = adopt();
+  if (!status.ok()) precondition_failure_ = std::make_unique<Status>(dependant_of(status));
+  std::unique_lock guard(lock_);
+  preconditions_pending_ = false;
+  if (state_ == State::following || state_ == State::started) return;
+  const State from = std::exchange(state_, State::started);
+  guard.unlock();
+  proceed(from);
+}
+
+void Job::on_work_done(Work& work) {
+  const State next = work.fate == Work::Fate::overtaken ? State::held_up : State::followed;
+  if (work.ordered) {
+    const std::lock_guard guard(lock_);
+    state_ = preconditions_pending_ ? next : State::started;
+    if (preconditions_pending_) return;
+  }
+  proceed(next);
+}
+
+void Job::proceed(State from) {
+  const bool ran = from == State::followed && work_.fate == Work::Fate::ran;
+  if (from == State::held_up) {
+    // This thread may not be the engine's, and the job may finish before `start` returns.
+    const auto engine = origin()->scheduler.lock();
+    const Event self = share();
+    if (std::exchange(listed_, false)) scheduler_.admission().unlist(entry_);
+    precondition_failure_ ? finish(*precondition_failure_) : start();
+  } else if (precondition_failure_) {
+    finish(ran ? after_writing(*precondition_failure_) : *precondition_failure_);
+  } else if (!ran) {
+    finish(cancellation(false));
+  } else {
+    finish(work_.status.ok() ? Status() : after_writing(work_.status));
+  }
+}
+
+void Job::cancel() {
+  cancelled_.store(true);
+  std::unique_lock guard(lock_);
+  if (state_ != State::held_up) return;
+  state_ = State::started;
+  guard.unlock();
+  const auto engine = origin()->scheduler.lock();
+  if (std::exchange(listed_, false)) scheduler_.admission().unlist(entry_);
+  finish(cancellation(false));
+}
+
+Event Job::source_free() {
+  const std::lock_guard guard(lock_);
+  if (!source_released_ && EventState::of(source_free_) == nullptr) {
+    source_free_ = (new EventState(origin()))->adopt();
+  }
+  return source_free_;
+}
+
+void Job::release_source() {
+  std::unique_lock guard(lock_);
+  if (std::exchange(source_released_, true)) return;
+  guard.unlock();
+  if (EventState* waiting = EventState::of(source_free_)) waiting->complete({});
+}
+
+void Job::finish(Status status) {
+  const Event held = adopt();
+  plan_.reset();
+  owners_.clear();
+  release_source();
+  scheduler_.admission().leave();
+  complete(std::move(status));
+}
+
+}  // namespace ferry::runtime

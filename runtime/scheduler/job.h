@@ -1,0 +1,90 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "runtime/events/preconditions.h"
+#include "runtime/planner/binding.h"
+#include "runtime/scheduler/scheduler.h"
+
+namespace ferry::runtime {
+
+class Voyage;
+
+/// Where a dependant would queue, and what it learns from each precondition that is already there.
+struct Follow {
+  const Lane* lane;
+  int priority;
+  std::uint64_t setbacks = UINT64_MAX;
+};
+
+/// An accepted transfer, and the state of its event.
+///
+/// It normally starts once its preconditions have succeeded. But if they are all single steps that
+/// are already in its own in-order lane, it follows them there at once, and they run back to back.
+class Job final : public EventState, private Preconditions::Owner, private Work::Owner {
+ public:
+  /// Runs or queues a plan. Throws `Error` if the engine is full or closed.
+  static Event submit(Scheduler& scheduler, std::shared_ptr<const Plan>&& plan, Operands& operands,
+                      std::span<const Event> after, int priority,
+                      const std::shared_ptr<const Origin>& origin);
+  ~Job() override;
+
+  void cancel() override;
+  Event source_free() override;
+  bool can_lead(Follow& follow) override;
+
+ private:
+  friend class Voyage;
+
+  enum class State : std::uint8_t {
+    held_up,    ///< Not started.
+    following,  ///< Its work is in the lane ahead of its preconditions.
+    followed,   ///< That work is done, but the preconditions have yet to report.
+    started,    ///< Nothing else can start or finish it.
+  };
+
+  Job(Scheduler& scheduler, std::shared_ptr<const Plan>&& plan, Operands& operands, int priority,
+      const std::shared_ptr<const Origin>& origin);
+
+  void await(std::span<const Event> after);
+  void start();
+  /// `setbacks` is the lane's count before this work, or any that it follows, was posted.
+  void post(std::uint64_t setbacks);
+  void on_preconditions(const Status& status) override;
+  void on_work_done(Work& work) override;
+  /// Starts or finishes a job whose preconditions have reported and whose work is in no lane.
+  void proceed(State from);
+  void release_source();
+  void finish(Status status);
+
+  Scheduler& scheduler_;
+  std::shared_ptr<const Plan> plan_;
+  Addresses addresses_;
+  Owners owners_;
+  Work work_;
+  /// The lane of a plan with one step, if that keeps order.
+  const Lane* lane_ = nullptr;
+  /// What `post` was given, once the work is in the lane; until then 0.
+  std::atomic<std::uint64_t> posted_at_ = 0;
+  std::atomic<bool> cancelled_ = false;
+
+  SpinLock lock_;
+  State state_ = State::started;
+  bool preconditions_pending_ = false;
+  bool listed_ = false;
+  bool source_released_ = false;
+  Event source_free_;
+
+  std::unique_ptr<Status> precondition_failure_;
+  Preconditions preconditions_;
+  Admission::Entry entry_{this};
+  std::unique_ptr<Voyage> voyage_;
+};
+
+/// The status of a transfer that was stopped, after it had begun to write or before.
+Status cancellation(bool begun);
+/// A channel's failure as that of its transfer.
+Status after_writing(const Status& failure);
+
+}  // namespace ferry::runtime

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "ferry/channel/channel.h"
+#include "runtime/events/agenda.h"
+#include "runtime/events/spin_lock.h"
+
+namespace ferry::runtime {
+
+inline constexpr std::size_t kCacheLine = 64;
+
+/// A task on its way through a lane.
+struct Work : Task {
+  class Owner {
+   public:
+    /// Called under an `Agenda`, and under no lock.
+    virtual void on_work_done(Work& work) = 0;
+
+   protected:
+    ~Owner() = default;
+  };
+
+  enum class Fate : std::uint8_t {
+    ran,
+    cancelled,  ///< Taken out of the queue unrun.
+    overtaken,  ///< Likewise: it was `ordered` behind work that may have failed.
+  };
+
+  Owner* owner = nullptr;
+  const std::atomic<bool>* cancelled = nullptr;
+  Work* next = nullptr;
+  /// For `ordered` work: `Lane::setbacks` before the work that it follows was posted.
+  std::uint64_t setbacks = 0;
+  int priority = 0;
+  Fate fate = Fate::ran;
+};
+
+/// The queue in front of one channel. It keeps work in order of priority, then of arrival, and
+/// hands it over in batches as the channel has room.
+class Lane {
+ public:
+  explicit Lane(std::unique_ptr<Channel> channel);
+
+  Channel& channel() const { return *channel_; }
+  const ChannelInfo& info() const { return info_; }
+  /// How often work has failed or been dropped here, plus 1.
+  std::uint64_t setbacks() const { return setbacks_.load(std::memory_order_acquire); }
+  /// In this order, because work leaves the inbox only after it counts as held.
+  bool busy() const { return inbox_.load() != nullptr || held_.load() != 0; }
+
+  /// Queues work. If the channel is idle, or the work urgent, it starts on this thread.
+  void post(Work& work);
+  /// Feeds the channel, lets it progress, and tells the owners of finished work. Needs an `Agenda`.
+  Activity drive();
+  /// From now on, work that has not reached the channel is cancelled.
+  void close() { closed_.store(true); }
+
+ private:
+  void feed();
+  void hand_over(Chain<Work>& queue, bool urgent);
+  void set_back() { setbacks_.fetch_add(1, std::memory_order_release); }
+
+  std::unique_ptr<Channel> channel_;
+  ChannelInfo info_;
+  std::atomic<bool> closed_ = false;
+  std::atomic<std::uint64_t> setbacks_ = 1;
+  /// Whether the lane holds nothing. It is on this line, seldom written, for posting threads.
+  std::atomic<bool> idle_ = true;
+
+  alignas(kCacheLine) std::atomic<Work*> inbox_ = nullptr;
+
+  alignas(kCacheLine) SpinLock lock_;
+  std::atomic<std::size_t> held_ = 0;    ///< Out of the inbox, and not yet given back.
+  std::atomic<std::size_t> queued_ = 0;  ///< Those of them that are not with the channel.
+  std::map<int, Chain<Work>, std::greater<>> queues_{{0, {}}};
+  std::vector<Task*> batch_;
+  std::vector<Task*> dropped_;
+};
+
+}  // namespace ferry::runtime

@@ -1,0 +1,106 @@
+#include "runtime/scheduler/scheduler.h"
+
+#include <algorithm>
+
+#include "runtime/scheduler/patience.h"
+
+namespace ferry::runtime {
+namespace {
+
+constexpr std::size_t kRetainedSnapshotBytes = std::size_t{256} << 20;
+/// Less work than this is done before a further worker has woken up.
+constexpr double kMicrosecondsWorthAWorker = 20;
+/// After polling a device for this long, a waiting thread leaves it to the worker and sleeps.
+constexpr std::chrono::milliseconds kLongestPoll{20};
+
+}  // namespace
+
+std::size_t this_threads_shard() {
+  // Threads that start together have consecutive ids, and so get different shards.
+  constinit thread_local pid_t id = 0;
+  if (id == 0) id = gettid();
+  return static_cast<std::size_t>(id) % kShards;
+}
+
+Scheduler::Scheduler(std::shared_ptr<Machine> machine)
+    : machine_(std::move(machine)),
+      admission_(machine_->options().max_in_flight),
+      staging_(*machine_, machine_->options().staging_bytes, machine_->options().staging_bytes),
+      snapshots_(*machine_, machine_->options().snapshot_bytes, kRetainedSnapshotBytes) {
+  std::vector<Lane*> shared;
+  for (std::unique_ptr<Channel>& channel : machine_->make_channels()) {
+    Lane& lane = lanes_.emplace_back(std::move(channel));
+    if (lane.info().concurrent) shared.push_back(&lane);
+  }
+  crews_.emplace_back(shared, machine_->worker_places());
+  for (Lane& lane : lanes_) {
+    if (!lane.info().concurrent) {
+      const Cpus near =
+          machine_->topology().near(lane.info().pci_address, machine_->worker_places());
+      crews_.emplace_back(std::vector{&lane}, std::span(&near, 1));
+    }
+    crew_of_.push_back(lane.info().concurrent ? &crews_.front() : &crews_.back());
+  }
+  run_at_once_ = std::vector<Counter>(lanes_.size() * kShards);
+}
+
+void Scheduler::start() {
+  try {
+    for (Crew& crew : crews_) crew.start(machine_->topology(), shared_from_this());
+  } catch (const std::system_error& error) {
+    stop();
+    throw Error(Code::out_of_memory, std::string("cannot start a worker: ") + error.what());
+  }
+}
+
+void Scheduler::stop() {
+  for (Lane& lane : lanes_) lane.close();
+  static_cast<void>(admission_.close(make_origin()).wait());
+  for (Crew& crew : crews_) crew.stop();
+}
+
+std::shared_ptr<const Origin> Scheduler::make_origin() {
+  return std::make_shared<const Origin>(
+      Origin{weak_from_this(), machine_->options().on_unseen_failure});
+}
+
+bool Scheduler::run_at_once(const PlannedStep& planned, Task& task) {
+  Lane& lane = lanes_[planned.channel];
+  if (!lane.channel().run_at_once(task)) return false;
+  run_at_once_[planned.channel * kShards + this_threads_shard()].value.fetch_add(
+      1, std::memory_order_relaxed);
+  return true;
+}
+
+void Scheduler::post(const PlannedStep& planned, Work& work) {
+  // Once the work is posted, its job may finish and take the plan with it.
+  Crew& crew = *crew_of_[planned.channel];
+  const double worth = planned.quote.busy_microseconds / kMicrosecondsWorthAWorker;
+  const auto wanted =
+      static_cast<std::size_t>(std::min(worth, 1.0) * static_cast<double>(crew.size()));
+  lanes_[planned.channel].post(work);
+  crew.wake(wanted);
+}
+
+std::uint64_t Scheduler::commands(std::size_t channel) const {
+  std::uint64_t total = lanes_[channel].channel().commands();
+  for (const Counter& counter : std::span(run_at_once_).subspan(channel * kShards, kShards)) {
+    total += counter.value.load(std::memory_order_relaxed);
+  }
+  return total;
+}
+
+void Scheduler::help(const EventState& event, Clock::time_point deadline) {
+  const Crew::Guest guest(crews_.front());
+  for (Patience patience; !event.done() && !Agenda::owes_callbacks();) {
+    if (patience.now() >= deadline || patience.idle_too_long() ||
+        patience.fruitless_for() > kLongestPoll) {
+      return;
+    }
+    Activity most = Activity::idle;
+    for (Crew& crew : crews_) most = std::max(most, crew.drive());
+    patience.note(most);
+  }
+}
+
+}  // namespace ferry::runtime

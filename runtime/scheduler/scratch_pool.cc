@@ -1,0 +1,101 @@
+#include "runtime/scheduler/scratch_pool.h"
+
+#include <algorithm>
+
+#include "runtime/model/arithmetic.h"
+
+namespace ferry::runtime {
+namespace {
+
+constexpr std::int64_t kAlignment = 256;
+/// Slabs are multiples of this, so that small loans share one and like loans reuse one.
+constexpr std::int64_t kSlabUnit = std::int64_t{1} << 20;
+
+std::size_t rounded(std::size_t size, std::int64_t multiple) {
+  return static_cast<std::size_t>(round_up(static_cast<std::int64_t>(size), multiple));
+}
+
+}  // namespace
+
+ScratchPool::~ScratchPool() {
+  for (const MemoryInfo& info : machine_.memories()) trim(info.memory, 0);
+}
+
+bool ScratchPool::lend(Claim& claim, std::span<const Scratch> needs, std::span<std::byte*> slots,
+                       bool urgent) {
+  if (needs.empty()) return true;
+  claim.needs_ = needs;
+  claim.slots_ = slots;
+  const std::lock_guard guard(mutex_);
+  if ((urgent || waiting_.empty()) && settle(claim)) return true;
+  urgent ? waiting_.push_front(&claim) : waiting_.push_back(&claim);
+  return false;
+}
+
+void ScratchPool::take_back(Claim& claim) {
+  if (claim.slabs_.empty()) return;
+  const std::lock_guard guard(mutex_);
+  return_loans(claim);
+  while (!waiting_.empty() && settle(*waiting_.front())) {
+    Agenda::add(waiting_.front());
+    waiting_.pop_front();
+  }
+  for (const Scratch& need : claim.needs_) trim(need.memory, retained_);
+}
+
+void ScratchPool::return_loans(Claim& claim) {
+  for (Slab* slab : claim.slabs_) {
+    if (--slab->loans == 0) slab->used = 0;
+  }
+  claim.slabs_.clear();
+}
+
+bool ScratchPool::settle(Claim& claim) {
+  try {
+    for (const Scratch& need : claim.needs_) {
+      const auto size = static_cast<std::size_t>(need.bytes);
+      Slab* slab = slab_with_room(need.memory, size);
+      if (slab == nullptr) {
+        return_loans(claim);
+        return false;
+      }
+      claim.slots_[need.slot] = slab->bytes + slab->used;
+      claim.slabs_.push_back(slab);
+      slab->used = rounded(slab->used + size, kAlignment);
+      ++slab->loans;
+    }
+  } catch (const std::exception& error) {
+    return_loans(claim);
+    claim.status_ = {Code::out_of_memory, std::string("no room for scratch: ") + error.what()};
+  }
+  return true;
+}
+
+ScratchPool::Slab* ScratchPool::slab_with_room(Memory memory, std::size_t size) {
+  std::list<Slab>& slabs = slabs_[memory.id];
+  const auto roomy = std::ranges::find_if(slabs, [&](Slab& s) { return s.used + size <= s.size; });
+  if (roomy != slabs.end()) return &*roomy;
+  std::size_t total = trim(memory, SIZE_MAX);
+  if (total + size > budget_) total = trim(memory, 0);
+  if (total + size > budget_) return nullptr;
+  size = std::min(rounded(size, kSlabUnit), budget_ - total);
+  auto* bytes = static_cast<std::byte*>(machine_.owner(memory).allocate(memory, size));
+  return &slabs.emplace_back(Slab{memory, bytes, size});
+}
+
+std::size_t ScratchPool::trim(Memory memory, std::size_t keep) {
+  std::size_t unused = 0;
+  std::size_t total = 0;
+  slabs_[memory.id].remove_if([&](const Slab& slab) {
+    if (slab.loans == 0 && unused + slab.size > keep) {
+      machine_.owner(memory).free(memory, slab.bytes, slab.size);
+      return true;
+    }
+    if (slab.loans == 0) unused += slab.size;
+    total += slab.size;
+    return false;
+  });
+  return total;
+}
+
+}  // namespace ferry::runtime

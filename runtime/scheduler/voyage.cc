@@ -1,0 +1,158 @@
+#include "runtime/scheduler/voyage.h"
+
+#include <algorithm>
+
+#include "runtime/model/refusal.h"
+
+namespace ferry::runtime {
+namespace {
+
+/// Enough to keep every hop of a staged route busy, while leaving staging to other transfers.
+constexpr std::size_t kLegsUnderWay = 8;
+constexpr std::size_t kStepsRunHere = 8;
+
+}  // namespace
+
+Voyage::Voyage(Job& job)
+    : job_(job), plan_(*job.plan_), addresses_(job.addresses_.begin(), job.addresses_.end()) {
+  addresses_.resize(plan_.slot_count);
+  addresses_[plan_.constants_slot] = const_cast<std::byte*>(plan_.constants.data());
+  for (const Leg& leg : plan_.legs) {
+    stages_yet_to_read_ +=
+        static_cast<std::size_t>(std::ranges::count(leg.stages, true, &Stage::reads_callers_data));
+  }
+  // The diagnosis reads the indices again.
+  if (plan_.diagnosis) ++stages_yet_to_read_;
+}
+
+Voyage::Passage::Passage(Voyage& whole, const Leg& its_leg)
+    : voyage(whole), leg(its_leg), staging(whole), addresses(whole.addresses_) {}
+
+void Voyage::begin() {
+  borrow(job_.scheduler_.snapshots(), snapshots_, plan_.snapshots, addresses_);
+  poke();
+}
+
+void Voyage::borrow(ScratchPool& pool, Loan& loan, std::span<const Scratch> needs,
+                    std::vector<std::byte*>& addresses) const {
+  if (pool.lend(loan, needs, addresses, job_.work_.priority > 0)) loan.settled.store(true);
+}
+
+void Voyage::Loan::run() noexcept {
+  // Once the mark is set, this object may be gone, and without a reference so may the voyage.
+  Voyage& whole = voyage;
+  const Event held = whole.job_.share();
+  const auto engine = whole.job_.origin()->scheduler.lock();
+  settled.store(true);
+  whole.poke();
+}
+
+void Voyage::Passage::on_work_done(Work& /*work*/) {
+  Voyage& whole = voyage;
+  const Event held = whole.job_.share();
+  if (unfinished.fetch_sub(1) == 1) whole.poke();
+}
+
+void Voyage::poke() {
+  if (pokes_.fetch_add(1) != 0) return;
+  for (std::size_t seen = 1; seen != 0; seen = pokes_.fetch_sub(seen) - seen) {
+    // Leaving the count above 0 turns later pokes away.
+    if (advance()) {
+      job_.scheduler_.snapshots().take_back(snapshots_);
+      return job_.finish(outcome());
+    }
+  }
+}
+
+bool Voyage::advance() {
+  if (!snapshots_.settled.load()) return false;
+  if (!snapshots_.status().ok()) failure_ = snapshots_.status();
+  passages_.remove_if([&](Passage& passage) { return advance(passage); });
+  while (const Leg* leg = next_leg()) {
+    Passage& passage = passages_.emplace_back(*this, *leg);
+    borrow(job_.scheduler_.staging(), passage.staging, leg->staging, passage.addresses);
+    if (advance(passage)) passages_.pop_back();
+  }
+  return passages_.empty();
+}
+
+const Leg* Voyage::next_leg() {
+  if (legs_begun_ == plan_.legs.size()) {
+    if (!passages_.empty() || bad_.count == 0 || diagnosing_ || stopped()) return nullptr;
+    diagnosing_ = true;
+    bad_ = {};
+    return &*plan_.diagnosis;
+  }
+  const Leg& leg = plan_.legs[legs_begun_];
+  if (passages_.size() >= (leg.after_previous ? 1 : kLegsUnderWay) || stopped()) return nullptr;
+  ++legs_begun_;
+  return &leg;
+}
+
+bool Voyage::advance(Passage& passage) {
+  if (!passage.staging.settled.load()) return false;
+  if (failure_.ok()) failure_ = passage.staging.status();
+  while (passage.unfinished.load() == 0) {
+    collect(passage);
+    if (passage.next_stage == passage.leg.stages.size() || stopped()) {
+      job_.scheduler_.staging().take_back(passage.staging);
+      return true;
+    }
+    launch(passage, passage.leg.stages[passage.next_stage++]);
+  }
+  return false;
+}
+
+void Voyage::collect(Passage& passage) {
+  if (passage.works.empty()) return;
+  for (const Work& work : passage.works) {
+    const bool ran = work.fate == Work::Fate::ran;
+    ran_something_ |= ran;
+    if (failure_.ok()) failure_ = ran ? work.status : cancellation(false);
+    if (work.bad.count == 0) continue;
+    bad_ = {bad_.count + work.bad.count,
+            bad_.count == 0 ? work.bad.first : std::min(bad_.first, work.bad.first)};
+  }
+  passage.works.clear();
+  if (passage.leg.stages[passage.next_stage - 1].reads_callers_data && --stages_yet_to_read_ == 0) {
+    job_.release_source();
+  }
+}
+
+void Voyage::launch(Passage& passage, const Stage& stage) {
+  Scheduler& scheduler = job_.scheduler_;
+  passage.works.resize(stage.steps.size());
+  passage.unfinished.store(stage.steps.size());
+  for (std::size_t i = 0; i < stage.steps.size(); ++i) {
+    const PlannedStep& planned = stage.steps[i];
+    Work& work = passage.works[i];
+    work.step = &planned.step;
+    work.bases = passage.addresses.data();
+    work.owner = &passage;
+    work.cancelled = &job_.cancelled_;
+    work.priority = job_.work_.priority;
+    // A submit must not turn into a long copy made of many small steps.
+    if (steps_run_here_ < kStepsRunHere && scheduler.run_at_once(planned, work)) {
+      ++steps_run_here_;
+      passage.unfinished.fetch_sub(1);
+    } else {
+      scheduler.post(planned, work);
+    }
+  }
+}
+
+bool Voyage::stopped() {
+  if (failure_.ok() && job_.cancelled_.load()) failure_ = cancellation(false);
+  return !failure_.ok();
+}
+
+Status Voyage::outcome() const {
+  if (!failure_.ok()) return ran_something_ ? after_writing(failure_) : failure_;
+  if (bad_.count == 0) return {};
+  return after_writing(
+      {Code::bad_index,
+       text(bad_.count, bad_.count == 1 ? " index lies" : " indices lie",
+            " outside the target, the first at position ", bad_.first, " of the domain")});
+}
+
+}  // namespace ferry::runtime

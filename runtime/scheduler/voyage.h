@@ -1,0 +1,72 @@
+#pragma once
+
+#include <atomic>
+#include <list>
+#include <vector>
+
+#include "runtime/scheduler/job.h"
+
+namespace ferry::runtime {
+
+/// Runs a plan of more than one step: borrows its scratch, keeps a few legs under way, and takes
+/// each through its stages.
+///
+/// Whatever happens to it, on whichever thread, only leaves a mark and calls `poke`. One thread at
+/// a time then acts on the marks, so there is no lock.
+class Voyage {
+ public:
+  explicit Voyage(Job& job);
+  void begin();
+
+ private:
+  /// A loan of scratch that may have to be waited for.
+  struct Loan final : ScratchPool::Claim {
+    explicit Loan(Voyage& borrower) : voyage(borrower) {}
+    void run() noexcept override;
+
+    Voyage& voyage;
+    std::atomic<bool> settled = false;
+  };
+
+  struct Passage final : Work::Owner {
+    Passage(Voyage& whole, const Leg& its_leg);
+    void on_work_done(Work& work) override;
+
+    Voyage& voyage;
+    const Leg& leg;
+    Loan staging;
+    std::vector<std::byte*> addresses;
+    std::size_t next_stage = 0;
+    std::vector<Work> works;
+    std::atomic<std::size_t> unfinished = 0;
+  };
+
+  void poke();
+  /// Says whether the voyage is over.
+  bool advance();
+  /// Says whether the passage is over.
+  bool advance(Passage& passage);
+  void collect(Passage& passage);
+  void launch(Passage& passage, const Stage& stage);
+  const Leg* next_leg();
+  void borrow(ScratchPool& pool, Loan& loan, std::span<const Scratch> needs,
+              std::vector<std::byte*>& addresses) const;
+  bool stopped();
+  Status outcome() const;
+
+  Job& job_;
+  const Plan& plan_;
+  std::atomic<std::size_t> pokes_ = 0;
+  std::vector<std::byte*> addresses_;
+  Loan snapshots_{*this};
+  std::list<Passage> passages_;
+  std::size_t legs_begun_ = 0;
+  std::size_t stages_yet_to_read_ = 0;
+  std::size_t steps_run_here_ = 0;
+  bool ran_something_ = false;
+  bool diagnosing_ = false;
+  BadPoints bad_;
+  Status failure_;
+};
+
+}  // namespace ferry::runtime
