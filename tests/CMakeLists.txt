@@ -12,6 +12,8 @@ function(ferry_test name)
 endfunction()
 
 add_subdirectory(emulation)
+add_subdirectory(device)
+add_subdirectory(kernels/hip)
 add_subdirectory(runtime)
 add_subdirectory(channels)
 add_subdirectory(conformance)

@@ -63,7 +63,7 @@ struct Launch {
   std::shared_ptr<const Plan> plan;
 };
 
-Launch bind(Core& core, const PreparedGroup::Member& member, std::span<const Rebase> rebases) {
+Launch rebased(Core& core, const PreparedGroup::Member& member, std::span<const Rebase> rebases) {
   const Request& request = member.binding.request;
   Slots slots = member.binding.slots;
   for (std::size_t i = 0; i < slots.size(); ++i) {
@@ -112,7 +112,7 @@ Event Engine::post(const Prepared& prepared, const Post& post) {
     // All are checked before any starts, so that a refusal moves nothing.
     detail::InlineVector<Launch, 1> launches;
     launches.reserve(group->members.size());
-    for (const auto& member : group->members) launches.push_back(bind(*core_, member, post.rebase));
+    for (const auto& member : group->members) launches.push_back(rebased(*core_, member, post.rebase));
 
     Events events;
     for (std::size_t i = 0; i < launches.size(); ++i) {

@@ -26,7 +26,7 @@ class ScratchPool {
     const Status& status() const { return status_; }
 
    protected:
-    ~Claim() = default;
+    virtual ~Claim() = default;
 
    private:
     friend class ScratchPool;
