@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <sstream>
+
 #include "harness/bench/workspace.h"
 #include "harness/report/table.h"
 #include "harness/support/text.h"
@@ -31,14 +34,25 @@ std::string plan_text(const Geometry& geometry, const Route& route, const Machin
   return fmt::format("{} requests, of which the first:\n{}", requests.count(), plan);
 }
 
-std::string route_text(Engine& engine, Memory from, Memory to, std::int64_t size) {
+/// Each channel and method that the plan of a contiguous copy names, once.
+std::string hops_text(Engine& engine, Memory from, Memory to, std::int64_t size) {
+  constexpr std::string_view kBeforeChannel = "; on ";
   const Layout layout = Layout::dense(row_major(size), 1);
+  std::istringstream plan;
   try {
-    return engine.explain({.from = imagined_view(from, Role::source, layout),
-                           .to = imagined_view(to, Role::destination, layout)});
+    plan.str(engine.explain({.from = imagined_view(from, Role::source, layout),
+                             .to = imagined_view(to, Role::destination, layout)}));
   } catch (const Error& error) {
     return error.what();
   }
+  std::vector<std::string> hops;
+  for (std::string line; std::getline(plan, line);) {
+    const std::size_t mark = line.find(kBeforeChannel);
+    if (mark == std::string::npos) continue;
+    line.erase(0, mark + kBeforeChannel.size());
+    if (std::find(hops.begin(), hops.end(), line) == hops.end()) hops.push_back(line);
+  }
+  return fmt::format("{}", fmt::join(hops, ", then "));
 }
 
 }  // namespace
@@ -78,18 +92,18 @@ void print_info(Engine& engine) {
   fmt::print("\nChannels\n{}", channels.text());
 
   constexpr std::int64_t kSample = std::int64_t{64} << 20;
-  fmt::print("\nRoutes, as planned for a contiguous copy of {}\n", size_text(kSample));
   // The NUMA nodes take the same routes as host memory at large.
   std::vector<MemoryInfo> ends;
   for (const MemoryInfo& memory : engine.memories()) {
     if (memory.kind != MemoryKind::host || memory.memory == Engine::host()) ends.push_back(memory);
   }
+  Table routes("<<");
   for (const MemoryInfo& from : ends) {
     for (const MemoryInfo& to : ends) {
-      fmt::print("  {}>{}\n{}", from.name, to.name,
-                 indented(route_text(engine, from.memory, to.memory, kSample), "    "));
+      routes.add({from.name + '>' + to.name, hops_text(engine, from.memory, to.memory, kSample)});
     }
   }
+  fmt::print("\nRoutes, for a contiguous copy of {}\n{}", size_text(kSample), routes.text());
 
   if (!engine.notes().empty()) fmt::print("\nNot in use\n");
   for (const std::string& note : engine.notes()) fmt::print("  {}\n", printable(note));

@@ -83,10 +83,9 @@ class Program : public testing::Test {
     return quoted(scratch_ / "workload.json");
   }
 
-  Outcome ferry(const std::string& arguments, const std::string& environment = "") const {
-    const std::string command = environment + ' ' + built("ferry") + " >" +
-                                quoted(scratch_ / "out") + " 2>" + quoted(scratch_ / "err") + ' ' +
-                                arguments;
+  Outcome ferry(const std::string& arguments) const {
+    const std::string command = built("ferry") + " >" + quoted(scratch_ / "out") + " 2>" +
+                                quoted(scratch_ / "err") + ' ' + arguments;
     const int status = std::system(command.c_str());
     return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read("out"), read("err")};
   }
@@ -147,14 +146,13 @@ TEST_F(Program, PrintsTheKeysOfItsContract) {
 }
 
 TEST_F(Program, SkipsARouteThatTheMachineLacks) {
-  const std::string bench = "bench --case one_4k --route 'device>device'" + emulated();
-  const Outcome run = ferry(bench + " --json", "FERRY_EMULATED_WAVES=none");
+  const std::string bench = "bench --case one_4k --route 'pinned>device'" + faulty();
+  const Outcome run = ferry(bench + " --json");
   ASSERT_EQ(run.status, 0) << run.err;
   const json row = json::parse(run.out).at(0);
-  EXPECT_THAT(row.at("skipped").get<std::string>(), HasSubstr("no device memory"));
+  EXPECT_THAT(row.at("skipped").get<std::string>(), HasSubstr("no pinned memory"));
   EXPECT_FALSE(row.contains("microseconds") || row.contains("verified"));
-  EXPECT_THAT(ferry(bench, "FERRY_EMULATED_WAVES=none").out,
-              HasSubstr("0 verified, 0 failed, 1 skipped"));
+  EXPECT_THAT(ferry(bench).out, HasSubstr("0 verified, 0 failed, 1 skipped"));
 }
 
 TEST_F(Program, ExitsWithOneForAWrongResultOrAFailureAndGoesOn) {
@@ -261,6 +259,7 @@ TEST_F(Program, DescribesTheMachineAndNeverCallsTheEmulationAGpu) {
   for (const char* part : {"Memories", "Channels", "pinned>device0", "device0>device1"}) {
     EXPECT_THAT(run.out, HasSubstr(part));
   }
+  EXPECT_THAT(run.out, testing::ContainsRegex("host>device0 +host by [a-z ]+, then hip0 by"));
   EXPECT_THAT(run.out + ferry("bench --budget 0 --case one_4k" + emulated()).out,
               Not(HasSubstr("GPU")));
 }
