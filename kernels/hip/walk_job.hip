@@ -44,11 +44,7 @@ std::vector<Job> jobs_of(const Task& task, const Points& points, const std::vect
 /// Puts a fill's value in the kernel's parameters, if it lies alike in every aligned word.
 bool make_constant(Job& job, const std::byte* value) {
   const std::int64_t size = job.run;
-  const bool varies = std::any_of(job.axes.begin(), job.axes.end(),
-                                  [](const Axis& axis) { return axis.from != 0; });
-  if (varies || kWordBytes % size != 0 || (job.to_anchor() | job.to_spread()) % size != 0) {
-    return false;
-  }
+  if (kWordBytes % size != 0 || (job.to_anchor() | job.to_spread()) % size != 0) return false;
   for (std::int64_t offset = 0; offset < kWordBytes; offset += size) {
     std::memcpy(reinterpret_cast<std::byte*>(&job.pattern) + offset, value, size);
   }
@@ -57,18 +53,33 @@ bool make_constant(Job& job, const std::byte* value) {
   return true;
 }
 
+void make_periodic(Launcher& launcher, Job& job, const std::byte* value) {
+  std::vector<std::byte> cycle(job.run + kWordBytes);
+  for (std::size_t i = 0; i < cycle.size(); ++i) cycle[i] = value[i % job.run];
+  job.periodic = true;
+  job.from.base = reinterpret_cast<Address>(launcher.upload(cycle));
+}
+
 std::vector<Job> fill_jobs(Launcher& launcher, const Task& task, const Fill& fill) {
+  const ReductionTable* const reduction = task.step->reduction.get();
   std::vector<Job> jobs = jobs_of(task, fill.points, fill.nests);
   const void* uploaded = nullptr;
   for (std::size_t i = 0; i < jobs.size(); ++i) {
+    Job& job = jobs[i];
     const Operand& from = fill.nests[i].from;
-    const bool is_value = !task.step->reduction || task.step->reduction->built_in;
-    if (is_value && make_constant(jobs[i], task.address(from))) continue;
+    const bool is_uniform = std::all_of(job.axes.begin(), job.axes.end(),
+                                        [](const Axis& axis) { return axis.from == 0; });
+    const bool is_users = reduction != nullptr && !reduction->built_in;
+    if (is_uniform && !is_users && make_constant(job, task.address(from))) continue;
+    if (is_uniform && reduction == nullptr) {
+      make_periodic(launcher, job, task.address(from));
+      continue;
+    }
     if (uploaded == nullptr) {
       uploaded =
           launcher.upload({task.bases[from.slot], static_cast<std::size_t>(fill.value_size)});
     }
-    jobs[i].from.base = reinterpret_cast<Address>(uploaded) + from.offset;
+    job.from.base = reinterpret_cast<Address>(uploaded) + from.offset;
   }
   return jobs;
 }

@@ -15,9 +15,38 @@ namespace {
 
 using Entry = unsigned long long;
 
+/// Finds higher rivals within the block, though not all of them, so that a popular destination gets
+/// about one atomic a block.
+template <class Offset, int Batch, class Key, class Amount>
+__device__ __forceinline__ void bid_in_block(const Site<Offset> (&sites)[Batch], const Key& key,
+                                             const Amount& bid, std::uint32_t (&rivals)[Batch]) {
+  constexpr unsigned kItems = kThreads * Batch;
+  __shared__ std::uint64_t keys[kItems];
+  __shared__ std::uint32_t bids[kItems];
+  __shared__ unsigned latest[kItems];  // By hash of the key, the last item.
+  const auto item = [&](int k) { return k * kThreads + threadIdx.x; };
+  const auto cell = [&](int k) {
+    return (static_cast<unsigned>(key(k)) * 0x9e3779b9U >> 16) % kItems;
+  };
+  each<Batch>([&](int k) { latest[item(k)] = 0; });
+  __syncthreads();
+  each<Batch>([&](int k) {
+    if (!sites[k].live) return;
+    keys[item(k)] = key(k);
+    bids[item(k)] = bid(k);
+    atomicMax(&latest[cell(k)], item(k));
+  });
+  __syncthreads();
+  each<Batch>([&](int k) {
+    if (!sites[k].live) return;
+    const unsigned other = latest[cell(k)];
+    if (keys[other] == key(k) && bids[other] > bid(k)) rivals[k] = bids[other];
+  });
+}
+
 /// A bid is a position plus 1, so that 0 means none.
 struct Bid : Operation {
-  static constexpr bool kFastOnePatch = true;
+  static constexpr bool kFastScatter = true;
 
   /// A destination's key is its distance from `low`, shifted.
   Address low;
@@ -50,18 +79,19 @@ struct Bid : Operation {
     const auto key = [&](int k) { return (sites[k].to - low) >> key_shift; };
     const auto bid = [&](int k) { return static_cast<std::uint32_t>(sites[k].position) + 1; };
     std::uint32_t rivals[Batch] = {};
+    bid_in_block(sites, key, bid, rivals);
+    const auto is_open = [&](int k) { return sites[k].live && rivals[k] < bid(k); };
     if (hash_bits != 0) {
       each<Batch>([&](int k) {
-        if (sites[k].live) rivals[k] = bid_hashed(key(k), bid(k));
+        if (is_open(k)) rivals[k] = bid_hashed(key(k), bid(k));
       });
     } else {
       each<Batch>([&](int k) {
-        if (sites[k].live && looks_first)
+        if (looks_first && is_open(k))
           rivals[k] = *static_cast<volatile unsigned*>(global<unsigned>(table) + key(k));
       });
       each<Batch>([&](int k) {
-        if (!sites[k].live || rivals[k] > bid(k)) return;
-        rivals[k] = atomicMax(global<unsigned>(table) + key(k), bid(k));
+        if (is_open(k)) rivals[k] = atomicMax(global<unsigned>(table) + key(k), bid(k));
       });
     }
     each<Batch>([&](int k) {

@@ -7,13 +7,12 @@ namespace {
 
 struct MoveWords : Operation {
   static constexpr bool kFastAffine = true;
-  static constexpr bool kFastOnePatch = true;
+  static constexpr bool kFastGather = true;
+  static constexpr bool kFastScatter = true;
 
   Word constant;
-  int width;  ///< 0 moves nothing.
-  /// Whether a side is touched only once, while the other needs the cache.
-  bool streams_from;
-  bool streams_to;
+  int width;     ///< 0 moves nothing.
+  bool streams;  ///< Whether the source should leave the cache to the destination.
 
   template <class Offset, int Batch>
   __device__ __forceinline__ void operator()(const Site<Offset> (&sites)[Batch]) const {
@@ -23,35 +22,70 @@ struct MoveWords : Operation {
       T values[Batch];
       each<Batch>([&](int k) {
         values[k] = extract<sizeof(T)>(constant, 0);
-        if (!sites[k].live || sites[k].from == 0) return;
-        values[k] = streams_from ? read_once<T>(sites[k].from) : read<T>(sites[k].from);
+        if (sites[k].live && sites[k].sourced) values[k] = read<T>(sites[k].from, streams);
       });
       each<Batch>([&](int k) {
-        if (!sites[k].live) return;
-        streams_to ? write_once(sites[k].to, values[k]) : write(sites[k].to, values[k]);
+        if (sites[k].live) write(sites[k].to, values[k]);
       });
     });
   }
 };
+
+/// Fetches the cache sectors that were just written in part, which is quicker than leaving them to
+/// be merged when they are evicted.
+template <class Offset, int Batch>
+__device__ __forceinline__ void prefetch_ends(const Slot (&slots)[Batch],
+                                              const Site<Offset> (&sites)[Batch]) {
+  each<Batch>([&](int k) {
+    if (slots[k].begin < slots[k].end && slots[k].shares_sector(sites[k]))
+      prefetch(slots[k].to + slots[k].begin);
+  });
+}
 
 struct MoveSlots : Operation {
   static constexpr int kBatch = 2;
   static constexpr bool kSlots = true;
   static constexpr bool kFastAffine = true;
 
-  Word constant;
   int grain;
+  bool prefetches;
+  bool periodic;
+  device::Divider<std::uint64_t> period;
 
   template <class Offset, int Batch>
   __device__ __forceinline__ void operator()(const Site<Offset> (&sites)[Batch]) const {
     Slot slots[Batch];
     Word words[Batch];
     each<Batch>([&](int k) { slots[k] = Slot::of(sites[k]); });
+    if (periodic) {
+      each<Batch>([&](int k) {
+        // A run's first slot starts before it.
+        const std::uint64_t place = slots[k].from - sites[k].from + kWordBytes * period.divisor();
+        slots[k].from = sites[k].from + period.divide(place).remainder;
+      });
+    }
     with_width<8>(grain, [&](auto granule) {
-      each<Batch>(
-          [&](int k) { words[k] = slots[k].template read_source<decltype(granule)>(constant); });
+      each<Batch>([&](int k) { words[k] = slots[k].template read_source<decltype(granule)>({}); });
     });
     each<Batch>([&](int k) { slots[k].write_back(words[k]); });
+    if (prefetches) prefetch_ends(slots, sites);
+  }
+};
+
+struct FillSlots : Operation {
+  static constexpr int kBatch = 2;
+  static constexpr bool kSlots = true;
+  static constexpr bool kFastAffine = true;
+
+  Word constant;
+  bool prefetches;
+
+  template <class Offset, int Batch>
+  __device__ __forceinline__ void operator()(const Site<Offset> (&sites)[Batch]) const {
+    Slot slots[Batch];
+    each<Batch>([&](int k) { slots[k] = Slot::of(sites[k]); });
+    each<Batch>([&](int k) { slots[k].write_back(constant); });
+    if (prefetches) prefetch_ends(slots, sites);
   }
 };
 
@@ -60,22 +94,21 @@ struct MoveSlots : Operation {
 Route route_for_moving(const Launcher& launcher, const Job& job) {
   const int grain = job.grain();
   Route route = suits_slots(job, grain) ? by_slots(job) : by_words(job, grain);
+  route.prefetches = route.slots && job.has_gaps() && !launcher.crosses_link();
   fit_to_cache(launcher, route);
   return route;
 }
 
 void move(Launcher& launcher, const Route& route) {
   const Job& job = *route.job;
-  if (route.slots) return run(launcher, route, MoveSlots{{}, job.pattern, job.grain()});
-  const bool gathers = job.from.search.has_value();
-  const bool scatters = job.to.search.has_value();
-  const bool streams = kTuning.streams && gathers != scatters;
+  if (route.slots && job.constant)
+    return run(launcher, route, FillSlots{{}, job.pattern, route.prefetches});
+  if (route.slots) {
+    const device::Divider period(static_cast<std::uint64_t>(job.run));
+    return run(launcher, route, MoveSlots{{}, job.grain(), route.prefetches, job.periodic, period});
+  }
   run(launcher, route,
-      MoveWords{{},
-                job.pattern,
-                job.run == 0 ? 0 : job.grain(),
-                streams && scatters,
-                streams && gathers});
+      MoveWords{{}, job.pattern, job.run == 0 ? 0 : job.grain(), route.passes > 1});
 }
 
 }  // namespace ferry::hip::walk

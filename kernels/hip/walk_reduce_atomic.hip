@@ -51,31 +51,52 @@ __device__ __noinline__ std::uint64_t combined(Arithmetic arithmetic, std::uint6
                                                std::uint64_t from) {
   std::uint64_t values[1] = {to};
   const std::uint64_t operands[1] = {from};
-  arithmetic.combine<4>(values, operands);
+  arithmetic.combine<8>(values, operands);
   return values[0];
 }
 
-__device__ __noinline__ void update_slowly(Arithmetic arithmetic, int width, device::Locks locks,
-                                           std::byte* address, std::uint64_t operand) {
-  const auto change = [&](std::uint64_t value) { return combined(arithmetic, value, operand); };
-  if (device::detail::is_swappable(address, width)) {
-    return device::detail::swap_value(address, width, change);
-  }
-  const auto apply_bytewise = [&] {
-    std::uint64_t value = 0;
-    device::detail::copy_volatile(&value, address, width);
-    value = change(value);
-    device::detail::copy_volatile(address, &value, width);
-  };
-  if (locks.words == nullptr) return apply_bytewise();
-  device::detail::with_lock(locks, address, apply_bytewise);
+__device__ __noinline__ void update_by_swap(Arithmetic arithmetic, int width, std::byte* address,
+                                            std::uint64_t operand) {
+  device::detail::swap_value(
+      address, width, [&](std::uint64_t value) { return combined(arithmetic, value, operand); });
 }
+
+/// Apart from the aligned case, because a fence anywhere in a kernel makes nvcc wait for the
+/// result of every atomic.
+struct ReduceMisaligned : Operation {
+  Arithmetic arithmetic;
+  device::Locks locks;  ///< None if there is no contention.
+
+  __device__ __forceinline__ void update(std::byte* address, std::uint64_t operand) const {
+    const auto apply_bytewise = [&] {
+      std::uint64_t value = 0;
+      device::detail::copy_volatile(&value, address, arithmetic.size);
+      value = combined(arithmetic, value, operand);
+      device::detail::copy_volatile(address, &value, arithmetic.size);
+    };
+    if (locks.words == nullptr) {
+      apply_bytewise();
+    } else if (device::detail::is_swappable(address, arithmetic.size)) {
+      update_by_swap(arithmetic, arithmetic.size, address, operand);
+    } else {
+      device::detail::with_lock(locks, address, apply_bytewise);
+    }
+  }
+
+  template <class Offset, int Batch>
+  __device__ __forceinline__ void operator()(const Site<Offset> (&sites)[Batch]) const {
+    each<Batch>([&](int k) {
+      if (!sites[k].live) return;
+      update(global<std::byte>(sites[k].to),
+             sites[k].sourced ? read_bytes(sites[k].from, arithmetic.size) : 0);
+    });
+  }
+};
 
 struct Updater {
   Arithmetic arithmetic;
-  Native native;  ///< Only if every value is aligned.
-  int width;      ///< One value, or four bytes of smaller ones.
-  device::Locks locks;
+  Native native;
+  int width;  ///< One value or, for swaps, up to 8 bytes of them.
 
   __device__ __forceinline__ void operator()(std::byte* address, std::uint64_t operand) const {
     switch (native) {
@@ -94,34 +115,67 @@ struct Updater {
       case Native::signed32: return update_integer<int>(arithmetic.op, address, operand);
       case Native::none: break;
     }
-    update_slowly(arithmetic, width, locks, address, operand);
+    update_by_swap(arithmetic, width, address, operand);
   }
 };
 
+/// Where a block gathers the values of destinations that it lost a swap for, so that a popular one
+/// is swapped once a block, not once a value.
+struct Backlog {
+  unsigned long long addresses[kThreads];
+  unsigned long long values[kThreads];
+};
+
+__device__ __forceinline__ Backlog& backlog() {
+  __shared__ Backlog shared;
+  return shared;
+}
+
+__device__ __noinline__ void update_or_defer(Arithmetic arithmetic, int width, std::byte* address,
+                                             std::uint64_t operand) {
+  const auto change = [&](std::uint64_t value) { return combined(arithmetic, value, operand); };
+  if (device::detail::try_swap(address, width, change)) return;
+  const auto key = static_cast<unsigned long long>(address_bits(address));
+  const unsigned entry = (static_cast<unsigned>(key) * 0x9e3779b9U >> 16) % kThreads;
+  const unsigned long long owner = atomicCAS(&backlog().addresses[entry], 0ULL, key);
+  if (owner == 0 || owner == key) address = reinterpret_cast<std::byte*>(&backlog().values[entry]);
+  update_by_swap(arithmetic, width, address, operand);
+}
+
 struct ReduceAtomically : Operation {
-  static constexpr bool kFastOnePatch = true;
+  static constexpr bool kFastAffine = true;
+  static constexpr bool kFastScatter = true;
 
   Updater update;
-  std::uint64_t constant;
-  bool aligned;
+  Word constant;
+  std::uint64_t neutral;  ///< Filled with the value that changes nothing.
 
-  template <class Offset, int Batch>
-  __device__ __forceinline__ void fetch(const Site<Offset> (&sites)[Batch],
-                                        std::uint64_t (&operands)[Batch]) const {
-    if (aligned) return read_operands(sites, update.width, constant, operands);
-    each<Batch>([&](int k) {
-      const bool has_source = sites[k].live && sites[k].from != 0;
-      operands[k] = has_source ? read_bytes(sites[k].from, update.width) : constant;
-    });
+  __device__ __forceinline__ void begin() const {
+    if (update.native != Native::none) return;
+    backlog().addresses[threadIdx.x] = 0;
+    backlog().values[threadIdx.x] = neutral;
+    __syncthreads();
   }
 
   template <class Offset, int Batch>
   __device__ __forceinline__ void operator()(const Site<Offset> (&sites)[Batch]) const {
     std::uint64_t operands[Batch];
-    fetch(sites, operands);
+    read_operands(sites, update.width, extract<8>(constant, 0), operands);
     each<Batch>([&](int k) {
-      if (sites[k].live) update(global<std::byte>(sites[k].to), operands[k]);
+      if (!sites[k].live) return;
+      std::byte* const address = global<std::byte>(sites[k].to);
+      if (update.native != Native::none) return update(address, operands[k]);
+      update_or_defer(update.arithmetic, update.width, address, operands[k]);
     });
+  }
+
+  __device__ __forceinline__ void end() const {
+    if (update.native != Native::none) return;
+    __syncthreads();
+    const Address address = backlog().addresses[threadIdx.x];
+    if (address == 0) return;
+    update_by_swap(update.arithmetic, update.width, global<std::byte>(address),
+                   backlog().values[threadIdx.x]);
   }
 };
 
@@ -130,13 +184,13 @@ constexpr unsigned kPrivateBytes = 32 << 10;
 /// For many values into few destinations: a block reduces into copies of the destination in shared
 /// memory, and at the end reduces what changed into the real one.
 struct ReducePrivately : ReduceAtomically {
-  static constexpr bool kHasPhases = true;
+  static constexpr bool kPersistent = true;
+  static constexpr bool kFastScatter = false;
 
   Address low;
   unsigned bytes;
-  unsigned pitch;         ///< Of the copies, in bytes.
-  unsigned copies;        ///< A power of two.
-  std::uint64_t neutral;  ///< Filled with the value that changes nothing.
+  unsigned pitch;   ///< Of the copies, in bytes.
+  unsigned copies;  ///< A power of two.
 
   __device__ __forceinline__ void begin() const {
     for (unsigned i = threadIdx.x; i < copies * pitch / 8; i += kThreads) {
@@ -149,7 +203,7 @@ struct ReducePrivately : ReduceAtomically {
   __device__ __forceinline__ void operator()(const Site<Offset> (&sites)[Batch]) const {
     std::byte* const copy = device::dynamic_shared() + (threadIdx.x & (copies - 1)) * pitch;
     std::uint64_t operands[Batch];
-    fetch(sites, operands);
+    read_operands(sites, update.width, extract<8>(constant, 0), operands);
     each<Batch>([&](int k) {
       if (sites[k].live) update(copy + static_cast<unsigned>(sites[k].to - low), operands[k]);
     });
@@ -184,15 +238,14 @@ std::uint64_t neutral_of(const ReductionTable& table) {
 }
 
 /// Does nothing, and returns false, unless private copies pay.
-bool reduce_privately(Launcher& launcher, const Route& route, const ReduceAtomically& reduce,
-                      const ReductionTable& table) {
+bool reduce_privately(Launcher& launcher, const Route& route, const ReduceAtomically& reduce) {
   const Job& job = *route.job;
   Span span = job.to_points();
   for (const Axis& axis : job.axes) span.sweep(axis.to, axis.extent);
   const std::int64_t bytes = span.width() + job.run;
   // An odd number of words apart, the copies start in different banks.
   const std::int64_t pitch = ((bytes + 7) / 8 | 1) * 8;
-  if (!reduce.aligned || pitch > kPrivateBytes) return false;
+  if (pitch > kPrivateBytes) return false;
 
   const std::int64_t items = route.count * route.repeat.extent * route.items_per_position();
   const std::int64_t blocks = std::min(std::int64_t{4} * launcher.limits().multiprocessors,
@@ -204,7 +257,7 @@ bool reduce_privately(Launcher& launcher, const Route& route, const ReduceAtomic
                 std::int64_t{kThreads}})));
   run(launcher, route,
       ReducePrivately{reduce, static_cast<Address>(span.low), static_cast<unsigned>(bytes),
-                      static_cast<unsigned>(pitch), copies, neutral_of(table)},
+                      static_cast<unsigned>(pitch), copies},
       {.most_blocks = blocks, .shared_bytes = static_cast<std::size_t>(copies * pitch)});
   return true;
 }
@@ -215,18 +268,16 @@ void reduce_atomically(Launcher& launcher, const Job& job, const ReductionTable&
                        bool contended) {
   const Arithmetic arithmetic = Arithmetic::of(table);
   const int grain = job.grain();
-  const bool aligned = grain >= arithmetic.size;
-  const int width = std::max(arithmetic.size, std::min(grain, 4));
-  std::uint64_t constant = 0;
-  std::memcpy(&constant, &job.pattern, sizeof constant);
-  const ReduceAtomically reduce{{},
-                                {arithmetic, aligned ? native_of(arithmetic) : Native::none, width,
-                                 contended && !aligned ? locks_of(launcher) : device::Locks{}},
-                                constant,
-                                aligned};
+  if (grain < arithmetic.size) {
+    return run(launcher, by_words(job, arithmetic.size),
+               ReduceMisaligned{{}, arithmetic, contended ? locks_of(launcher) : device::Locks{}});
+  }
+  const Native native = native_of(arithmetic);
+  const int width = native == Native::none ? std::min(grain, 8) : arithmetic.size;
+  const ReduceAtomically reduce{{}, {arithmetic, native, width}, job.pattern, neutral_of(table)};
   Route route = by_words(job, width);
   fit_to_cache(launcher, route);
-  if (!reduce_privately(launcher, route, reduce, table)) run(launcher, route, reduce);
+  if (!reduce_privately(launcher, route, reduce)) run(launcher, route, reduce);
 }
 
 }  // namespace ferry::hip::walk

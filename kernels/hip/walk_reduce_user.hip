@@ -22,7 +22,8 @@ struct ListPairs : Operation {
   __device__ __forceinline__ void operator()(const Site<Offset> (&sites)[Batch]) const {
     each<Batch>([&](int k) {
       const Site<Offset>& site = sites[k];
-      if (site.item < count) pairs[site.item] = pair_of(site.live ? site.to : 0, site.from);
+      if (site.item < count)
+        pairs[site.item] = pair_of(site.live ? site.to : 0, site.sourced ? site.from : 0);
     });
   }
 };

@@ -78,7 +78,7 @@ void order_as_tiles(Route& route) {
 bool has_rows(const Job& job) {
   return job.points->boxes && job.points->boxes->rank > 0 && !job.is_indirect() &&
          job.point_stride(job.to) == job.run &&
-         (job.constant || job.point_stride(job.from) == job.run);
+         (job.constant || job.periodic || job.point_stride(job.from) == job.run);
 }
 
 /// The points in a row, judged from a few boxes.
@@ -153,6 +153,8 @@ Route by_slots(const Job& job) {
 
 bool suits_slots(const Job& job, std::int64_t width) {
   const double run = static_cast<double>(job.run) * (has_rows(job) ? typical_row(*job.points) : 1);
+  // Slots also prefetch the ends of rows.
+  if (has_rows(job) && job.has_gaps() && run >= kSectorBytes) return true;
   const double slots = (run + static_cast<double>(slack_of(job))) / kWordBytes + 0.5;
   const double cost = job.grain() >= 4 ? kTuning.slot_cost : kTuning.ragged_slot_cost;
   return slots * cost < run / static_cast<double>(width);
@@ -164,7 +166,7 @@ void split_into_passes(const Launcher& launcher, Route& route, std::int64_t foot
   const std::int64_t cache = cache_bytes(launcher);
   // Unless sectors are hit more than once, keeping them in the cache gains nothing.
   if (launcher.crosses_link() || cache == 0 || footprint <= cache ||
-      route.count < footprint / kTuning.sector_bytes) {
+      route.count < footprint / kSectorBytes) {
     return;
   }
   const std::int64_t passes = (footprint - 1) / cache + 1;
@@ -175,26 +177,26 @@ void split_into_passes(const Launcher& launcher, Route& route, std::int64_t foot
   }
   route.passes = passes;
   route.parts = {.low = static_cast<Address>(search.addresses.low),
-                 .bytes = static_cast<std::uint64_t>(search.addresses.width() / passes + 1),
-                 .of_gather = !route.job->to.search};
+                 .bytes = static_cast<std::uint64_t>(search.addresses.width() / passes + 1)};
 }
 
 void fit_to_cache(const Launcher& launcher, Route& route) {
   const Job& job = *route.job;
   const Search* const search = random_side(job);
-  if (search == nullptr) return repeat_fields(launcher, route);
+  if (search == nullptr) return;
 
   // Fields that go one after another each have the cache to themselves.
   const std::int64_t footprint = search->addresses.width();
   const std::int64_t fields = volume_of(route.outer);
   if (launcher.crosses_link() || footprint <= cache_bytes(launcher) / fields ||
-      route.count < footprint / kTuning.sector_bytes / 4) {
+      route.count < footprint / kSectorBytes / 4) {
     return repeat_fields(launcher, route);
   }
   std::int64_t bytes = job.run;
   for (const Axis& axis : job.axes) bytes *= is_within_point(job, axis) ? axis.extent : 1;
-  if (job.run < kTuning.sector_bytes && (job.to.search || kTuning.gather_passes)) {
+  if (job.run < kSectorBytes && job.to.search) {
     split_into_passes(launcher, route, footprint, bytes);
+    route.prefetches |= route.passes > 1;
   }
 }
 

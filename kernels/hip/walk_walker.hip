@@ -17,7 +17,6 @@ bool is_narrow(const Route& route, const End& end, std::int64_t Route::Leg::*sid
   for (const auto* legs : {&route.inner, &route.outer}) {
     for (const Route::Leg& leg : *legs) span.sweep(leg.*side, leg.extent);
   }
-  span.sweep(route.repeat.*side, route.repeat.extent);
   return is_narrow(span) && (!end.search || (end.search->narrow &&
                                              is_narrow(span_of(end.search->lookup->walk, points))));
 }
@@ -97,7 +96,7 @@ Walker<Offset> walker_of(const Route& route, const std::optional<BoxTable>& tabl
       .backwards = route.backwards,
       .length = static_cast<Offset>(route.length),
       .inner_loops = static_cast<int>(route.inner.size()),
-      .repeat = loop_of<Offset>(route.repeat),
+      .repeat = {route.repeat.extent, route.repeat.from, route.repeat.to},
       .items_per_point = static_cast<Offset>(route.items_per_point()),
       .first_position = static_cast<Offset>(positions.begin),
       .positions = divider_of<Offset>(positions.end - positions.begin),
@@ -128,15 +127,6 @@ AnyWalker make_walker(Launcher& launcher, const Route& route) {
     return walker_of<std::uint32_t>(route, table, positions, items);
   }
   return walker_of<std::uint64_t>(route, table, positions, items);
-}
-
-Reach reach_of(const Job& job) {
-  const auto reach = [](const End& end) {
-    if (!end.search) return Reach::affine;
-    const auto& finder = end.search->finder;
-    return finder.kind == Finding::tree || finder.indices.ranges ? Reach::all : Reach::one_patch;
-  };
-  return std::max(reach(job.from), reach(job.to));
 }
 
 }  // namespace ferry::hip::walk

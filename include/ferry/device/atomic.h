@@ -21,43 +21,54 @@ struct Locks {
 namespace detail {
 
 /// Thousands of threads that retry one word would let only one through for each round of them all.
-/// The lanes of one wave get their turns first, since they sleep together.
-__device__ __forceinline__ void back_off([[maybe_unused]] unsigned failures) {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700
+/// The lanes of one wave get their turns first, since they sleep together. The wait is many short
+/// sleeps of a random number, because long ones all end on the same tick of the timer.
+__device__ __forceinline__ void back_off(unsigned failures) {
   constexpr unsigned kFree = 32;
-  if (failures > kFree)
-    __nanosleep(64 * (failures < 160 ? (failures - kFree) * (failures - kFree) : 1U << 14));
+  if (failures <= kFree) return;
+  const unsigned level = failures - kFree < 64 ? failures - kFree : 64;
+  const unsigned random =
+      ((blockIdx.x * 32 + threadIdx.x / 64) * 61 + failures) * 0x9e3779b9U >> 16;
+  for (unsigned naps = random * level * level >> 16; naps != 0; --naps) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700
+    __nanosleep(256);
 #elif defined(__HIP_DEVICE_COMPILE__)
-  for (unsigned i = 64; i < failures && i < 256; ++i) __builtin_amdgcn_s_sleep(32);
+    __builtin_amdgcn_s_sleep(8);
 #endif
+  }
 }
 
+/// Tries once.
 template <class Bits, class Change>
-__device__ __forceinline__ void swap_word(Bits* word, const Change& change) {
-  for (unsigned failures = 0;; back_off(++failures)) {
-    const Bits seen = *static_cast<volatile Bits*>(word);
-    const Bits wanted = change(seen);
-    if (wanted == seen || atomicCAS(word, seen, wanted) == seen) return;
-  }
+__device__ __forceinline__ bool swap_word(Bits* word, const Change& change) {
+  const Bits seen = *static_cast<volatile Bits*>(word);
+  const Bits wanted = change(seen);
+  return wanted == seen || atomicCAS(word, seen, wanted) == seen;
 }
 
 __device__ __forceinline__ bool is_swappable(const std::byte* address, std::size_t size) {
   return size <= 8 && ((size | reinterpret_cast<std::uintptr_t>(address)) & (size - 1)) == 0;
 }
 
-/// Replaces `size` swappable bytes with `change` of them, both held in the low end of 64 bits.
-/// GPUs swap no less than 32 bits, so a smaller value goes with the rest of its aligned word,
-/// which the swap leaves as it finds it, whoever else writes there.
+/// Tries once to replace `size` swappable bytes with `change` of them, both held in the low end of
+/// 64 bits. GPUs swap no less than 32 bits, so a smaller value goes with the rest of its aligned
+/// word, which the swap leaves as it finds it, whoever else writes there.
 template <class Change>
-__device__ __forceinline__ void swap_value(std::byte* address, std::size_t size,
-                                           const Change& change) {
+__device__ __forceinline__ bool try_swap(std::byte* address, std::size_t size,
+                                         const Change& change) {
   if (size == 8) return swap_word(reinterpret_cast<unsigned long long*>(address), change);
   const auto skew = static_cast<unsigned>(reinterpret_cast<std::uintptr_t>(address) % 4);
   const unsigned mask = ~0U >> (32 - 8 * size) << (8 * skew);
-  swap_word(reinterpret_cast<unsigned*>(address - skew), [&](unsigned word) {
+  return swap_word(reinterpret_cast<unsigned*>(address - skew), [&](unsigned word) {
     const auto value = static_cast<unsigned>(change((word & mask) >> (8 * skew)));
     return (word & ~mask) | (value << (8 * skew) & mask);
   });
+}
+
+template <class Change>
+__device__ __forceinline__ void swap_value(std::byte* address, std::size_t size,
+                                           const Change& change) {
+  for (unsigned failures = 0; !try_swap(address, size, change);) back_off(++failures);
 }
 
 /// Runs `body` under the lock of a value. It must reach the value by volatile accesses.

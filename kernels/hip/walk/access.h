@@ -53,24 +53,21 @@ __device__ __forceinline__ void write(Address address, const T& value) {
   *global<T>(address) = value;
 }
 
-/// Like `read`, for bytes that should leave the cache before those of a randomly accessed target.
+/// Like `read`. If `once`, the bytes are the first to leave the cache.
 template <class T>
-__device__ __forceinline__ T read_once(Address address) {
+__device__ __forceinline__ T read(Address address, [[maybe_unused]] bool once) {
 #ifdef __CUDA_ARCH__
-  using Native = std::conditional_t<sizeof(T) == kWordBytes, uint4, T>;
-  return __builtin_bit_cast(T, __ldcs(reinterpret_cast<const Native*>(address)));
-#else
-  return read<T>(address);
+  if constexpr (sizeof(T) < kWordBytes) {
+    if (once) return __ldcs(reinterpret_cast<const T*>(address));
+  }
 #endif
+  return read<T>(address);
 }
 
-template <class T>
-__device__ __forceinline__ void write_once(Address address, const T& value) {
+/// Starts to bring a byte's line into the L2 cache.
+__device__ __forceinline__ void prefetch([[maybe_unused]] Address address) {
 #ifdef __CUDA_ARCH__
-  using Native = std::conditional_t<sizeof(T) == kWordBytes, uint4, T>;
-  __stcs(reinterpret_cast<Native*>(address), __builtin_bit_cast(Native, value));
-#else
-  write(address, value);
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 #endif
 }
 
@@ -84,10 +81,11 @@ __device__ __forceinline__ std::uint64_t read_bytes(Address address, int count) 
 
 /// A site's bytes, as they lie in one aligned word of the destination.
 struct Slot {
-  Address from;  ///< Where byte 0 of the word would come from, or 0 for a constant.
+  Address from;  ///< Where byte 0 of the word would come from.
   Address to;
   int begin;
   int end;
+  bool sourced;
 
   template <class Offset>
   __device__ __forceinline__ static Slot of(const Site<Offset>& site) {
@@ -97,8 +95,16 @@ struct Slot {
       return static_cast<int>(
           lesser<Signed>(greater<Signed>(static_cast<Signed>(limit - start), 0), kWordBytes));
     };
-    return {site.from != 0 ? shifted(site.from, start) : 0, shifted(site.to, start),
-            clamp(site.begin), site.live ? clamp(site.end) : 0};
+    return {shifted(site.from, start), shifted(site.to, start), clamp(site.begin),
+            site.live ? clamp(site.end) : 0, site.sourced};
+  }
+
+  /// Whether the site's run covers only part of the cache sector that this slot lies in.
+  template <class Offset>
+  __device__ __forceinline__ bool shares_sector(const Site<Offset>& site) const {
+    const Offset sector = static_cast<Offset>(to - to % kSectorBytes - site.to) - site.begin;
+    const Offset length = site.end - site.begin;
+    return length < kSectorBytes || sector > length - kSectorBytes;
   }
 
   /// Reads this slot's bytes, and no others, of the word at `address`. All is aligned to `Grain`.
@@ -118,7 +124,7 @@ struct Slot {
 
   template <class Grain>
   __device__ __forceinline__ Word read_source(const Word& constant) const {
-    return from != 0 ? read_at<Grain>(from) : constant;
+    return sourced ? read_at<Grain>(from) : constant;
   }
 
   __device__ __forceinline__ void write_back(const Word& word) const {

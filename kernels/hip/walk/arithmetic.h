@@ -163,7 +163,7 @@ __device__ __forceinline__ void read_operands(const Site<Offset> (&sites)[Batch]
   with_width<8>(width, [&](auto granule) {
     each<Batch>([&](int k) {
       operands[k] = constant;
-      if (sites[k].live && sites[k].from != 0) operands[k] = read<decltype(granule)>(sites[k].from);
+      if (sites[k].live && sites[k].sourced) operands[k] = read<decltype(granule)>(sites[k].from);
     });
   });
 }

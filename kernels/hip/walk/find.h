@@ -100,16 +100,15 @@ __device__ __forceinline__ Address find_in_tree(const Finder<Offset>& finder, co
 
 /// Points the cursors at the ranges that supply these entries, and at nothing where none does.
 template <class Offset, int Batch>
-__device__ __forceinline__ void find_ranges(const Finder<Offset>& finder,
+__device__ __forceinline__ void find_ranges(const Indices& indices, const RangeTable& table,
                                             const Offset (&places)[Batch],
                                             Cursor (&cursors)[Batch]) {
-  const RangeTable& table = finder.ranges;
   std::uint64_t entries[Batch];
   std::uint32_t ranges[Batch];
   each<Batch>([&](int k) { entries[k] = shifted(table.first_entry, places[k]); });
   find_intervals(table.directory, table.lowest_entry, entries, ranges);
   each<Batch>([&](int k) {
-    const Address range = finder.indices.base + ranges[k] * finder.indices.range_stride;
+    const Address range = indices.base + ranges[k] * indices.range_stride;
     cursors[k] = {ranges[k] < table.count ? range : 0,
                   entries[k] - table.directory.starts[ranges[k]]};
   });
@@ -129,12 +128,12 @@ __device__ __forceinline__ void find_in_one_patch(const Finder<Offset>& finder,
     std::uint64_t coordinates[Batch] = {};
     if (indices.wide) {
       each<Batch>([&](int k) {
-        if (inside[k]) coordinates[k] = read_once<std::uint64_t>(cursors[k].at + Address(d) * 8);
+        if (inside[k]) coordinates[k] = read<std::uint64_t>(cursors[k].at + Address(d) * 8);
       });
     } else {
       std::uint32_t narrow[Batch] = {};
       each<Batch>([&](int k) {
-        if (inside[k]) narrow[k] = read_once<std::uint32_t>(cursors[k].at + Address(d) * 4);
+        if (inside[k]) narrow[k] = read<std::uint32_t>(cursors[k].at + Address(d) * 4);
       });
       each<Batch>([&](int k) { coordinates[k] = widen(indices, narrow[k]); });
     }
@@ -149,22 +148,37 @@ __device__ __forceinline__ void find_in_one_patch(const Finder<Offset>& finder,
 }
 
 /// The address that each index stands for, or 0 for a bad one. `places` are offsets into the index
-/// array, or entry numbers. Without `Rare`, the finder has one patch and no ranges.
-template <bool Rare, class Offset, int Batch>
+/// array, or entry numbers.
+template <class Offset, int Batch>
 __device__ __forceinline__ void find(const Finder<Offset>& finder, const Offset (&places)[Batch],
                                      Address (&addresses)[Batch]) {
   Cursor cursors[Batch];
-  if (Rare && finder.indices.ranges) {
-    find_ranges(finder, places, cursors);
+  if (finder.indices.ranges) {
+    find_ranges(finder.indices, finder.ranges, places, cursors);
   } else {
     each<Batch>([&](int k) { cursors[k] = {shifted(finder.indices.base, places[k]), 0}; });
   }
-  if (Rare && finder.kind == Finding::tree) {
+  if (finder.kind == Finding::tree) {
     each<Batch>(
         [&](int k) { addresses[k] = cursors[k].at != 0 ? find_in_tree(finder, cursors[k]) : 0; });
   } else {
     find_in_one_patch(finder, cursors, addresses);
   }
+}
+
+/// Reports the `counted` sites as bad points. Their positions rise, and count from `origin`.
+template <class Offset, int Batch>
+__device__ __forceinline__ void count_bad(BadCounter& counter, const bool (&counted)[Batch],
+                                          const Site<Offset> (&sites)[Batch],
+                                          std::uint64_t origin) {
+  unsigned long long count = 0;
+  unsigned long long first = origin;
+  each<Batch>([&](int k) {
+    if (counted[k] && count++ == 0) first += sites[k].position;
+  });
+  if (count == 0) return;
+  atomicAdd(&counter.count, count);
+  atomicMin(&counter.first, first);
 }
 
 }  // namespace ferry::hip::walk

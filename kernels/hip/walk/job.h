@@ -61,10 +61,14 @@ struct Job {
   /// Whether there is no source, and every aligned word of the destination takes `pattern`.
   bool constant = false;
   Word pattern{};
+  /// Whether the source is one run's worth for all, followed by a word more of the same cycle.
+  bool periodic = false;
   bool reads_zeros = false;
   BadCounter* bad = nullptr;
 
   bool is_indirect() const { return from.search || to.search; }
+  /// Whether the destination's points may lie apart from one another.
+  bool has_gaps() const { return to.search || (points->boxes && to.walk->per_point == 0); }
   /// Makes the runs as long as both sides allow.
   void lengthen_runs();
   /// The distance between neighbouring points on a direct side.

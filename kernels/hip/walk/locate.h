@@ -26,25 +26,21 @@ class Locator {
       const bool live = item < walker.end_item;
       // An item past the end follows the last one, so that its table reads need no guard.
       rest_[k] = live ? item : walker.end_item - 1;
-      sites[k] = {.from = 0,
-                  .to = 0,
-                  .along = 0,
-                  .begin = 0,
-                  .end = walker.length,
-                  .position = 0,
+      sites[k] = {.end = walker.length,
                   .item = item - walker.first_item,
-                  .live = live};
+                  .live = live,
+                  .sourced = !walker.constant};
     });
   }
 
-  template <Reach Handles, bool Slots>
+  template <bool Indirect, bool Slots>
   __device__ __forceinline__ void locate() {
     run_loops(0, walker_.inner_loops);
-    split_position<Handles>();
+    split_position<Indirect>();
     run_loops(walker_.inner_loops, walker_.all_loops);
     if (walker_.boxes.entries != nullptr) {
       walk_boxes<Slots>();
-    } else if (Handles != Reach::affine) {
+    } else if (Indirect) {
       each<Batch>([&](int k) {
         advance(k, walker_.per_point, walker_.first_position + sites_[k].position);
       });
@@ -54,7 +50,7 @@ class Locator {
       sites_[k].to = shifted(walker_.to, to_[k]);
       if (!Slots) sites_[k].live &= sites_[k].along < walker_.length;
     });
-    if constexpr (Handles != Reach::affine) look_up<Handles == Reach::all>();
+    if constexpr (Indirect) look_up();
   }
 
  private:
@@ -86,9 +82,9 @@ class Locator {
     }
   }
 
-  template <Reach Handles>
+  template <bool Indirect>
   __device__ __forceinline__ void split_position() {
-    const bool in_parts = Handles != Reach::affine && walker_.parts.bytes != 0;
+    const bool in_parts = Indirect && walker_.parts.bytes != 0;
     if (!in_parts && walker_.inner_loops == walker_.all_loops) {
       each<Batch>([&](int k) { sites_[k].position = rest_[k]; });
       return;
@@ -151,25 +147,24 @@ class Locator {
     return row;
   }
 
-  template <bool Rare>
   __device__ __forceinline__ void look_up() {
     bool bad[Batch] = {};
     Address found[Batch];
     if (walker_.gather.kind != Finding::none) {
-      find<Rare>(walker_.gather, gather_, found);
+      find(walker_.gather, gather_, found);
       each<Batch>([&](int k) {
         bad[k] = found[k] == 0 && !walker_.reads_zeros;
-        sites_[k].from = found[k] != 0 ? found[k] + sites_[k].from : 0;
+        sites_[k].from += found[k];
+        sites_[k].sourced = found[k] != 0;
       });
-      if (walker_.parts.of_gather) keep_own_part(found);
     }
     if (walker_.scatter.kind != Finding::none) {
-      find<Rare>(walker_.scatter, scatter_, found);
+      find(walker_.scatter, scatter_, found);
       each<Batch>([&](int k) {
         bad[k] |= found[k] == 0;
         sites_[k].to += found[k];
       });
-      if (!walker_.parts.of_gather) keep_own_part(found);
+      keep_own_part(found);
     }
     drop(bad);
     if (walker_.dropped != nullptr) {
@@ -177,13 +172,11 @@ class Locator {
     }
   }
 
-  /// Points with no address belong to the first pass.
   __device__ __forceinline__ void keep_own_part(const Address (&found)[Batch]) {
     const Parts& parts = walker_.parts;
     if (parts.bytes == 0) return;
     each<Batch>([&](int k) {
-      const std::uint64_t offset = found[k] != 0 ? found[k] - parts.low : 0;
-      sites_[k].live &= offset - pass_[k] * parts.bytes < parts.bytes;
+      sites_[k].live &= found[k] - parts.low - pass_[k] * parts.bytes < parts.bytes;
     });
   }
 
@@ -192,20 +185,15 @@ class Locator {
     bool any = false;
     each<Batch>([&](int k) { any |= bad[k]; });
     if (!any) return;
-    unsigned long long count = 0;
-    Offset first = 0;
+    bool counted[Batch];
     each<Batch>([&](int k) {
-      Site<Offset>& site = sites_[k];
-      const Offset item = site.item + walker_.first_item;
-      if (bad[k] && item < walker_.end_item && item == site.position * walker_.items_per_point) {
-        if (count++ == 0) first = site.position;
-      }
-      site.live &= !bad[k];
+      const Offset item = sites_[k].item + walker_.first_item;
+      counted[k] =
+          bad[k] && item < walker_.end_item && item == sites_[k].position * walker_.items_per_point;
+      sites_[k].live &= !bad[k];
     });
-    if (count == 0 || walker_.bad == nullptr) return;
-    atomicAdd(&walker_.bad->count, count);
-    atomicMin(&walker_.bad->first, static_cast<unsigned long long>(first + walker_.first_position -
-                                                                   walker_.boxes.first_point));
+    if (walker_.bad == nullptr) return;
+    count_bad(*walker_.bad, counted, sites_, walker_.first_position - walker_.boxes.first_point);
   }
 
   const Walker<Offset>& walker_;

@@ -38,6 +38,8 @@ struct Route {
   const std::uint8_t* dropped = nullptr;
   bool counts_bad = true;
   bool backwards = false;
+  /// Whether to fetch the parts of the destination that are about to be written in pieces.
+  bool prefetches = false;
   /// If set, only these items run.
   std::optional<Range> items{};
 
@@ -55,7 +57,7 @@ Route by_points(const Job& job);
 bool suits_slots(const Job& job, std::int64_t width);
 
 /// Makes several passes, where that pays, so that random accesses to `footprint` bytes stay in the
-/// cache. Those bytes map evenly to the addresses of the scatter or, failing that, the gather.
+/// cache. Those bytes map evenly to the addresses of the scatter.
 /// Every pass reads the indices again, and `bytes_per_point` more.
 void split_into_passes(const Launcher& launcher, Route& route, std::int64_t footprint,
                        std::int64_t bytes_per_point);
@@ -66,6 +68,7 @@ using AnyWalker = std::variant<Walker<std::uint32_t>, Walker<std::uint64_t>>;
 
 /// The kernel's argument, with 32-bit offsets if they do.
 AnyWalker make_walker(Launcher& launcher, const Route& route);
-Reach reach_of(const Job& job);
+/// The argument of a quicker kernel, if the route has that shape.
+std::optional<List> make_list(const Route& route);
 
 }  // namespace ferry::hip::walk

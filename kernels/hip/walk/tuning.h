@@ -6,38 +6,41 @@ namespace ferry::hip::walk {
 
 /// The thresholds of the sparse, indirect and reducing kernels. Figures are from an H100.
 struct Tuning {
-  /// What a slot costs, in words, with grains of 4 bytes or more and with smaller ones.
+  /// What a slot costs, in words, with grains of 4 bytes or more and with smaller ones. Rows of
+  /// 100 bytes take as long either way; runs of 16 single bytes are a fifth quicker by words.
   double slot_cost = 1.5;
-  double ragged_slot_cost = 3;
+  double ragged_slot_cost = 7;
 
-  /// A box list has a mark for each position if its boxes hold at most this many on average.
+  /// A box list has a mark for each position if its boxes hold at most this many on average, which
+  /// takes at most 64 bytes a box.
   std::int64_t marked_box_positions = 256;
 
-  /// A thread loops over at most this many fields itself,
+  /// A thread follows an index once for up to this many fields, provided that this leaves each
+  /// multiprocessor `repeat_items`.
   std::int64_t most_repeats = 16;
-  /// provided that this leaves each multiprocessor so many items.
   std::int64_t repeat_items = 4096;
 
-  /// The part of the L2 cache that random accesses can count on.
+  /// The part of the L2 cache that random accesses can count on. A scatter into 64 MiB takes 984,
+  /// 549, 371 and 396 microseconds in 1, 2, 3 and 4 passes.
   double cache_share = 0.45;
-  /// Passes must not read more than this for each point, since a miss would be cheaper.
+  /// Passes must not read more than this for each point, since a miss would be cheaper. A scatter
+  /// into 256 MiB still gains a third at this figure.
   std::int64_t pass_bytes_per_point = 96;
-  /// The cache's unit of allocation. Writes of less make memory read it first.
-  std::int64_t sector_bytes = 32;
-  bool gather_passes = false;
-  bool streams = true;
+  /// Indices this close to their neighbours' need no passes.
+  std::int64_t near_bytes = 128;
 
-  /// Values along each side of the tile of a transposed reduction.
-  std::int64_t tile_side = 32;
+  /// Values along each side of the tile of a transposed reduction. With `float`, 16 takes 30%
+  /// longer, 32 3% longer, and 128 as long.
+  std::int64_t tile_side = 64;
 
-  /// A scatter with repeats has a cell for each destination, if that is at most this many a point
+  /// A scatter with repeats has a cell for each destination, if that is at most `cells_per_point`
+  /// and `most_cells`. Otherwise it hashes, in rounds whose table stays in the cache.
   std::int64_t cells_per_point = 8;
-  /// and this many in all.
   std::int64_t most_cells = std::int64_t{1} << 26;
-  /// Otherwise it hashes this many points a round, so that the table stays in the cache.
   std::int64_t hashed_points = std::int64_t{1} << 20;
 
   /// A block reduces into a private copy of the destination if it has this many values for each.
+  /// A sum into 256 cells is 15 times as quick that way.
   std::int64_t values_per_private_cell = 4;
   /// Address pairs in one round of a user's reduction.
   std::int64_t pairs_per_round = std::int64_t{1} << 20;

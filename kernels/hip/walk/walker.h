@@ -19,6 +19,9 @@ namespace ferry::hip::walk {
 
 using Address = std::uintptr_t;
 
+/// The L2 cache's unit of allocation. Writes of less make it read the rest from memory.
+inline constexpr int kSectorBytes = 32;
+
 /// Counts and offsets under this fit 32 bits, with room for the ragged ends of runs and tiles.
 inline constexpr std::int64_t kNarrowLimit = (std::int64_t{1} << 31) - (1 << 20);
 
@@ -129,11 +132,10 @@ struct Finder {
   Dimension dimensions[kMaxRank] = {};
 };
 
-/// Each pass takes only the points whose address on one side falls in its own part.
+/// Each pass takes only the points whose destination falls in its own part.
 struct Parts {
   Address low = 0;
   std::uint64_t bytes = 0;  ///< 0 for a single pass.
-  bool of_gather = false;
 };
 
 template <class Offset>
@@ -159,7 +161,7 @@ struct Walker {
   int inner_loops = 0;
   int all_loops = 0;
   /// Each thread runs this loop itself, to find a point's addresses only once.
-  Loop<Offset> repeat{};
+  Axis repeat{};
 
   Offset items_per_point = 1;  ///< Of the inner loops.
   Offset first_position = 0;
@@ -177,25 +179,70 @@ struct Walker {
   Finder<Offset> scatter{};
 };
 
-/// What a kernel is compiled to handle. Each includes those before it, and costs more registers.
-enum class Reach : std::uint8_t {
-  affine,     ///< Loops and boxes.
-  one_patch,  ///< Plain index arrays.
-  all,        ///< Ranges and trees of patches.
+enum class ListKind : std::uint8_t { gather, gather_ranges, scatter };
+
+/// A walker for the shapes that `list.h` takes. The grid's height is the passes, and its depth the
+/// fields. Counts and strides have 32 bits, but their products 64.
+struct List {
+  static constexpr int kMostRank = 4;
+  static constexpr int kSamples = 3;
+
+  template <class Stride>
+  struct Both {
+    Stride target;
+    Stride direct;
+  };
+  struct Dimension {
+    std::int64_t lo;
+    std::uint32_t extent;
+    std::int32_t stride;
+  };
+
+  ListKind kind = ListKind::gather;
+  bool backwards = false;
+  bool reads_zeros = false;
+  std::uint32_t items = 0;
+  std::uint32_t fields = 1;
+  std::uint32_t passes = 1;
+
+  Address target = 0;
+  Address direct = 0;
+  std::int32_t index_stride = 0;
+  std::int32_t direct_stride = 0;
+  device::Divider<std::uint32_t> words{};  ///< Items of one point.
+  Both<std::int32_t> word_strides{};
+  Both<std::int64_t> field_strides{};
+  Axis repeat{};
+
+  Address part_low = 0;
+  std::uint32_t part_bytes = 0;
+  std::uint32_t prefetched_bytes = 0;  ///< Of each part.
+  bool streams_indices = false;
+  /// The points between samples of the indices, or 0 for none; and how close counts as near.
+  std::uint32_t sample_spacing = 0;
+  std::uint32_t near_step = 0;
+
+  std::uint64_t first_point = 0;
+  BadCounter* bad = nullptr;
+  const std::uint8_t* dropped = nullptr;
+
+  Indices indices{};
+  RangeTable ranges{};
+  Dimension dimensions[kMostRank] = {};
 };
 
 /// What the walker hands to an operation for each item.
 template <class Offset>
 struct Site {
-  /// The word or, for a slot, the start of its run. `from` is 0 where the source is a constant.
-  Address from;
-  Address to;
-  Offset along;  ///< For a slot, `kWordBytes` times its number in the run.
-  Offset begin;  ///< For a slot, the bytes of the run that are to be moved.
-  Offset end;
-  Offset position;  ///< From `Walker::first_position`.
-  Offset item;      ///< From `Walker::first_item`.
-  bool live;
+  Address from = 0;  ///< The word or, for a slot, the start of its run.
+  Address to = 0;
+  Offset along = 0;  ///< For a slot, `kWordBytes` times its number in the run.
+  Offset begin = 0;  ///< For a slot, the bytes of the run that are to be moved.
+  Offset end = 0;
+  Offset position = 0;  ///< From `Walker::first_position`.
+  Offset item = 0;      ///< From `Walker::first_item`.
+  bool live = false;
+  bool sourced = false;  ///< If not, the operation's constant stands for the source.
 };
 
 }  // namespace ferry::hip::walk

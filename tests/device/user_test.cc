@@ -2,12 +2,10 @@
 
 #include <gtest/gtest.h>
 
-#include <cstring>
 #include <numeric>
 
 #include "ferry/device/divider.h"
-#include "ferry/device/reduction.h"
-#include "ferry/device/tile.h"
+#include "tests/device/user_code.h"
 #include "tests/device/walk_case.h"
 
 namespace ferry::testing {
@@ -33,33 +31,8 @@ TEST(Divider, IsExact) {
   expect_exact_division<std::uint64_t>();
 }
 
-/// Too large for an atomic, and fed by a smaller type.
-struct Moments {
-  struct To {
-    std::uint32_t count, sum, weighted;
-  };
-  using From = std::uint16_t;
-  static From identity() { return 0; }
-  FERRY_HOST_DEVICE static void apply(To& to, const From& from) {
-    to = {to.count + 1, to.sum + from, to.weighted + 3U * from};
-  }
-  FERRY_HOST_DEVICE static void fold(From& to, const From& from) { to += from; }
-};
-
-template <class T>
-struct SumOfSquares {
-  using To = T;
-  using From = T;
-  static From identity() { return 0; }
-  FERRY_HOST_DEVICE static void apply(To& to, const From& from) { to += 1U * from * from; }
-  FERRY_HOST_DEVICE static void fold(From& to, const From& from) { to ^= from; }
-};
-
 TEST(UserReduction, MatchesItsHostForm) {
-  const Reduction moments = device::reduction<Moments>("moments");
-  const std::array reductions{moments, moments.fold(),
-                              device::reduction<SumOfSquares<std::uint8_t>>("small squares"),
-                              device::reduction<SumOfSquares<std::uint64_t>>("large squares")};
+  const std::vector<Reduction> reductions = user_reductions();
   expect_reference_results(200, [&](std::uint64_t seed) {
     const auto& table = reductions[seed % reductions.size()].table();
     const auto apply = [table](std::byte* to, const std::byte* from) {
@@ -67,24 +40,6 @@ TEST(UserReduction, MatchesItsHostForm) {
     };
     return Features{seed % 5 == 0, seed % 3 == 0, {table, apply}};
   });
-}
-
-constexpr unsigned kTileRows = 5;
-constexpr unsigned kTileColumns = 7;
-constexpr unsigned kPitch = 9;
-
-/// Stores each value of one window's tile, plus 1000, in another's.
-__global__ void carry_tile(Window<const int> from, Window<int> to) {
-  __shared__ int tile[kPitch * kPitch];
-  device::load_tile(tile, from, kPitch);
-  if (threadIdx.x + threadIdx.y == 0) {
-    const bool by_rows = from.order == Order::row_major;
-    for (unsigned i = 0; i < kTileRows * kTileColumns; ++i) {
-      const unsigned length = by_rows ? kTileColumns : kTileRows;
-      tile[i / length * kPitch + i % length] += 1000;
-    }
-  }
-  device::store_tile(to, tile, kPitch);
 }
 
 TEST(Tile, ReadsZerosAndDropsWritesOutsideTheArray) {
@@ -117,7 +72,7 @@ TEST(Tile, ReadsZerosAndDropsWritesOutsideTheArray) {
       const std::int64_t written = place(to.row + i / kTileColumns, to.column + i % kTileColumns);
       if (written >= 0) expected[written] = (read >= 0 ? values[read] : 0) + 1000;
     }
-    hipLaunchKernelGGL(carry_tile, 1, dim3(1 + trial % 16, 1 + trial % 5), 0, nullptr, from, to);
+    launch_carry_tile(from, to, 1 + trial % 16, 1 + trial % 5);
     check(hipDeviceSynchronize());
     ASSERT_EQ(destination.read<int>(), expected) << "trial " << trial;
   }
