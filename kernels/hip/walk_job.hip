@@ -151,13 +151,13 @@ int Job::grain() const {
 }
 
 std::vector<Job> jobs_of(Launcher& launcher, const Task& task) {
-  static const Points kOnePoint;
+  static const Points one_point;
   const auto& shape = task.step->shape;
   if (const auto* pairs = std::get_if<Pairs>(&shape)) {
     return jobs_of(task, pairs->points, pairs->nests);
   }
   if (const auto* transpose = std::get_if<Transpose>(&shape)) {
-    return jobs_of(task, kOnePoint, transpose->nests);
+    return jobs_of(task, one_point, transpose->nests);
   }
   if (const auto* fill = std::get_if<Fill>(&shape)) return fill_jobs(launcher, task, *fill);
   return {indirect_job(launcher, task, std::get<Indirect>(shape))};

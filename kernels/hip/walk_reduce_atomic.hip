@@ -229,10 +229,6 @@ struct ReducePrivately : ReduceAtomically {
 std::uint64_t neutral_of(const ReductionTable& table) {
   std::uint64_t value = 0;
   std::memcpy(&value, table.identity.data(), table.identity.size());
-  // Only -0 leaves both zeros as they are.
-  if (table.built_in == Operator::sum && table.scalar >= Scalar::half) {
-    value = std::uint64_t{1} << (8 * table.to_size - 1);
-  }
   for (std::int64_t size = table.to_size; size < 8; size *= 2) value |= value << (8 * size);
   return value;
 }

@@ -117,7 +117,8 @@ void set_arithmetic(TestReduction& reduction, ReductionTable& table, Operator op
   using Limits = std::numeric_limits<T>;
   constexpr T kHighest = Limits::has_infinity ? Limits::infinity() : Limits::max();
   constexpr T kLowest = Limits::has_infinity ? -Limits::infinity() : Limits::min();
-  const std::array<T, 7> identities{0, 1, kHighest, kLowest, static_cast<T>(-1), 0, 0};
+  const std::array<T, 7> identities{static_cast<T>(-0.0), 1, kHighest, kLowest,
+                                    static_cast<T>(-1),   0, 0};
   std::memcpy(table.identity.data(), &identities[static_cast<std::size_t>(op)], sizeof(T));
   reduction.apply = [op](std::byte* to, const std::byte* from) {
     const T value = combine(op, detail::load<T>(to), detail::load<T>(from));
@@ -169,6 +170,7 @@ TestReduction built_in_reduction(Operator op, Scalar scalar) {
                                                                .built_in = op,
                                                                .scalar = scalar});
   TestReduction reduction{.table = table};
+  table->identity.back() = std::byte{0x80};  // For the 16-bit reals, -0.
   switch (scalar) {
     case Scalar::int8: set_arithmetic<std::int8_t>(reduction, *table, op); break;
     case Scalar::uint8: set_arithmetic<std::uint8_t>(reduction, *table, op); break;

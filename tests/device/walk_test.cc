@@ -129,6 +129,34 @@ TEST_F(WalkOnDevice, LastIndexWinsAcrossRounds) {
   EXPECT_EQ(launcher_.launches(), 6);
 }
 
+TEST_F(WalkOnDevice, ScatterPastTheCacheTakesAnyOrderOfIndices) {
+  constexpr std::int32_t kLength = 30001;
+  for (const std::int64_t step : {1, 7919, kLength - 1, 0}) {
+    std::vector<std::int32_t> indices(kLength);
+    for (std::int32_t i = 0; i < kLength; ++i)
+      indices[i] = static_cast<std::int32_t>(i * step % kLength);
+    TestLauncher launcher({.l2_bytes = 64 << 10});
+    expect_reference_result(scatter_of(indices, kLength), launcher);
+  }
+}
+
+TEST_F(WalkOnDevice, PopularDestinationCountsEveryValue) {
+  std::vector<std::int32_t> indices(20000);
+  std::mt19937 random(1);
+  for (std::int32_t& index : indices)
+    index = random() % 4 == 0 ? 5 : static_cast<std::int32_t>(random() % 50000);
+  WalkCase test = scatter_of(indices, 50000);
+  test.reduction = built_in_reduction(Operator::sum, Scalar::int16);
+  test.step.reduction = test.reduction.table;
+  Nest& nest = std::get<Indirect>(test.step.shape).nest;
+  nest.element = 2;
+  // The second offset is misaligned, and so takes locks.
+  for (const std::int64_t offset : {2, 1}) {
+    nest.to.offset = offset;
+    expect_reference_result(test, launcher_);
+  }
+}
+
 TEST_F(WalkOnDevice, BoxListIsUploadedOnce) {
   WalkCase test;
   for (std::uint64_t seed = 0; !std::holds_alternative<Pairs>(test.step.shape) || seed == 0;
