@@ -9,6 +9,8 @@ namespace {
 constexpr std::int64_t kTaskBytes = std::int64_t{1} << 20;
 /// Boxes this small keep both sides of a transposition in the cache.
 constexpr std::int64_t kLeafPoints = 16384;
+/// How much longer they are kept along the destination's rows than across them.
+constexpr double kRowBias = 16;
 
 /// Evenly spaced elements on both sides.
 struct Row {
@@ -48,21 +50,16 @@ void add_row(const Row& row) {
   }
 }
 
-std::size_t longest_dimension(const Box& box) {
-  return std::max_element(box.extents.begin(), box.extents.end()) - box.extents.begin();
-}
-
-/// Halves `box` until its parts have at most `points` points, and visits each.
-template <class Visit>
-void split(const Box& box, std::int64_t points, const Visit& visit) {
-  if (product(box.extents) <= points) return visit(box);
-  const std::size_t d = longest_dimension(box);
-  Box half = box;
-  half.extents[d] /= 2;
-  split(half, points, visit);
-  half.lo[d] += half.extents[d];
-  half.extents[d] = box.extents[d] - half.extents[d];
-  split(half, points, visit);
+/// The longest dimension of `box`, when `favoured` counts `weight` times over.
+std::size_t longest_dimension(const Box& box, std::size_t favoured, double weight) {
+  const auto length = [&](std::size_t d) {
+    return static_cast<double>(box.extents[d] - 1) * (d == favoured ? weight : 1);
+  };
+  std::size_t longest = 0;
+  for (std::size_t d = 1; d < box.rank(); ++d) {
+    if (length(d) > length(longest)) longest = d;
+  }
+  return longest;
 }
 
 class Reference {
@@ -73,9 +70,22 @@ class Reference {
         to_(to),
         move_(geometry.spec.sums() ? add_row : copy_row) {}
 
+  /// Halves `box` until its parts have at most `points` points, and visits each.
+  template <class Visit>
+  void split(const Box& box, std::int64_t points, const Visit& visit) const {
+    if (product(box.extents) <= points) return visit(box);
+    const std::size_t d = longest_dimension(box, to_.array.storage.order[0], 1 / kRowBias);
+    Box half = box;
+    half.extents[d] /= 2;
+    split(half, points, visit);
+    half.lo[d] += half.extents[d];
+    half.extents[d] = box.extents[d] - half.extents[d];
+    split(half, points, visit);
+  }
+
   void move_box(const Box& box) const {
     if (box.rank() == 0) return move_point(0, 0);
-    const std::size_t along = longest_dimension(box);
+    const std::size_t along = longest_dimension(box, to_.array.storage.order[0], kRowBias);
     Box starts = box;
     starts.extents[along] = 1;
     Point point = box.lo;
@@ -146,12 +156,12 @@ void apply_reference(const Geometry& geometry, const Indices& indices, HostArray
   const std::int64_t task_points = 1 + kTaskBytes / spec.record_size();
   std::vector<Box> tasks;
   for (const Box& piece : geometry.pieces) {
-    split(piece, task_points, [&](const Box& part) { tasks.push_back(part); });
+    reference.split(piece, task_points, [&](const Box& part) { tasks.push_back(part); });
   }
   const std::int64_t grain = 1 + std::ssize(tasks) / (1 + geometry.points / task_points);
   team.share(std::ssize(tasks), grain, [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t task = begin; task < end; ++task) {
-      split(tasks[task], kLeafPoints, [&](const Box& leaf) {
+      reference.split(tasks[task], kLeafPoints, [&](const Box& leaf) {
         spec.gathers() ? reference.gather(leaf, indices) : reference.move_box(leaf);
       });
     }
