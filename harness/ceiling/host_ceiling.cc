@@ -1,5 +1,6 @@
 #include "harness/ceiling/host_ceiling.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cstring>
 
@@ -13,6 +14,9 @@ namespace ferry::harness {
 namespace {
 
 constexpr int kFillByte = 0x5a;
+/// Up to this size one thread is timed too. The threads' meeting may cost more than they save, and
+/// on a busy machine far more, which would make any transfer look good.
+constexpr std::int64_t kMostBytesAlone = std::int64_t{8} << 20;
 
 /// Copies, or fills if `from` is null.
 using Method = void (*)(std::byte* to, const std::byte* from, std::int64_t size);
@@ -88,10 +92,14 @@ Microseconds time_on_team(Method method, std::byte* to, const std::byte* from, s
 
 Microseconds time_host_copy(std::byte* to, const std::byte* from, std::int64_t size, Team& team,
                             Seconds budget) {
-  const Microseconds library = time_on_team(with_library, to, from, size, team, budget / 2);
-  const Method streaming = streaming_method();
-  if (streaming == nullptr) return library;
-  return std::min(library, time_on_team(streaming, to, from, size, team, budget / 2));
+  Microseconds best = time_on_team(with_library, to, from, size, team, budget / 2);
+  if (const Method streaming = streaming_method()) {
+    best = std::min(best, time_on_team(streaming, to, from, size, team, budget / 2));
+  }
+  if (size <= kMostBytesAlone) {
+    best = std::min(best, median_time(budget / 4, [&] { with_library(to, from, size); }));
+  }
+  return best;
 }
 
 Microseconds time_host_fill(std::byte* to, std::int64_t size, Team& team, Seconds budget) {
