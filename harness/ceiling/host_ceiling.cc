@@ -14,9 +14,6 @@ namespace ferry::harness {
 namespace {
 
 constexpr int kFillByte = 0x5a;
-/// Up to this size one thread is timed too. The threads' meeting may cost more than they save, and
-/// on a busy machine far more, which would make any transfer look good.
-constexpr std::int64_t kMostBytesAlone = std::int64_t{8} << 20;
 
 /// Copies, or fills if `from` is null.
 using Method = void (*)(std::byte* to, const std::byte* from, std::int64_t size);
@@ -96,8 +93,11 @@ Microseconds time_host_copy(std::byte* to, const std::byte* from, std::int64_t s
   if (const Method streaming = streaming_method()) {
     best = std::min(best, time_on_team(streaming, to, from, size, team, budget / 2));
   }
-  if (size <= kMostBytesAlone) {
-    best = std::min(best, median_time(budget / 4, [&] { with_library(to, from, size); }));
+  // The threads' meeting may cost more than they save, and on a busy machine far more, which would
+  // make any transfer look good. So one thread has a try too, and more if it comes close.
+  const auto alone = [&] { with_library(to, from, size); };
+  if (median_time(Seconds::zero(), alone) < 2 * best) {
+    best = std::min(best, median_time(budget / 4, alone));
   }
   return best;
 }

@@ -6,7 +6,7 @@ target_link_libraries(harness_test PRIVATE ferry_harness)
 # Runs the ferry program as a user does.
 ferry_test(program_test program_test.cc)
 target_link_libraries(program_test PRIVATE nlohmann_json::nlohmann_json)
-add_dependencies(program_test ferry_program ferry-hip-emulated ferry-faulty-plugin)
+add_dependencies(program_test ferry_program ferry-hip-emulated faulty-plugin)
 
-add_library(ferry-faulty-plugin MODULE faulty_plugin.cc)
-ferry_configure(ferry-faulty-plugin)
+add_library(faulty-plugin MODULE faulty_plugin.cc)
+ferry_configure(faulty-plugin)

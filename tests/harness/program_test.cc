@@ -75,7 +75,7 @@ class Program : public testing::Test {
     return quoted(fs::read_symlink("/proc/self/exe").parent_path() / name);
   }
   static std::string emulated() { return " --plugin " + built("libferry-hip-emulated.so"); }
-  static std::string faulty() { return " --plugin " + built("libferry-faulty-plugin.so"); }
+  static std::string faulty() { return " --plugin " + built("libfaulty-plugin.so"); }
 
   /// Writes a workload file, and gives its path.
   std::string file(const std::string& text) const {
