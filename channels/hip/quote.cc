@@ -48,7 +48,8 @@ double points_in_run(const Points& points, const Walk& walk, std::int64_t bytes)
   const BoxList& boxes = *points.boxes;
   double total = 0;
   for (std::size_t i = 0; i < kSamples; ++i) {
-    total += static_cast<double>(boxes.extents(i * boxes.size() / kSamples)[fastest]);
+    const std::size_t box = i * boxes.size() / kSamples;
+    total += static_cast<double>(boxes.extents(box)[fastest]);
   }
   return total / kSamples;
 }

@@ -10,8 +10,9 @@ constexpr std::uint32_t kPerThread = Move::kSlice / kThreads;
 constexpr std::uint32_t kWordsPerMove = sizeof(Move) / sizeof(uint4);
 /// A block fetches this many moves from pinned memory at a time, a word a thread.
 constexpr std::uint32_t kFetchedMoves = kThreads / kWordsPerMove;
-/// A launch takes longer the more parameters it has, so short lists get a kernel of their own.
+/// A launch takes longer the more parameters it has, so short lists get kernels of their own.
 constexpr std::size_t kFewMoves = 2;
+constexpr std::size_t kSomeMoves = 14;
 
 template <std::size_t Capacity>
 struct InlineMoves {
@@ -146,6 +147,7 @@ void launch_inline(hipStream_t stream, const MoveList& list, const Signal& signa
 void launch_moves(hipStream_t stream, const MoveList& list, Move* table, const Signal& signal) {
   const auto count = static_cast<std::uint32_t>(list.moves.size());
   if (count <= kFewMoves) return launch_inline<kFewMoves>(stream, list, signal);
+  if (count <= kSomeMoves) return launch_inline<kSomeMoves>(stream, list, signal);
   if (count <= kMaxInlineMoves) return launch_inline<kMaxInlineMoves>(stream, list, signal);
   Move* next = table;
   for (const Move& move : list.moves)

@@ -81,7 +81,8 @@ TEST_P(RandomBatch, IsOneLaunchAndMovesExactlyItsBytes) {
 INSTANTIATE_TEST_SUITE_P(
     Routes, RandomBatch,
     testing::Values(std::tuple(1, kDevice0, kDevice0), std::tuple(2, kDevice0, kDevice0),
-                    std::tuple(3, kDevice0, kDevice0), std::tuple(62, kDevice0, kDevice0),
+                    std::tuple(3, kDevice0, kDevice0), std::tuple(14, kDevice0, kDevice0),
+                    std::tuple(15, kDevice0, kDevice0), std::tuple(62, kDevice0, kDevice0),
                     std::tuple(63, kDevice0, kDevice0), std::tuple(500, kDevice0, kDevice0),
                     std::tuple(100, kPinned, kDevice0), std::tuple(100, kDevice0, kPinned),
                     std::tuple(100, kDevice0, kDevice1)));
@@ -100,6 +101,35 @@ TEST(Batch, AChainIsOneLaunchAndSkipsNoLink) {
     EXPECT_EQ(rig.run(), 1);
     EXPECT_EQ(rig.read(buffer + links * kLink, kLink), Bytes(&contents[0], &contents[kLink]));
   }
+}
+
+TEST(Batch, AChainOfWholeWordsSkipsNoLink) {
+  constexpr std::int64_t kLinks = 100;
+  Rig rig;
+  const Bytes contents = random_bytes((kLinks + 1) * kSmall, 6);
+  std::byte* buffer = rig.allocate(kDevice0, contents);
+  for (std::int64_t i = 0; i < kLinks; ++i) {
+    rig.add(copy_step(kDevice0, kDevice0, kSmall), {buffer + i * kSmall, buffer + (i + 1) * kSmall},
+            true);
+  }
+  EXPECT_EQ(rig.run(), 1);
+  EXPECT_EQ(rig.read(buffer + kLinks * kSmall, kSmall), Bytes(&contents[0], &contents[kSmall]));
+}
+
+TEST(Tables, TooLongForTheRingAreUploadedAndFreed) {
+  constexpr std::int64_t kNests = 5000;
+  Rig rig;
+  const Bytes contents = random_bytes(kNests, 7);
+  std::byte* target = rig.allocate(kDevice0, Bytes(kNests));
+  Pairs pieces;
+  for (std::int64_t at = 0; at < kNests; ++at) {
+    pieces.nests.push_back({.from = {0, at}, .to = {1, at}, .element = 1});
+  }
+  rig.add(step_of(pieces, kDevice0, kDevice0), {rig.allocate(kDevice0, contents), target});
+  const std::uint64_t copies = emulation::counts().copies;
+  rig.run();
+  EXPECT_EQ(emulation::counts().copies, copies + 1);
+  EXPECT_EQ(rig.read(target, kNests), contents);
 }
 
 TEST(Batch, FloodsGoRoundTheRingWithoutWaitingForTheDevice) {
