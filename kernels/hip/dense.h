@@ -11,11 +11,9 @@
 #include "ferry/device/divider.h"
 #include "kernels/hip/dense_tuning.h"
 #include "kernels/hip/launcher.h"
+#include "kernels/hip/words.h"
 
 namespace ferry::hip {
-
-/// The least that moves between device memory and its cache.
-inline constexpr std::int64_t kSectorBytes = 32;
 
 constexpr std::int64_t divide_up(std::int64_t value, std::int64_t unit) {
   return (value + unit - 1) / unit;
@@ -23,6 +21,11 @@ constexpr std::int64_t divide_up(std::int64_t value, std::int64_t unit) {
 
 constexpr std::int64_t round_up(std::int64_t value, std::int64_t unit) {
   return divide_up(value, unit) * unit;
+}
+
+/// The largest power of two, up to `most`, that divides every number that was OR-ed into `bits`.
+constexpr std::int64_t alignment_of(std::int64_t bits, std::int64_t most) {
+  return (bits | most) & -(bits | most);
 }
 
 /// For a count that is known to fit.
@@ -51,22 +54,37 @@ inline Reach reach_of(const Nest& nest, std::int64_t Axis::*side) {
   return reach;
 }
 
+/// The contiguous destination bytes that an element and the first few axes make.
+struct Run {
+  std::int64_t bytes;
+  std::size_t axes;
+};
+
+inline Run destination_run(std::int64_t element, std::span<const Axis> axes) {
+  Run run{element, 0};
+  while (run.axes < axes.size() && axes[run.axes].to == run.bytes)
+    run.bytes *= axes[run.axes++].extent;
+  return run;
+}
+
 /// What the launch of one task needs.
 struct DenseLaunch {
   Launcher& launcher;
   const Task& task;
   const DenseTuning& tuning;
 
-  /// The grid for so many blocks' worth of work. Kernels loop over what it leaves.
-  unsigned grid(std::int64_t blocks) const {
-    return narrow(
-        std::min(blocks, launcher.crosses_link() ? tuning.link_blocks : tuning.most_blocks));
+  /// Whether runs of this length, along the axes `between` them, call for `settle_edge`. It reads a
+  /// whole line, which is a waste if much of that lies in a gap.
+  bool settles(std::int64_t run_bytes, std::span<const Axis> between) const {
+    return !between.empty() && !launcher.crosses_link() &&
+           (run_bytes >= tuning.least_settled_run ||
+            between[0].to - run_bytes < tuning.least_skipped_gap);
   }
 
-  /// The size of a tile, at most `most`, for a move of `bytes`.
-  std::int64_t tile_bytes(std::int64_t bytes, std::int64_t most) const {
+  /// The size of a tile for a move of `bytes`.
+  std::int64_t tile_bytes(std::int64_t bytes) const {
     const std::int64_t tiles = tuning.tiles_per_multiprocessor * launcher.limits().multiprocessors;
-    return std::min(std::max(bytes / tiles, tuning.least_tile_bytes), most);
+    return std::min(std::max(bytes / tiles, tuning.least_tile_bytes), tuning.tile_bytes);
   }
 };
 

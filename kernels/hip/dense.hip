@@ -13,27 +13,32 @@ namespace {
 
 constexpr DenseTuning kTuning{};
 
+/// Whether axis `k` is among the source's fastest, yet comes after a slower one in the destination.
+bool is_out_of_order(const Nest& nest, std::size_t k, std::int64_t long_run) {
+  const std::int64_t stride = std::abs(nest.axes[k].from);
+  std::int64_t run_below = nest.element;
+  bool overtaken = false;
+  for (std::size_t j = 0; j < nest.axes.size(); ++j) {
+    const std::int64_t other = std::abs(nest.axes[j].from);
+    if (other != 0 && other < stride) run_below *= nest.axes[j].extent;
+    overtaken |= j < k && other > stride;
+  }
+  return stride != 0 && overtaken && run_below < long_run;
+}
+
 /// Whether going in the destination's order would read in scattered or narrow pieces.
 bool wants_tiles(const Nest& nest, const DenseTuning& tuning) {
-  if (nest.axes.empty() || nest.element > tuning.largest_tiled_element ||
-      nest.bytes() < tuning.least_tiled_bytes) {
+  const std::int64_t access = nest.element < kWordBytes ? granule_of(nest.element) : kWordBytes;
+  if (nest.axes.empty() || nest.element >= tuning.long_run ||
+      nest.bytes() < tuning.least_tiled_accesses * access) {
     return false;
   }
   const Axis& first = nest.axes[0];
-  const bool narrow = nest.element < kWordBytes && nest.element != 8;
-  if (narrow && first.to == nest.element && std::abs(first.from) < kSectorBytes) return true;
-
-  // Follow the destination's order for as long as it reads one neighbourhood of the source.
-  std::int64_t span = nest.element;
-  auto axis = nest.axes.begin();
-  for (; axis != nest.axes.end() && std::abs(axis->from) <= span + kSectorBytes; ++axis) {
-    span += (axis->extent - 1) * std::abs(axis->from);
-    if (span > tuning.largest_tiled_element) return false;
+  if (access < 8 && first.to == nest.element && std::abs(first.from) < kSectorBytes) return true;
+  for (std::size_t k = 1; k < nest.axes.size(); ++k) {
+    if (is_out_of_order(nest, k, tuning.long_run)) return true;
   }
-  return std::any_of(axis, nest.axes.end(), [&](const Axis& later) {
-    return later.from != 0 && std::abs(later.from) < std::abs(axis->from) &&
-           std::abs(later.from) <= span + 4 * kSectorBytes;
-  });
+  return false;
 }
 
 }  // namespace

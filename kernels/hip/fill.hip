@@ -53,7 +53,7 @@ __global__ void __launch_bounds__(kDenseThreads)
       if (target.end == 0) continue;
       const Offset phase = job.element.divide(target.position).remainder;
       const Word word = pattern_word<Offset>(patterns, items.run[i].from + phase - target.begin);
-      store_part(job.to + target.to, word, target.begin, target.end);
+      store_run_word(job, target, word);
     }
   }
 }

@@ -22,9 +22,6 @@ struct UploadedTable {
   const std::byte* bytes;
 };
 
-/// As long as a table can be beside a few other parameters, of the 4 KiB that a kernel may have.
-using LongInlineTable = InlineTable<3584>;
-
 /// Entry number `index` of the array that starts `offset` bytes into a table.
 template <class Entry, class Table>
 __device__ __forceinline__ const Entry& entry_at(const Table& table, std::size_t offset,
@@ -54,12 +51,11 @@ UploadedTable uploaded_table(Launcher& launcher, std::size_t size, const Write& 
   return {static_cast<const std::byte*>(launcher.upload(bytes))};
 }
 
-/// Launches a kernel for so many blocks' worth of work.
 template <class Kernel, class... Arguments>
-void start(const DenseLaunch& launch, Kernel kernel, std::int64_t blocks, std::size_t shared_bytes,
+void start(const DenseLaunch& launch, Kernel kernel, dim3 grid, std::size_t shared_bytes,
            const Arguments&... arguments) {
-  hipLaunchKernelGGL(kernel, dim3(launch.grid(blocks)), dim3(kDenseThreads), shared_bytes,
-                     launch.launcher.stream(), arguments...);
+  hipLaunchKernelGGL(kernel, grid, dim3(kDenseThreads), shared_bytes, launch.launcher.stream(),
+                     arguments...);
   launch.launcher.launched();
 }
 

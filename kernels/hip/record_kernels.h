@@ -5,20 +5,22 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include "kernels/hip/record_plan.h"
 
 namespace ferry::hip {
 
 /// Each field steps through the image at a pace of its own, so one swizzle folds in many bits.
+/// `Ragged` records spread over the banks by themselves.
+template <bool Ragged>
 __device__ __forceinline__ std::uint32_t spread_banks(std::uint32_t offset) {
-  return offset ^ ((offset >> 3 ^ offset >> 6) & kBankWordBits);
+  return Ragged ? offset : offset ^ ((offset >> 3 ^ offset >> 6) & kBankWordBits);
 }
 
 /// An aligned word of the records. `mask` marks its bytes that are in the tile's fields.
 struct RecordWord {
   std::byte* address;
-  std::uint32_t shared;
   std::uint32_t mask;
 };
 
@@ -31,21 +33,27 @@ struct FieldWalk {
   std::uint8_t begin;  ///< The word's bytes in the tile. There are none if `end` is 0.
   std::uint8_t end;
 
-  /// Calls `visit(granule size, number in the word, offset in the image)` for each granule.
-  template <class Visit>
-  __device__ __forceinline__ void for_each_granule(std::uint32_t stride, const Visit& visit) const {
+  /// Calls `visit(size of the access, its number in the word, place in the image)` for each access.
+  template <bool Ragged, class Visit>
+  __device__ __forceinline__ void for_each_access(std::uint32_t stride, const Visit& visit) const {
     const std::uint32_t mask = byte_mask(begin, end);
-    with_granule(granule, [&](auto bytes) {
+    with_granule(Ragged ? lesser<int>(granule, 4) : granule, [&](auto bytes) {
       constexpr int kBytes = decltype(bytes)::value;
+      constexpr int kAccess = Ragged ? 1 : kBytes;
       std::uint32_t start = shared;
       std::uint32_t value_end = left;
 #pragma unroll
-      for (int i = 0; i < kWordBytes / kBytes; ++i) {
-        if (i != 0 && value_end == static_cast<std::uint32_t>(i * kBytes)) {
+      for (int i = 0; i < kWordBytes; i += kBytes) {
+        if (i != 0 && value_end == static_cast<std::uint32_t>(i)) {
           value_end += size;
           start += stride - size;
         }
-        if ((mask >> (i * kBytes) & 1) != 0) visit(bytes, i, spread_banks(start + i * kBytes));
+        if ((mask >> i & 1) == 0) continue;
+        std::byte* const at = device::dynamic_shared() + spread_banks<Ragged>(start + i);
+#pragma unroll
+        for (int k = 0; k < kBytes; k += kAccess) {
+          visit(std::integral_constant<int, kAccess>{}, (i + k) / kAccess, at + k);
+        }
       }
     });
   }
@@ -91,7 +99,7 @@ class RecordTile {
       const std::uint32_t* const bits = &entry_at<std::uint32_t>(table_, plan_.mask_at, phase / 32);
       mask &= funnel(bits[0], bits[1], static_cast<int>(phase % 32)) << begin;
     }
-    return {start + position, spread_banks(item * kWordBytes), mask};
+    return {start + position, mask};
   }
 
   __device__ __forceinline__ ArrayWord array_word(std::uint32_t item) const {
@@ -162,67 +170,68 @@ __device__ __forceinline__ void store_marked(std::byte* address, const Word& wor
   }
 }
 
-template <class Table>
+template <class Table, bool Ragged>
 __global__ void __launch_bounds__(kDenseThreads)
     records_to_arrays(FERRY_GRID_CONSTANT(RecordPlan) plan, FERRY_GRID_CONSTANT(Table) table) {
   std::byte* const image = device::dynamic_shared();
-  for (std::uint32_t number = blockIdx.x; number < plan.tiles; number += gridDim.x) {
-    const RecordTile<Table> tile(plan, table, number);
-    if (number != blockIdx.x) __syncthreads();
-    load_tile(image, tile.record_words(), plan.readable, [&](std::uint32_t item) -> TileWord {
-      const RecordWord word = tile.record_word(item);
-      return {word.mask != 0 ? word.address : nullptr, word.shared};
-    });
-    await_tile();
+  if (tile_number() >= plan.tiles) return;
+  const RecordTile<Table> tile(plan, table, tile_number());
+  load_tile(image, tile.record_words(), [&](std::uint32_t item, bool wanted) -> TileWord {
+    const RecordWord word = tile.record_word(item);
+    const std::uint32_t shared = spread_banks<Ragged>(item * kWordBytes);
+    return {
+        word.address, shared,
+        wanted && word.mask != 0 && !load_overhanging(image + shared, word.address, plan.readable)};
+  });
+  __syncthreads();
 
-    for (std::uint32_t item = threadIdx.x; item < plan.array_words; item += kDenseThreads) {
-      const ArrayWord target = tile.array_word(item);
-      if (target.walk.end == 0) continue;
-      Word word{};
-      target.walk.for_each_granule(plan.stride.divisor(), [&](auto bytes, int i, std::uint32_t at) {
-        constexpr int kBytes = decltype(bytes)::value;
-        deposit<kBytes>(word, i, load<Granule<kBytes>>(image + at));
-      });
-      store_part(target.address, word, target.walk.begin, target.walk.end);
-    }
+  for (std::uint32_t item = threadIdx.x; item < plan.array_words; item += kDenseThreads) {
+    const ArrayWord target = tile.array_word(item);
+    if (target.walk.end == 0) continue;
+    Word word{};
+    target.walk.for_each_access<Ragged>(plan.stride.divisor(),
+                                        [&](auto bytes, int i, std::byte* at) {
+                                          constexpr int kBytes = decltype(bytes)::value;
+                                          deposit<kBytes>(word, i, load<Granule<kBytes>>(at));
+                                        });
+    store_part(target.address, word, target.walk.begin, target.walk.end);
   }
 }
 
-template <class Table>
+template <class Table, bool Ragged>
 __global__ void __launch_bounds__(kDenseThreads)
     arrays_to_records(FERRY_GRID_CONSTANT(RecordPlan) plan, FERRY_GRID_CONSTANT(Table) table) {
-  constexpr int kInFlight = 3;
+  constexpr int kInFlight = 2;
   std::byte* const image = device::dynamic_shared();
-  for (std::uint32_t number = blockIdx.x; number < plan.tiles; number += gridDim.x) {
-    const RecordTile<Table> tile(plan, table, number);
-    if (number != blockIdx.x) __syncthreads();
-    for (std::uint32_t first = threadIdx.x; first < plan.array_words;
-         first += kInFlight * kDenseThreads) {
-      FieldWalk walks[kInFlight] = {};
-      Word words[kInFlight] = {};
+  if (tile_number() >= plan.tiles) return;
+  const RecordTile<Table> tile(plan, table, tile_number());
+  for (std::uint32_t first = threadIdx.x; first < plan.array_words;
+       first += kInFlight * kDenseThreads) {
+    FieldWalk walks[kInFlight] = {};
+    Word words[kInFlight] = {};
 #pragma unroll
-      for (int n = 0; n < kInFlight; ++n) {
-        if (first + n * kDenseThreads >= plan.array_words) continue;
-        const ArrayWord source = tile.array_word(first + n * kDenseThreads);
-        walks[n] = source.walk;
-        if (source.walk.end == 0) continue;
-        words[n] = load_within(source.address, tile.field(source.field).readable);
-      }
-#pragma unroll
-      for (int n = 0; n < kInFlight; ++n) {
-        if (walks[n].end == 0) continue;
-        walks[n].for_each_granule(plan.stride.divisor(), [&](auto bytes, int i, std::uint32_t at) {
-          store(image + at, extract<decltype(bytes)::value>(words[n], i));
-        });
-      }
+    for (int n = 0; n < kInFlight; ++n) {
+      if (first + n * kDenseThreads >= plan.array_words) continue;
+      const ArrayWord source = tile.array_word(first + n * kDenseThreads);
+      walks[n] = source.walk;
+      if (source.walk.end == 0) continue;
+      words[n] = load_within(source.address, tile.field(source.field).readable);
     }
-    __syncthreads();
+#pragma unroll
+    for (int n = 0; n < kInFlight; ++n) {
+      if (walks[n].end == 0) continue;
+      walks[n].for_each_access<Ragged>(plan.stride.divisor(),
+                                       [&](auto bytes, int i, std::byte* at) {
+                                         store(at, extract<decltype(bytes)::value>(words[n], i));
+                                       });
+    }
+  }
+  __syncthreads();
 
-    for (std::uint32_t item = threadIdx.x; item < tile.record_words(); item += kDenseThreads) {
-      const RecordWord target = tile.record_word(item);
-      if (target.mask != 0)
-        store_marked(target.address, load<Word>(image + target.shared), target.mask);
-    }
+  for (std::uint32_t item = threadIdx.x; item < tile.record_words(); item += kDenseThreads) {
+    const RecordWord target = tile.record_word(item);
+    store_marked(target.address, load<Word>(image + spread_banks<Ragged>(item * kWordBytes)),
+                 target.mask);
   }
 }
 

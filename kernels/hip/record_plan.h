@@ -10,6 +10,7 @@
 #include "kernels/hip/dense.h"
 #include "kernels/hip/kernel_table.h"
 #include "kernels/hip/shared_tile.h"
+#include "kernels/hip/small_divider.h"
 
 namespace ferry::hip {
 
@@ -24,10 +25,11 @@ struct RecordField {
   Readable readable;
   /// The array's words in a tile are numbered from here, line by line.
   std::uint32_t first_word;
-  device::Divider<std::uint32_t> line_words;
-  device::Divider<std::uint32_t> size;
-  std::uint32_t offset;   ///< From the record's first field.
-  std::uint32_t granule;  ///< Divides the size, and every address of the field on both sides.
+  std::uint16_t offset;  ///< From the record's first field.
+  /// Divides the size and the field's addresses: in the array, and in records that are not ragged.
+  std::uint16_t granule;
+  SmallDivider line_words;
+  SmallDivider size;
 };
 
 /// The kernel's table holds the fields, the line loops, each field's array stride for each loop,
@@ -36,7 +38,7 @@ struct RecordField {
 struct RecordPlan {
   std::byte* records;  ///< The first field of the first record.
   Readable readable;
-  device::Divider<std::uint32_t> stride;
+  SmallDivider stride;
   std::uint32_t used_bytes;  ///< From the start of the first field to the end of the last.
   bool padded;
 
@@ -46,8 +48,8 @@ struct RecordPlan {
   device::Divider<std::uint32_t> tiles_per_line;
   std::uint32_t tile_records;  ///< Of each line.
   std::uint32_t tile_lines;
-  device::Divider<std::uint32_t> line_words;  ///< Of the image, for each line.
-  std::uint32_t array_words;                  ///< Of all fields, in a tile.
+  SmallDivider line_words;    ///< Of the image, for each line.
+  std::uint32_t array_words;  ///< Of all fields, in a tile.
 
   std::uint32_t fields;
   std::uint32_t loops;

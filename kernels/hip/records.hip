@@ -6,6 +6,7 @@
 #include <limits>
 #include <type_traits>
 
+#include "ferry/detail/inline_vector.h"
 #include "kernels/hip/record_kernels.h"
 
 namespace ferry::hip {
@@ -13,6 +14,9 @@ namespace {
 
 /// A tile holds at least a word's worth of records, so that it starts on a word of every array.
 constexpr std::int64_t kLargestRecord = 2048;
+
+/// Room for about 30 fields. Each KiB of parameters adds 0.4 microseconds to a launch.
+using FieldTable = InlineTable<1536>;
 
 /// One side of a nest.
 struct NestSide {
@@ -51,8 +55,7 @@ class RecordPlanner {
       line_starts_ |= axis.*records_.stride;
     }
     const std::int64_t line_records = first.axes[0].extent;
-    const std::int64_t budget =
-        launch_.tile_bytes(lines * line_records * stride, launch_.tuning.record_tile_bytes);
+    const std::int64_t budget = launch_.tile_bytes(lines * line_records * stride);
     const auto most_records = static_cast<std::int64_t>(
         std::bit_floor<std::uint64_t>(std::max<std::int64_t>(budget / stride, kWordBytes)));
     const std::int64_t parts = divide_up(line_records, most_records);
@@ -69,7 +72,7 @@ class RecordPlanner {
     const Reach reach = reach_of(first, records_.stride);
     plan_.readable = {plan_.records + reach.begin,
                       plan_.records + reach.end - first.element + used};
-    plan_.stride = divider(stride);
+    plan_.stride = SmallDivider(stride);
     plan_.used_bytes = narrow(used);
     plan_.padded |= used < stride;
     plan_.line_records = line_records;
@@ -78,7 +81,7 @@ class RecordPlanner {
     plan_.tiles_per_line = divider(tiles_per_line);
     plan_.tile_records = narrow(tile_records);
     plan_.tile_lines = narrow(tile_lines);
-    plan_.line_words = divider(line_words);
+    plan_.line_words = SmallDivider(line_words);
     plan_.fields = narrow(nests_.size());
     plan_.loops = narrow(first.axes.size() - 1);
     plan_.loops_at = narrow(plan_.fields * sizeof(RecordField));
@@ -88,6 +91,8 @@ class RecordPlanner {
   }
 
   const RecordPlan& plan() const { return plan_; }
+  /// Whether the stride leaves most values misaligned, so that the image is accessed by bytes.
+  bool is_ragged() const { return plan_.stride.divisor() % 4 != 0; }
 
   std::size_t image_bytes() const {
     return round_up(std::int64_t{kWordBytes} * plan_.tile_lines * plan_.line_words.divisor(),
@@ -101,12 +106,19 @@ class RecordPlanner {
   /// Writes the table over zeros, and completes the plan.
   void write_table(std::byte* table) {
     std::byte* next = table;
-    for (const Nest& nest : nests_) append_entry(next, next_field(nest));
+    // A wave may take words of several fields, and runs once through each granule among them.
+    detail::InlineVector<const Nest*, 32> sorted;
+    for (int granule = kWordBytes; granule > 0; granule /= 2) {
+      for (const Nest& nest : nests_) {
+        if (granule_of(nest.element) == granule) sorted.push_back(&nest);
+      }
+    }
+    for (const Nest* nest : sorted) append_entry(next, next_field(*nest));
     for (const Axis& axis : line_axes(nests_.front())) {
       append_entry(next, LineLoop{axis.*records_.stride, divider(axis.extent)});
     }
-    for (const Nest& nest : nests_) {
-      for (const Axis& axis : line_axes(nest)) append_entry(next, axis.*arrays_.stride);
+    for (const Nest* nest : sorted) {
+      for (const Axis& axis : line_axes(*nest)) append_entry(next, axis.*arrays_.stride);
     }
     if (!plan_.padded) return;
     const std::int64_t stride = plan_.stride.divisor();
@@ -142,16 +154,17 @@ class RecordPlanner {
     for (const Axis& axis : line_axes(nest)) starts |= axis.*arrays_.stride;
     const std::int64_t line_words = words_for(plan_.tile_records * nest.element, starts);
     const Reach reach = reach_of(nest, arrays_.stride);
+    const std::int64_t in_records =
+        is_ragged() ? 0 : line_starts_ | plan_.stride.divisor() | offset_of(nest);
     const std::uint32_t first_word = plan_.array_words;
     plan_.array_words += narrow(line_words * plan_.tile_lines);
     return {.array = array,
             .readable = {array + reach.begin, array + reach.end},
             .first_word = first_word,
-            .line_words = divider(line_words),
-            .size = divider(nest.element),
-            .offset = narrow(offset_of(nest)),
-            .granule = narrow(granule_of(starts | line_starts_ | plan_.stride.divisor() |
-                                         offset_of(nest) | nest.element))};
+            .offset = static_cast<std::uint16_t>(offset_of(nest)),
+            .granule = static_cast<std::uint16_t>(granule_of(starts | in_records | nest.element)),
+            .line_words = SmallDivider(line_words),
+            .size = SmallDivider(nest.element)};
   }
 
   const DenseLaunch& launch_;
@@ -162,6 +175,12 @@ class RecordPlanner {
   RecordPlan plan_{};
 };
 
+template <class Table, bool Ragged>
+auto kernel_for(const Transpose& table) {
+  return table.records_in_source ? records_to_arrays<Table, Ragged>
+                                 : arrays_to_records<Table, Ragged>;
+}
+
 }  // namespace
 
 bool copy_records(const DenseLaunch& launch, const Transpose& table) {
@@ -170,11 +189,13 @@ bool copy_records(const DenseLaunch& launch, const Transpose& table) {
   const auto write = [&](std::byte* bytes) { planner.write_table(bytes); };
   const auto run = [&](const auto& fields) {
     using Table = std::decay_t<decltype(fields)>;
-    start(launch, table.records_in_source ? records_to_arrays<Table> : arrays_to_records<Table>,
-          planner.plan().tiles, planner.image_bytes(), planner.plan(), fields);
+    const auto kernel =
+        planner.is_ragged() ? kernel_for<Table, true>(table) : kernel_for<Table, false>(table);
+    start(launch, kernel, tile_grid(launch, planner.plan().tiles), planner.image_bytes(),
+          planner.plan(), fields);
   };
-  if (planner.table_bytes() <= LongInlineTable::kBytes) {
-    run(inline_table<LongInlineTable>(write));
+  if (planner.table_bytes() <= FieldTable::kBytes) {
+    run(inline_table<FieldTable>(write));
   } else {
     run(uploaded_table(launch.launcher, planner.table_bytes(), write));
   }

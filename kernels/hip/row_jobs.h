@@ -46,6 +46,7 @@ struct RowJob {
   std::uint8_t outer_loops;
   std::uint8_t granule;     ///< The size of an item, or 0 for an aligned destination word.
   std::uint8_t start_mask;  ///< A run's first word is at its address less these bits.
+  bool settles;             ///< Whether the ends of runs call for `settle_edge`.
 };
 
 struct RowBatch {
@@ -57,6 +58,8 @@ struct RowBatch {
 
 /// The table of the usual batch, which has one job. Its place is then known at compile time.
 using OneJobTable = InlineTable<384>;
+/// As long as a table can be beside a few other parameters, of the 4 KiB that a kernel may have.
+using LongInlineTable = InlineTable<3584>;
 
 template <class Offset>
 struct RowOffsets {
@@ -142,6 +145,18 @@ __device__ __forceinline__ RunWord<Offset> run_word(const RowJob<Offset>& job,
           items.present[i] && first < last ? static_cast<int>(last - start) : 0};
 }
 
+template <class Offset>
+__device__ __forceinline__ void store_run_word(const RowJob<Offset>& job,
+                                               const RunWord<Offset>& target, const Word& word) {
+  std::byte* const address = job.to + target.to;
+  store_part(address, word, target.begin, target.end);
+  if (!job.settles) return;
+  if (target.position == 0) settle_edge(address, address + target.begin);
+  if (target.position + (target.end - target.begin) == job.run_bytes) {
+    settle_edge(address, address + target.end);
+  }
+}
+
 /// A nest with its addresses, and how a kernel means to go through it.
 struct RowShape {
   std::int64_t from = 0;  ///< An address, or a place in the table's extra bytes.
@@ -157,7 +172,7 @@ struct RowShape {
 
 /// Fills in all of a job but its place in the batch.
 template <class Offset>
-RowJob<Offset> make_job(const RowShape& shape, const DenseTuning& tuning) {
+RowJob<Offset> make_job(const RowShape& shape, const DenseLaunch& launch) {
   const std::int64_t from = (shape.from + shape.from_reach.begin) & -std::int64_t{kWordBytes};
   const std::int64_t to = shape.to & -std::int64_t{kLineBytes};
 
@@ -167,8 +182,9 @@ RowJob<Offset> make_job(const RowShape& shape, const DenseTuning& tuning) {
     runs *= axis.extent;
     run_starts |= axis.to;
   }
-  const std::int64_t unit = shape.run_bytes >= tuning.least_lined_run ? kLineBytes : kWordBytes;
-  const std::int64_t lead_step = (run_starts | unit) & -(run_starts | unit);
+  const std::int64_t unit =
+      shape.run_bytes >= launch.tuning.least_lined_run ? kLineBytes : kWordBytes;
+  const std::int64_t lead_step = alignment_of(run_starts, unit);
   const std::int64_t most_lead = unit - lead_step + (shape.to & (lead_step - 1));
   const std::int64_t run_items =
       shape.granule != 0 ? shape.run_bytes / shape.granule
@@ -188,18 +204,19 @@ RowJob<Offset> make_job(const RowShape& shape, const DenseTuning& tuning) {
           .run_loops = static_cast<std::uint8_t>(shape.run_loops),
           .outer_loops = static_cast<std::uint8_t>(shape.axes.size() - shape.run_loops),
           .granule = static_cast<std::uint8_t>(shape.granule),
-          .start_mask = static_cast<std::uint8_t>(unit - 1)};
+          .start_mask = static_cast<std::uint8_t>(unit - 1),
+          .settles = launch.settles(shape.run_bytes, shape.axes.subspan(shape.run_loops))};
 }
 
 /// Writes the jobs and then their loops, and returns the number of slices.
 template <class Offset>
 std::int64_t write_jobs(std::byte* table, std::span<const RowShape> shapes,
-                        const DenseTuning& tuning) {
+                        const DenseLaunch& launch) {
   std::byte* next_job = table;
   std::byte* next_loop = table + shapes.size() * sizeof(RowJob<Offset>);
   std::int64_t slices = 0;
   for (const RowShape& shape : shapes) {
-    RowJob<Offset> job = make_job<Offset>(shape, tuning);
+    RowJob<Offset> job = make_job<Offset>(shape, launch);
     job.first_slice = static_cast<Offset>(slices);
     job.loops_at = static_cast<std::uint32_t>(next_loop - table);
     append_entry(next_job, job);
@@ -241,13 +258,15 @@ void launch_jobs_as(const DenseLaunch& launch, std::span<const RowShape> shapes,
                  .extra_bytes = static_cast<std::uint32_t>(extra.size())};
   size += extra.size();
 
+  const std::int64_t most_blocks =
+      launch.launcher.crosses_link() ? launch.tuning.link_blocks : launch.tuning.most_blocks;
   const auto write = [&](std::byte* table) {
-    batch.slices = write_jobs<Offset>(table, shapes, launch.tuning);
+    batch.slices = write_jobs<Offset>(table, shapes, launch);
     std::copy(extra.begin(), extra.end(), table + batch.extra_at);
   };
   const auto run = [&](const auto& table) {
-    start(launch, Kernel::template kernel<Offset, std::decay_t<decltype(table)>>(), batch.slices, 0,
-          batch, table);
+    start(launch, Kernel::template kernel<Offset, std::decay_t<decltype(table)>>(),
+          dim3(narrow(std::min(batch.slices, most_blocks))), 0, batch, table);
   };
   if constexpr (sizeof(Offset) == 4) {
     if (shapes.size() == 1 && size <= OneJobTable::kBytes) {

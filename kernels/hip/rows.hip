@@ -92,7 +92,7 @@ __device__ __forceinline__ void copy_words(const RowJob<Offset>& job, const RowL
       word = splice(word, load_source(job, start[0].from, filled[i], end).shifted(), filled[i]);
       filled[i] = end;
     }
-    store_part(job.to + target[i].to, word, target[i].begin, target[i].end);
+    store_run_word(job, target[i], word);
   }
 }
 
@@ -120,31 +120,29 @@ struct CopyKernel {
 };
 
 RowShape shape_of(const DenseLaunch& launch, const Nest& nest) {
-  RowShape shape{.from = address_bits(launch.task.address(nest.from)),
-                 .from_reach = reach_of(nest, &Axis::from),
-                 .to = address_bits(launch.task.address(nest.to)),
-                 .element = nest.element,
-                 .run_bytes = nest.element,
-                 .axes = nest.axes};
-  std::int64_t bits = shape.from | shape.to | nest.element;
-  for (const Axis& axis : nest.axes) bits |= axis.from | axis.to;
-  const int granule = granule_of(bits);
+  const std::span<const Axis> axes = nest.axes;
+  const std::int64_t from = address_bits(launch.task.address(nest.from));
+  const std::int64_t to = address_bits(launch.task.address(nest.to));
+  const Run run = destination_run(nest.element, axes);
+  std::int64_t bits = from | to | nest.element;
+  for (const Axis& axis : axes) bits |= axis.from | axis.to;
+  std::int64_t run_ends = to | run.bytes;
+  for (const Axis& axis : axes.subspan(run.axes)) run_ends |= axis.to;
 
   // Over the link every narrow or split write is a packet of its own.
-  const bool plain =
-      granule >= launch.tuning.least_plain_granule && !launch.launcher.crosses_link();
-  if (plain || nest.element < kWordBytes) {
-    shape.granule = granule;
-    shape.items_per_thread = kGranulesPerThread;
-    return shape;
-  }
-  shape.items_per_thread = kWordsPerThread;
-  for (const Axis& axis : nest.axes) {
-    if (axis.to != shape.run_bytes) break;
-    shape.run_bytes *= axis.extent;
-    ++shape.run_loops;
-  }
-  return shape;
+  const bool by_words =
+      nest.element >= kWordBytes &&
+      (granule_of(bits) < launch.tuning.least_plain_granule || launch.launcher.crosses_link() ||
+       (run_ends % kSectorBytes != 0 && launch.settles(run.bytes, axes.subspan(run.axes))));
+  return {.from = from,
+          .from_reach = reach_of(nest, &Axis::from),
+          .to = to,
+          .element = nest.element,
+          .run_bytes = by_words ? run.bytes : nest.element,
+          .axes = axes,
+          .run_loops = by_words ? run.axes : 0,
+          .granule = by_words ? 0 : granule_of(bits),
+          .items_per_thread = by_words ? kWordsPerThread : kGranulesPerThread};
 }
 
 }  // namespace

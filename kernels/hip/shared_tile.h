@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/hip/dense_tuning.h"
+#include "kernels/hip/dense.h"
 #include "kernels/hip/words.h"
 
 namespace ferry::hip {
@@ -15,53 +15,52 @@ inline constexpr int kBankLineBytes = 128;
 /// The address bits that number the words of such a line.
 inline constexpr std::uint32_t kBankWordBits = kBankLineBytes - kWordBytes;
 
-/// An aligned source word and its offset in the tile. Without `from` there is nothing to move.
+/// A block for each tile. A loop over tiles would tempt the compiler to hold 16 more registers.
+inline dim3 tile_grid(const DenseLaunch& launch, std::int64_t tiles) {
+  const std::int64_t rows = divide_up(tiles, launch.tuning.most_blocks);
+  return {narrow(divide_up(tiles, rows)), narrow(rows)};
+}
+
+/// The last few blocks of a `tile_grid` may have none.
+__device__ __forceinline__ std::uint32_t tile_number() {
+  return blockIdx.y * gridDim.x + blockIdx.x;
+}
+
+/// An aligned source word and its offset in the tile. If `present`, all of it may be read.
 struct TileWord {
   const std::byte* from;
   std::uint32_t shared;
+  bool present;
 };
 
-/// The whole block moves the words `locate(0)` up to `locate(count)`. See `await_tile`.
+/// Moves a word to the tile if it hangs over an end of what may be read, and says whether it did.
+__device__ __forceinline__ bool load_overhanging(std::byte* to, const std::byte* from,
+                                                 const Readable& readable) {
+  if (readable.holds_word(from)) return false;
+  store(to, load_within(from, readable));
+  return true;
+}
+
+/// The whole block moves `count` words, and a barrier must follow. To spare a branch, surplus
+/// threads also call `locate(number, wanted)`, with the last number.
 template <class Locate>
 __device__ __forceinline__ void load_tile(std::byte* tile, std::uint32_t count,
-                                          const Readable& readable, const Locate& locate) {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-  for (std::uint32_t item = threadIdx.x; item < count; item += kDenseThreads) {
-    const TileWord word = locate(item);
-    if (word.from == nullptr) continue;
-    if (readable.holds_word(word.from)) {
-      const auto to = static_cast<std::uint32_t>(__cvta_generic_to_shared(tile + word.shared));
-      asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(word.from)
-                   : "memory");
-    } else {
-      store(tile + word.shared, load_within(word.from, readable));
-    }
-  }
-#else
-  constexpr int kInFlight = 4;
+                                          const Locate& locate) {
+  constexpr int kInFlight = 5;
   for (std::uint32_t first = threadIdx.x; first < count; first += kInFlight * kDenseThreads) {
-    TileWord words[kInFlight] = {};
-    Word values[kInFlight] = {};
+    TileWord words[kInFlight];
+    Word values[kInFlight];
 #pragma unroll
     for (int i = 0; i < kInFlight; ++i) {
       const std::uint32_t item = first + i * kDenseThreads;
-      if (item < count) words[i] = locate(item);
-      if (words[i].from != nullptr) values[i] = load_within(words[i].from, readable);
+      words[i] = locate(lesser(item, count - 1), item < count);
+      if (words[i].present) values[i] = load<Word>(words[i].from);
     }
 #pragma unroll
     for (int i = 0; i < kInFlight; ++i) {
-      if (words[i].from != nullptr) store(tile + words[i].shared, values[i]);
+      if (words[i].present) store(tile + words[i].shared, values[i]);
     }
   }
-#endif
-}
-
-/// A barrier, after which the tile holds what `load_tile` asked for.
-__device__ __forceinline__ void await_tile() {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-  asm volatile("cp.async.wait_all;" ::: "memory");
-#endif
-  __syncthreads();
 }
 
 }  // namespace ferry::hip

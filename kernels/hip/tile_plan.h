@@ -1,88 +1,103 @@
 #pragma once
 
-// What the tile kernel knows of a nest.
+// What the tile kernels know of a nest.
 //
-// A tile enters shared memory as whole source words, unshifted. Its pitches there are congruent to
-// the source's modulo 16, so that an element's place stays an affine function of its coordinates.
-// It leaves as rows of columns: a thread keeps to one column, and goes from row to row.
+// A tile enters shared memory as rows of whole source words, unshifted. Its pitches there are
+// congruent to the source's modulo 16, so an element's place stays an affine function of its
+// coordinates. It leaves as runs of aligned destination words, each put together by one thread.
 //
 // All tiles have one shape. Where that does not divide an extent, the last tile steps back and
-// writes some of its neighbour's bytes again, and so does the last row of a run. Nothing is masked.
+// writes some of its neighbour's bytes again. Where runs would meet within a sector, each tile has
+// a halo: it reads a little of the next, and so writes whole sectors only.
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 
 #include "ferry/device/divider.h"
 #include "kernels/hip/dense.h"
 #include "kernels/hip/shared_tile.h"
+#include "kernels/hip/small_divider.h"
+#include "kernels/hip/swizzle.h"
 #include "kernels/hip/tile_shape.h"
 
 namespace ferry::hip {
 
+/// Offsets within a tile are kept in 16 bits.
+inline constexpr std::int64_t kLargestTile = (32 << 10) - kBankLineBytes;
+inline constexpr std::size_t kMostGridLoops = 14;
+inline constexpr int kLongestPeriod = 512;
+
 /// Steps from tile to tile along one axis.
 struct GridLoop {
   device::Divider<std::uint32_t> count;
-  std::uint32_t step;
-  std::int64_t last;  ///< The coordinate of the last tile.
+  std::uint16_t step;
+  std::uint16_t step_back;  ///< Of the last tile.
   std::int64_t from;
   std::int64_t to;
 };
 
-/// Steps within a tile along one axis.
-struct TileLoop {
-  device::Divider<std::uint32_t> count;
-  std::int32_t shared;
-  std::int64_t global;
-  std::uint32_t step;
-  std::uint32_t last;
-};
-
-/// Offsets within a tile: in shared memory, and in the source or the destination.
-struct alignas(16) TileOffsets {
+/// Offsets within a tile: in the source or the destination, and in shared memory.
+struct TileOffsets {
   std::int64_t global;
   std::int32_t shared;
 };
 
-/// The offsets of step number `index` of some loops.
-__host__ __device__ inline TileOffsets offsets_at(const TileLoop* loops, std::uint32_t count,
-                                                  std::uint32_t index) {
-  TileOffsets at{0, 0};
+/// Loops within a tile, innermost first.
+struct TileLoops {
+  static constexpr std::size_t kMost = kMostTileAxes + 1;
+
+  std::int64_t global[kMost];
+  SmallDivider extents[kMost];
+  std::int16_t shared[kMost];
+  std::uint16_t count;
+
+  /// The offsets of step number `index` of the loops from `begin` up to `end`. The last of them
+  /// runs on past its extent.
+  __host__ __device__ TileOffsets at(std::uint32_t index, int begin, int end) const {
+    TileOffsets offsets{0, 0};
 #ifdef __CUDA_ARCH__
 #pragma unroll 1
 #endif
-  for (std::uint32_t k = 0; k < count; ++k) {
-    const auto [rest, number] = loops[k].count.divide(index);
-    const std::uint32_t stepped = number * loops[k].step;
-    const std::uint32_t coordinate = stepped < loops[k].last ? stepped : loops[k].last;
-    at.global += coordinate * loops[k].global;
-    at.shared += static_cast<std::int32_t>(coordinate) * loops[k].shared;
-    index = rest;
-  }
-  return at;
-}
-
-/// Moves words within their line of shared memory, by higher bits of their offset, so that the
-/// threads of a wave meet in fewer banks.
-struct Swizzle {
-  std::uint32_t shift = 0;
-  std::uint32_t mask = 0;
-
-  __host__ __device__ std::uint32_t operator()(std::uint32_t offset) const {
-    return offset ^ (offset >> shift & mask);
+    for (int k = begin; k < end; ++k) {
+      const auto [rest, within] = extents[k].divide(index);
+      const std::uint32_t coordinate = k + 1 < end ? within : index;
+      offsets.global += coordinate * global[k];
+      offsets.shared += static_cast<std::int32_t>(coordinate) * shared[k];
+      index = rest;
+    }
+    return offsets;
   }
 };
 
-/// What a column of a destination row is.
-enum class Column : std::uint8_t {
-  granule,       ///< One granule. The row may have gaps.
-  word,          ///< 16 bytes gathered from granules. Every row starts on a word.
-  shifted_word,  ///< The same, then shifted into alignment with the help of the thread before.
+/// How a tile leaves shared memory. The destination's loops count in its unit.
+enum class Exit : std::uint8_t {
+  granules,        ///< One granule at a time, since runs are short.
+  gathered_words,  ///< Each word is gathered from granules.
+  spliced_words,   ///< Each word is cut from one element or two, which are the unit.
 };
 
-inline constexpr int kMostColumns = 64;
-/// Offsets in shared memory are kept in 16 bits.
-inline constexpr std::int64_t kLargestTile = 32 << 10;
+/// Threads take a stretch of one run, then the same stretch of the next.
+struct Stretches {
+  SmallDivider words;
+  std::uint32_t threads;  ///< That take part. So many keep each to one phase of the period.
+  std::uint32_t count;    ///< Of all runs together.
+};
+
+/// A source row of a tile, as its block lists them in shared memory.
+struct alignas(16) SourceRow {
+  std::int64_t first_word;  ///< From `TilePlan::from`.
+  std::uint32_t shared;
+  std::uint32_t words;
+};
+
+/// A stretch of a destination run, likewise. Positions count bytes from the run's start.
+struct alignas(16) Stretch {
+  std::int64_t run;     ///< From `TilePlan::to`.
+  std::int16_t shared;  ///< Of the run.
+  std::int16_t first_word;
+  std::int16_t begin;  ///< The part of the run that is this tile's to write.
+  std::int16_t end;
+};
 
 struct TilePlan {
   const std::byte* from;  ///< The lowest byte of the first tile's first source row.
@@ -92,29 +107,35 @@ struct TilePlan {
   std::uint32_t tile_bytes;  ///< In shared memory.
   Swizzle swizzle;
 
-  std::uint32_t source_words;
-  device::Divider<std::uint32_t> source_row_words;
+  std::uint32_t source_rows;
+  SmallDivider source_row_words;
   std::uint32_t source_row_bytes;
   std::uint32_t origin;  ///< Of the tile's first element, within its source row.
 
-  Column column;
-  std::uint32_t granule;
-  std::uint32_t row_granules;
-  std::uint32_t rows;
-  device::Divider<std::uint32_t> row_threads;
-  std::uint32_t rows_per_pass;
+  Exit exit;
+  bool settles;
+  std::uint8_t run_rank;   ///< So many of the destination's loops go along a run.
+  std::uint8_t lead_mask;  ///< A run's first word is at its address less these bits.
+  SmallDivider unit;       ///< In bytes.
+  std::uint32_t units;
+  SmallDivider period;  ///< The units in one step of a run's last loop.
+  std::int32_t period_shared;
+  std::uint32_t run_bytes;
+  std::uint32_t halo_bytes;  ///< At the end of each run. The halo lies along the first grid loop.
+  SmallDivider runs;
+  Stretches inner_stretches;  ///< For tiles with a neighbour on both sides of their halo's axis.
+  Stretches outer_stretches;
 
   std::uint32_t grid_rank;
-  std::uint32_t source_rank;
-  std::uint32_t column_rank;
-  std::uint32_t row_rank;
-  TileLoop source_loops[kMostTileAxes];
-  /// Those of the columns, then those of the rows. The element is one, and one may be cut in two.
-  TileLoop destination_loops[kMostTileAxes + 2];
-  GridLoop grid_loops[kMaxAxes];
+  TileLoops source_loops;
+  TileLoops destination_loops;
+  GridLoop grid_loops[kMostGridLoops];
 
-  /// The tile, then the offsets of each destination row.
-  std::size_t shared_bytes() const { return tile_bytes + rows * sizeof(TileOffsets); }
+  /// The tile, then its source rows, then its stretches.
+  std::size_t shared_bytes() const {
+    return tile_bytes + source_rows * sizeof(SourceRow) +
+           std::max(inner_stretches.count, outer_stretches.count) * sizeof(Stretch);
+  }
 };
 
 /// Fills in `plan` for tiles of about `tile_bytes`. Returns false if they do not fit.

@@ -9,67 +9,87 @@
 namespace ferry::hip {
 namespace {
 
-/// A block works out one offset for each granule of a row, so rows of words are no longer.
-constexpr std::int64_t kMostRowGranules = 512;
 /// Room for the kernel's static shared memory.
-constexpr std::size_t kColumnTableBytes = 4096;
+constexpr std::size_t kPeriodTableBytes = 4096;
 
-/// An axis of the tile, with its strides in shared and in global memory.
-struct TileAxis {
-  std::int64_t extent;
-  std::int64_t shared;
-  std::int64_t global;
-
-  /// A loop that takes `step` coordinates at a time.
-  TileLoop loop(std::int64_t step = 1) const {
-    return {divider(step == 1 ? extent : divide_up(extent, step)),
-            static_cast<std::int32_t>(shared), global, narrow(step), narrow(extent - step)};
-  }
-};
-
-/// The lengths of a destination row, in granules.
-struct RowLengths {
-  std::int64_t wanted;
-  std::int64_t most;
-  std::int64_t sector;
-
-  /// How much of an axis to add to a row of `row` granules.
-  std::int64_t share(std::int64_t row, std::int64_t extent) const {
-    if (row * extent <= wanted) return extent;
-    const auto whole_sectors = [&](std::int64_t part) { return (row * part & (sector - 1)) == 0; };
-    std::int64_t part = 1;
-    while ((extent & part) == 0 && 2 * row * part <= most &&
-           (row * part < wanted || !whole_sectors(part))) {
-      part *= 2;
-    }
-    if (whole_sectors(part) && 2 * row * part > wanted) return part;
-    return divide_up(extent, divide_up(extent, most / row));
-  }
-};
+void add_loop(TileLoops& loops, std::int64_t extent, std::int64_t shared, std::int64_t global) {
+  loops.extents[loops.count] = SmallDivider(extent);
+  loops.shared[loops.count] = static_cast<std::int16_t>(shared);
+  loops.global[loops.count++] = global;
+}
 
 class TilePlanner {
  public:
   TilePlanner(const DenseLaunch& launch, const Nest& nest, std::int64_t tile_bytes, TilePlan& plan)
-      : launch_(launch), nest_(nest), shape_(nest, tile_bytes), plan_(plan) {}
+      : launch_(launch),
+        tuning_(launch.tuning),
+        nest_(nest),
+        shape_(nest, tile_bytes),
+        plan_(plan) {
+    for (std::size_t k = 0; k < nest.axes.size(); ++k) extents_[k] = shape_.extent(k);
+  }
 
   bool run() {
     plan_.from = launch_.task.address(nest_.from);
     plan_.to = launch_.task.address(nest_.to);
     const Reach reach = reach_of(nest_, &Axis::from);
     plan_.readable = {plan_.from + reach.begin, plan_.from + reach.end};
-    if (!lay_out_grid()) return false;
-    choose_columns();
-    lay_out_source();
+    choose_exit();
+    if (plan_.exit != Exit::granules && run_axes_ != 0) add_halo();
+    if (!lay_out_grid() || !lay_out_source()) return false;
     lay_out_destination();
-    if (plan_.column == Column::word && !rows_are_aligned()) plan_.column = Column::shifted_word;
-    share_out_rows();
-    choose_swizzle();
-    return plan_.tile_bytes <= kLargestTile && plan_.shared_bytes() + kColumnTableBytes <=
-                                                   launch_.launcher.limits().shared_bytes_per_block;
+    if (plan_.exit == Exit::granules) {
+      swizzle_granules();
+    } else {
+      cut_stretches();
+    }
+    return plan_.run_bytes <= kLargestTile && plan_.shared_bytes() + kPeriodTableBytes <=
+                                                  launch_.launcher.limits().shared_bytes_per_block;
   }
 
  private:
-  bool is_cut(std::size_t k) const { return shape_.extent(k) < nest_.axes[k].extent; }
+  bool is_cut(std::size_t k) const { return extents_[k] < nest_.axes[k].extent; }
+
+  /// Picks the unit, and the axes that make up a run.
+  void choose_exit() {
+    std::int64_t bits = address_bits(plan_.from) | address_bits(plan_.to) | nest_.element;
+    for (const Axis& axis : nest_.axes) bits |= axis.from | axis.to;
+    const int granule = granule_of(bits);
+    const bool splices = nest_.element >= kWordBytes && granule <= tuning_.largest_spliced_granule;
+    const std::int64_t unit = splices ? nest_.element : granule;
+
+    std::int64_t run = nest_.element;
+    while (run_axes_ < nest_.axes.size() && nest_.axes[run_axes_].to == run &&
+           extents_[run_axes_] > 1 && run <= kLongestPeriod * unit) {
+      run *= extents_[run_axes_++];
+    }
+    if (run < tuning_.least_word_run) {
+      plan_.exit = Exit::granules;
+      plan_.unit = SmallDivider(granule);
+      return;
+    }
+    plan_.exit = splices ? Exit::spliced_words : Exit::gathered_words;
+    plan_.unit = SmallDivider(unit);
+    plan_.run_bytes = narrow(run);
+    run_starts_ = address_bits(plan_.to);
+    for (std::size_t k = run_axes_; k < nest_.axes.size(); ++k) run_starts_ |= nest_.axes[k].to;
+  }
+
+  /// Lengthens the tile along its runs by enough to finish a sector, if that is needed and cheap.
+  void add_halo() {
+    const std::size_t k = run_axes_ - 1;
+    const Axis& axis = nest_.axes[k];
+    if (!is_cut(k)) return;
+    const std::int64_t most_lead =
+        kSectorBytes - alignment_of(run_starts_ | plan_.run_bytes, kSectorBytes);
+    const std::int64_t halo = divide_up(most_lead, axis.to);
+    if (halo * tuning_.steps_per_halo <= extents_[k]) {
+      extents_[k] = std::min(extents_[k] + halo, axis.extent);
+      if (is_cut(k)) plan_.halo_bytes = narrow(halo * axis.to);
+    }
+    if (is_cut(k)) run_starts_ |= plan_.run_bytes | (axis.extent - extents_[k]) * axis.to;
+    plan_.run_bytes = narrow(extents_[k] * axis.to);
+  }
 
   /// Tiles that share lines of the destination come together, then those that share the source's.
   bool lay_out_grid() {
@@ -78,6 +98,7 @@ class TilePlanner {
     for (std::size_t k = 0; k < nest_.axes.size(); ++k) {
       if (is_cut(k)) order[rank++] = k;
     }
+    if (rank > kMostGridLoops) return false;
     const auto source = shape_.source_order();
     const auto fastest =
         std::find_if(source.begin(), source.end(), [&](auto k) { return is_cut(k); });
@@ -90,193 +111,185 @@ class TilePlanner {
     for (std::size_t i = 0; i < rank; ++i) {
       const Axis& axis = nest_.axes[order[i]];
       const std::int64_t step = shape_.extent(order[i]);
-      const std::int64_t last = axis.extent - step;
-      const std::int64_t count = divide_up(axis.extent, step);
-      tiles *= count;
+      const std::int64_t last = axis.extent - extents_[order[i]];
+      const std::int64_t steps = divide_up(last, step);
+      tiles *= steps + 1;
       if (tiles > std::numeric_limits<std::int32_t>::max()) return false;
-      plan_.grid_loops[i] = {divider(count), narrow(step), last, axis.from, axis.to};
-      source_starts_ |= step * axis.from | last * axis.from;
-      destination_starts_ |= step * axis.to | last * axis.to;
+      plan_.grid_loops[i] = {divider(steps + 1), static_cast<std::uint16_t>(step),
+                             static_cast<std::uint16_t>(steps * step - last), axis.from, axis.to};
+      row_starts_ |= step * axis.from | last * axis.from;
     }
     plan_.grid_rank = narrow(rank);
     plan_.tiles = narrow(tiles);
-    destination_starts_ |= address_bits(plan_.to);
     return true;
   }
 
-  void choose_columns() {
-    std::int64_t source_bits = address_bits(plan_.from) | nest_.element;
-    std::int64_t destination_bits = destination_starts_;
-    std::int64_t run = nest_.element;
-    for (std::size_t k = 0; k < nest_.axes.size(); ++k) {
-      const Axis& axis = nest_.axes[k];
-      source_bits |= axis.from;
-      if (axis.to == run) {
-        run *= shape_.extent(k);
-      } else if (shape_.extent(k) > 1) {
-        destination_bits |= axis.to;
-      }
-    }
-    const DenseTuning& tuning = launch_.tuning;
-    const int common = granule_of(source_bits | destination_bits);
-    const bool aligned = granule_of(destination_bits) == kWordBytes;
-    if (run < tuning.least_word_run ||
-        common > (aligned ? tuning.largest_gathered_granule : tuning.largest_shifted_granule)) {
-      plan_.column = Column::granule;
-      plan_.granule = common;
-    } else {
-      plan_.column = aligned ? Column::word : Column::shifted_word;
-      plan_.granule = granule_of(source_bits | 8);
-    }
-  }
-
   /// Axes with short strides make up a source row, gaps and all. The others step from row to row.
-  void lay_out_source() {
+  bool lay_out_source() {
     std::int64_t span = nest_.element;
     std::int64_t origin = 0;
     std::array<std::size_t, kMostTileAxes> row_axes{};
+    std::size_t rank = 0;
     for (const std::size_t k : shape_.source_order()) {
       const std::int64_t stride = nest_.axes[k].from;
-      if (shape_.extent(k) == 1) continue;
+      if (extents_[k] == 1) continue;
       if (TileShape::joins_row(stride, span)) {
         shared_strides_[k] = stride;
-        span += (shape_.extent(k) - 1) * std::abs(stride);
-        if (stride < 0) origin -= (shape_.extent(k) - 1) * stride;
+        span += (extents_[k] - 1) * std::abs(stride);
+        if (stride < 0) origin -= (extents_[k] - 1) * stride;
       } else {
-        row_axes[plan_.source_rank++] = k;
-        source_starts_ |= stride;
+        row_axes[rank++] = k;
+        row_starts_ |= stride;
       }
     }
     plan_.from -= origin;
     // The most by which a row can start past a word, and so the gap that keeps rows' words apart.
-    const std::int64_t lead = kWordBytes - granule_of(source_starts_ | address_bits(plan_.from));
+    const std::int64_t lead = kWordBytes - granule_of(row_starts_ | address_bits(plan_.from));
 
     std::int64_t size = span;
     std::int64_t rows = 1;
-    for (std::size_t i = 0; i < plan_.source_rank; ++i) {
-      const std::size_t k = row_axes[i];
+    for (const std::size_t k : std::span(row_axes).first(rank)) {
       const std::int64_t stride = nest_.axes[k].from;
       shared_strides_[k] = size + lead + ((stride - size - lead) & (kWordBytes - 1));
-      plan_.source_loops[i] = TileAxis{shape_.extent(k), shared_strides_[k], stride}.loop();
-      size += (shape_.extent(k) - 1) * shared_strides_[k];
-      rows *= shape_.extent(k);
+      add_loop(plan_.source_loops, extents_[k], shared_strides_[k], stride);
+      size += (extents_[k] - 1) * shared_strides_[k];
+      rows *= extents_[k];
     }
-    const std::int64_t row_words = divide_up(span + lead, kWordBytes);
     plan_.tile_bytes = narrow(round_up(size + lead, kBankLineBytes));
-    plan_.source_words = narrow(rows * row_words);
-    plan_.source_row_words = divider(row_words);
+    plan_.source_rows = narrow(rows);
+    plan_.source_row_words = SmallDivider(divide_up(span + lead, kWordBytes));
     plan_.source_row_bytes = narrow(span);
     plan_.origin = narrow(origin);
+    return size + lead <= kLargestTile;
   }
 
-  RowLengths row_lengths() const {
-    const std::int64_t granule = plan_.granule;
-    const std::int64_t sector = kSectorBytes / granule;
-    if (plan_.column == Column::granule) return {kMostColumns / 2, kMostColumns, sector};
-    const std::int64_t most = std::min(kMostColumns * kWordBytes / granule, kMostRowGranules);
-    // Each misaligned row has two ragged ends, so fewer is better.
-    return {plan_.column == Column::word ? launch_.tuning.aligned_row_bytes / granule : most, most,
-            sector};
-  }
-
-  /// The destination's fastest axes make up a row, and the others step from row to row.
   void lay_out_destination() {
-    const std::int64_t granule = plan_.granule;
-    const RowLengths lengths = row_lengths();
-    std::array<TileLoop, kMostTileAxes + 1> row_loops;
-    std::int64_t row = 1;
-    bool row_is_open = true;
-    const auto add = [&](const TileAxis& axis) {
-      if (axis.extent == 1) return;
-      row_is_open &= plan_.column == Column::granule || axis.global == row * granule;
-      const std::int64_t part = row_is_open ? lengths.share(row, axis.extent) : 1;
-      row *= part;
-      if (part > 1) {
-        plan_.destination_loops[plan_.column_rank++] =
-            TileAxis{part, axis.shared, axis.global}.loop();
-      }
-      if (part < axis.extent) {
-        row_loops[plan_.row_rank++] = axis.loop(part);
-        row_is_open = false;
-      }
+    TileLoops& loops = plan_.destination_loops;
+    const std::int64_t unit = plan_.unit.divisor();
+    std::int64_t units = nest_.element / unit;
+    if (units > 1) add_loop(loops, units, unit, unit);
+    const auto add_axis = [&](std::size_t k) {
+      if (extents_[k] > 1) add_loop(loops, extents_[k], shared_strides_[k], nest_.axes[k].to);
+      units *= extents_[k];
     };
-    add({nest_.element / granule, granule, granule});
-    for (std::size_t k = 0; k < nest_.axes.size(); ++k) {
-      add({shape_.extent(k), shared_strides_[k], nest_.axes[k].to});
-    }
 
-    // Rows that a wave takes together then read the same words of shared memory, or the next.
-    TileLoop* const sorted = plan_.destination_loops + plan_.column_rank;
-    std::copy_n(row_loops.begin(), plan_.row_rank, sorted);
-    std::sort(sorted, sorted + plan_.row_rank, [](const TileLoop& a, const TileLoop& b) {
-      return std::abs(a.shared) * a.step < std::abs(b.shared) * b.step;
+    if (plan_.exit == Exit::granules) {
+      for (std::size_t k = 0; k < nest_.axes.size(); ++k) add_axis(k);
+    } else {
+      for (std::size_t k = 0; k < run_axes_; ++k) add_axis(k);
+      if (loops.count != 0) {
+        plan_.period = SmallDivider(units / loops.extents[loops.count - 1].divisor());
+        plan_.period_shared = loops.shared[loops.count - 1];
+      }
+      plan_.run_rank = static_cast<std::uint8_t>(loops.count);
+      // Runs that a wave takes together then read the same words of shared memory, or the next.
+      std::int64_t runs = 1;
+      for (const std::size_t k : shape_.source_order()) {
+        if (k < run_axes_) continue;
+        add_axis(k);
+        runs *= extents_[k];
+      }
+      plan_.runs = SmallDivider(runs);
+    }
+    plan_.units = narrow(units);
+  }
+
+  /// Whether the destination has gaps between its runs that call for `settle_edge`.
+  bool settles() const {
+    const Run run = destination_run(nest_.element, nest_.axes);
+    return run.axes == run_axes_ &&
+           launch_.settles(run.bytes, std::span(nest_.axes).subspan(run.axes));
+  }
+
+  /// The best swizzle for the first threads, if they take so many words of each run.
+  SwizzleChoice swizzle_for(std::uint32_t stretch_words) const {
+    const TileLoops& loops = plan_.destination_loops;
+    const SmallDivider words(stretch_words);
+    const std::uint32_t access =
+        plan_.exit == Exit::spliced_words ? kWordBytes : plan_.unit.divisor();
+    return choose_swizzle(access, access < 4 ? tuning_.good_turns : 1, [&](std::uint32_t thread) {
+      const auto [stretch, column] = words.divide(thread);
+      const auto [number, run] = plan_.runs.divide(stretch);
+      const TileOffsets start = loops.at(run, plan_.run_rank, loops.count);
+      const std::uint32_t lead =
+          narrow(-(address_bits(plan_.to) + start.global) & (kSectorBytes - 1));
+      const auto [unit, within] =
+          plan_.unit.divide(lead + (number * stretch_words + column) * kWordBytes);
+      return plan_.origin + start.shared + loops.at(unit, 0, plan_.run_rank).shared + within;
     });
-    plan_.row_granules = narrow(row);
-    plan_.rows = 1;
-    for (std::uint32_t i = 0; i < plan_.row_rank; ++i) plan_.rows *= sorted[i].count.divisor();
   }
 
-  /// Cutting an aligned run can still leave misaligned rows.
-  bool rows_are_aligned() const {
-    std::int64_t starts = 0;
-    for (std::uint32_t i = 0; i < plan_.row_rank; ++i) {
-      const TileLoop& loop = plan_.destination_loops[plan_.column_rank + i];
-      starts |= loop.step * loop.global | loop.last * loop.global;
-    }
-    return granule_of(starts) == kWordBytes;
-  }
-
-  void share_out_rows() {
-    std::int64_t columns = plan_.row_granules;
-    std::int64_t threads = kDenseThreads;
-    if (plan_.column != Column::granule) columns = divide_up(columns * plan_.granule, kWordBytes);
-    if (plan_.column == Column::shifted_word) {
-      ++columns;
-      threads -= kDenseThreads / launch_.launcher.limits().wave_width;
-    }
-    plan_.row_threads = divider(columns);
-    plan_.rows_per_pass = narrow(threads / columns);
-  }
-
-  /// Takes the swizzle that spreads a row's first columns over the most banks.
-  void choose_swizzle() {
-    constexpr int kSamples = kBankLineBytes / kWordBytes;
-    const std::int64_t apart = plan_.column == Column::granule
-                                   ? std::min<std::int64_t>(nest_.element, kWordBytes)
-                                   : kWordBytes;
-    const auto granules = narrow(apart / plan_.granule);
-    std::array<std::uint32_t, kSamples> samples{};
-    for (std::uint32_t i = 0; i < kSamples; ++i) {
-      samples[i] = plan_.origin + offsets_at(plan_.destination_loops,
-                                             plan_.column_rank + plan_.row_rank, i * granules)
-                                      .shared;
-    }
-    const auto spread = [&](const Swizzle& swizzle) {
-      unsigned banks = 0;
-      for (const std::uint32_t sample : samples) {
-        banks |= 1U << (swizzle(sample) & kBankWordBits) / kWordBytes;
+  /// Picks the swizzle, and the words in a stretch, or 0 for whole runs. The bytes of one run often
+  /// lie in a few banks, and those of the next runs just beside them.
+  std::int64_t choose_stretch(std::int64_t run_words) {
+    SwizzleChoice best = swizzle_for(narrow(run_words));
+    std::int64_t chosen = 0;
+    if (plan_.unit.divisor() == 1 && plan_.runs.divisor() > 1) {
+      for (std::int64_t words = kBankLineBytes / kWordBytes;
+           words >= tuning_.least_stretch_words && best.turns > tuning_.good_turns; words /= 2) {
+        if (words >= run_words || round_up(run_words, words) > run_words + run_words / 6) continue;
+        if (const SwizzleChoice choice = swizzle_for(narrow(words)); choice.turns < best.turns) {
+          best = choice;
+          chosen = words;
+        }
       }
-      return std::popcount(banks);
+    }
+    plan_.swizzle = best.swizzle;
+    return chosen;
+  }
+
+  /// The threads that take part, given the words after which they would meet the same phase again.
+  std::uint32_t threads_for(std::int64_t cycle) const {
+    const std::int64_t spare = kDenseThreads % cycle;
+    const bool pays = plan_.unit.divisor() < 4 && !std::has_single_bit(plan_.period.divisor()) &&
+                      spare <= kDenseThreads / 16;
+    return narrow(pays ? kDenseThreads - spare : kDenseThreads);
+  }
+
+  void cut_stretches() {
+    const std::int64_t runs = plan_.runs.divisor();
+    const auto outer_bytes = [&](std::int64_t lead_unit) {
+      return plan_.run_bytes + lead_unit - alignment_of(run_starts_, lead_unit);
     };
-    int best = spread(plan_.swizzle);
-    // From the bits that number a line, up to the highest of a tile.
-    for (std::uint32_t shift = 3; shift <= 9 && best < kSamples; ++shift) {
-      const Swizzle swizzle{shift, kBankWordBits};
-      if (const int banks = spread(swizzle); banks > best) {
-        best = banks;
-        plan_.swizzle = swizzle;
+    const std::int64_t inner_bytes = round_up(plan_.run_bytes - plan_.halo_bytes, kSectorBytes);
+    const std::int64_t stretch_words = choose_stretch(
+        divide_up(plan_.halo_bytes != 0 ? inner_bytes : outer_bytes(kWordBytes), kWordBytes));
+    const auto cut = [&](std::int64_t bytes) -> Stretches {
+      const std::int64_t words = divide_up(bytes, kWordBytes);
+      if (stretch_words != 0) {
+        return {SmallDivider(stretch_words), kDenseThreads,
+                narrow(runs * divide_up(words, stretch_words))};
       }
-    }
+      const std::uint32_t odd_period =
+          plan_.period.divisor() >> std::countr_zero(plan_.period.divisor());
+      return {SmallDivider(words), threads_for(runs > 1 ? words : 2 * odd_period), narrow(runs)};
+    };
+    // Stretches must not meet within a sector.
+    const std::int64_t lead_unit = stretch_words != 0 ? kSectorBytes : kWordBytes;
+    plan_.lead_mask = static_cast<std::uint8_t>(lead_unit - 1);
+    plan_.outer_stretches = cut(outer_bytes(lead_unit));
+    plan_.inner_stretches = plan_.halo_bytes != 0 ? cut(inner_bytes) : plan_.outer_stretches;
+    plan_.settles = (run_starts_ | plan_.run_bytes) % kSectorBytes != 0 && settles();
+  }
+
+  void swizzle_granules() {
+    const TileLoops& loops = plan_.destination_loops;
+    plan_.swizzle = choose_swizzle(plan_.unit.divisor(), 2, [&](std::uint32_t thread) {
+                      return plan_.origin + loops.at(thread, 0, loops.count).shared;
+                    }).swizzle;
   }
 
   const DenseLaunch& launch_;
+  const DenseTuning& tuning_;
   const Nest& nest_;
   const TileShape shape_;
   TilePlan& plan_;
+  std::array<std::int64_t, kMaxAxes> extents_{};  ///< The shape's, and the halo.
   std::array<std::int64_t, kMaxAxes> shared_strides_{};
-  /// The OR of the distances between tiles, and then of more that decides where rows start.
-  std::int64_t source_starts_ = 0;
-  std::int64_t destination_starts_ = 0;
+  std::size_t run_axes_ = 0;
+  /// The OR of all that decides where source rows start, and where destination runs do.
+  std::int64_t row_starts_ = 0;
+  std::int64_t run_starts_ = 0;
 };
 
 }  // namespace

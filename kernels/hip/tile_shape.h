@@ -117,7 +117,8 @@ class TileShape {
         rows *= extents_[k];
       }
     }
-    return payload <= most_bytes && rows * (span + 32) <= most_bytes + most_bytes / 2;
+    return payload <= most_bytes &&
+           rows * (span + 32) <= std::min<std::int64_t>(most_bytes + most_bytes / 2, 30 << 10);
   }
 
   const Nest& nest_;

@@ -9,189 +9,290 @@
 namespace ferry::hip {
 namespace {
 
-/// One tile, as its block sees it.
-struct Tile {
-  const std::byte* from;
-  std::byte* to;
-  std::byte* shared;
-  TileOffsets* rows;
+/// Counts threads from the last, which have the fewest source rows to list.
+__device__ __forceinline__ std::uint32_t threads_above() { return kDenseThreads - 1 - threadIdx.x; }
 
+/// Offsets from the first tile's corner.
+struct TileCorner {
+  std::int64_t from;
+  std::int64_t to;
+  std::uint32_t shared;  ///< Of the tile's first element, before the swizzle.
+};
+
+/// One tile, as its block sees it.
+class Tile {
+ public:
   __device__ __forceinline__ Tile(const TilePlan& plan, std::uint32_t number)
-      : from(plan.from),
-        to(plan.to),
-        shared(device::dynamic_shared()),
-        rows(reinterpret_cast<TileOffsets*>(shared + plan.tile_bytes)) {
+      : plan_(plan), number_(number) {
+    if (plan.halo_bytes == 0) return;
+    const auto& count = plan.grid_loops[0].count;
+    const std::uint32_t index = count.divide(number).remainder;
+    follows_another_ = index != 0;
+    precedes_another_ = index + 1 != count.divisor();
+  }
+
+  __device__ static std::byte* shared() { return device::dynamic_shared(); }
+
+  __device__ __forceinline__ TileCorner corner() const {
+    TileCorner corner{0, 0, 0};
+    std::uint32_t number = number_;
 #pragma unroll 1
-    for (std::uint32_t k = 0; k < plan.grid_rank; ++k) {
-      const GridLoop& loop = plan.grid_loops[k];
+    for (std::uint32_t k = 0; k < plan_.grid_rank; ++k) {
+      const GridLoop& loop = plan_.grid_loops[k];
       const auto [rest, index] = loop.count.divide(number);
-      const std::int64_t coordinate =
-          lesser(static_cast<std::int64_t>(std::uint64_t{index} * loop.step), loop.last);
-      from += coordinate * loop.from;
-      to += coordinate * loop.to;
+      const auto coordinate =
+          static_cast<std::int64_t>(std::uint64_t{index} * loop.step -
+                                    (index + 1 == loop.count.divisor() ? loop.step_back : 0));
+      corner.from += coordinate * loop.from;
+      corner.to += coordinate * loop.to;
       number = rest;
+    }
+    corner.shared = plan_.origin + misalignment(plan_.from + corner.from);
+    return corner;
+  }
+
+  __device__ Stretches stretches() const {
+    return follows_another_ && precedes_another_ ? plan_.inner_stretches : plan_.outer_stretches;
+  }
+  __device__ Stretch* stretch_list() const {
+    return reinterpret_cast<Stretch*>(row_list() + plan_.source_rows);
+  }
+
+  /// Lists the tile's rows and stretches, and loads it. The whole block calls this.
+  __device__ __forceinline__ void load() const {
+    for (std::uint32_t i = threadIdx.x; i < plan_.source_rows; i += kDenseThreads) {
+      row_list()[i] = source_row(corner(), i);
+    }
+    for (std::uint32_t i = threads_above(); i < stretches().count; i += kDenseThreads) {
+      stretch_list()[i] = stretch(corner(), i);
+    }
+    __syncthreads();
+    const std::uint32_t words = plan_.source_rows * plan_.source_row_words.divisor();
+    load_tile(shared(), words, [&](std::uint32_t item, bool wanted) -> TileWord {
+      const auto [number, column] = plan_.source_row_words.divide(item);
+      const SourceRow row = row_list()[number];
+      return {plan_.from + row.first_word + column * kWordBytes,
+              plan_.swizzle(row.shared + column * kWordBytes), wanted && column < row.words};
+    });
+    __syncthreads();
+  }
+
+ private:
+  __device__ SourceRow* row_list() const {
+    return reinterpret_cast<SourceRow*>(shared() + plan_.tile_bytes);
+  }
+
+  /// A word that hangs over an end of the source is loaded here, and left out of the row.
+  __device__ __forceinline__ SourceRow source_row(const TileCorner& start, std::uint32_t i) const {
+    const TileOffsets at = plan_.source_loops.at(i, 0, plan_.source_loops.count);
+    const std::uint32_t offset = start.shared - plan_.origin + at.shared;
+    const std::uint32_t lead = offset % kWordBytes;
+    SourceRow row{start.from + at.global - lead, offset - lead,
+                  (lead + plan_.source_row_bytes + kWordBytes - 1) / kWordBytes};
+    const auto overhangs = [&](std::uint32_t column) {
+      return load_overhanging(shared() + plan_.swizzle(row.shared + column * kWordBytes),
+                              plan_.from + row.first_word + column * kWordBytes, plan_.readable);
+    };
+    if (overhangs(row.words - 1)) --row.words;
+    if (row.words != 0 && overhangs(0)) {
+      row = {row.first_word + kWordBytes, row.shared + kWordBytes, row.words - 1};
+    }
+    return row;
+  }
+
+  __device__ __forceinline__ Stretch stretch(const TileCorner& start, std::uint32_t i) const {
+    const TileLoops& loops = plan_.destination_loops;
+    const auto [number, run_number] = plan_.runs.divide(i);
+    const TileOffsets at = loops.at(run_number, plan_.run_rank, loops.count);
+    const std::int64_t run = start.to + at.global;
+    const std::uint32_t address = narrow(address_bits(plan_.to + run));
+    const auto next_sector = [&](std::uint32_t position) {
+      return position + (0 - address - position) % narrow(kSectorBytes);
+    };
+    const std::uint32_t begin = follows_another_ ? next_sector(0) : 0;
+    const std::uint32_t end =
+        precedes_another_ ? next_sector(plan_.run_bytes - plan_.halo_bytes) : plan_.run_bytes;
+    const std::uint32_t first_word = begin - ((address + begin) & plan_.lead_mask) +
+                                     number * stretches().words.divisor() * kWordBytes;
+    return {run, static_cast<std::int16_t>(start.shared + at.shared),
+            static_cast<std::int16_t>(first_word), static_cast<std::int16_t>(begin),
+            static_cast<std::int16_t>(end)};
+  }
+
+  const TilePlan& plan_;
+  std::uint32_t number_;
+  bool follows_another_ = false;  ///< Along the axis of its halo.
+  bool precedes_another_ = false;
+};
+
+/// Where each unit of a run lies in shared memory, for one period and `Count - 1` units more. Any
+/// `Count` entries can be read from one line of the table, and lines start in different banks.
+template <int Count>
+class PeriodTable {
+ public:
+  __device__ __forceinline__ void list(const TilePlan& plan) {
+    for (std::uint32_t i = threads_above(); i < plan.period.divisor() + Count - 1;
+         i += kDenseThreads) {
+      const auto offset =
+          static_cast<std::int16_t>(plan.destination_loops.at(i, 0, plan.run_rank).shared);
+      lines_[i / Count][i % Count] = offset;
+      if (i >= Count) lines_[i / Count - 1][i % Count + Count] = offset;
     }
   }
 
-  /// Where the tile's first element lies in shared memory, before the swizzle.
-  __device__ std::uint32_t origin(const TilePlan& plan) const {
-    return plan.origin + misalignment(from);
+  __device__ const std::int16_t* from(std::uint32_t unit) const {
+    return &lines_[unit / Count][unit % Count];
+  }
+
+ private:
+  std::int16_t lines_[kLongestPeriod / Count + 1][2 * Count + 2];
+};
+
+/// Makes the word at a position of a run from granules.
+template <int Bytes>
+class Gatherer {
+ public:
+  static constexpr int kUnits = kWordBytes / Bytes;
+
+  __device__ __forceinline__ Word operator()(const TilePlan& plan, const PeriodTable<kUnits>& table,
+                                             std::uint32_t run, std::uint32_t position) {
+    const auto [periods, phase] = plan.period.divide(position / Bytes);
+    if (phase != phase_) {
+      phase_ = phase;
+#pragma unroll
+      for (int i = 0; i < kUnits; ++i) offsets_[i] = table.from(phase)[i];
+    }
+    const std::uint32_t start = run + periods * plan.period_shared;
+    return Bytes < 4 && plan.swizzle.mask == 0 ? gather(start, Swizzle{})
+                                               : gather(start, plan.swizzle);
+  }
+
+ private:
+  __device__ __forceinline__ Word gather(std::uint32_t start, const Swizzle& swizzle) const {
+    Word word{};
+#pragma unroll
+    for (int i = 0; i < kUnits; ++i) {
+      deposit<Bytes>(word, i, load<Granule<Bytes>>(Tile::shared() + swizzle(start + offsets_[i])));
+    }
+    return word;
+  }
+
+  std::uint32_t phase_ = ~0U;  ///< Most threads meet only one.
+  std::int32_t offsets_[kUnits] = {};
+};
+
+/// Makes the word at a position of a run from the end of one element and the start of the next.
+class Splicer {
+ public:
+  static constexpr int kUnits = 2;
+
+  __device__ __forceinline__ Word operator()(const TilePlan& plan, const PeriodTable<kUnits>& table,
+                                             std::uint32_t run, std::uint32_t position) const {
+    const auto [element, within] = plan.unit.divide(position);
+    const auto [periods, phase] = plan.period.divide(element);
+    const auto start = static_cast<int>(run + periods * plan.period_shared);
+    const Word head = word_at(plan, start + table.from(phase)[0] + static_cast<int>(within));
+    const auto left = static_cast<int>(plan.unit.divisor() - within);
+    if (left >= kWordBytes) return head;
+    return splice(head, word_at(plan, start + table.from(phase)[1] - left), left);
+  }
+
+ private:
+  /// Bytes outside the tile come as anything.
+  __device__ __forceinline__ static Word word_at(const TilePlan& plan, int offset) {
+    const int low = offset & -kWordBytes;
+    const int high = lesser(low + kWordBytes, static_cast<int>(plan.tile_bytes) - kWordBytes);
+    return shift_down(load<Word>(Tile::shared() + plan.swizzle(greater(low, 0))),
+                      load<Word>(Tile::shared() + plan.swizzle(high)), offset - low);
   }
 };
 
-__device__ __forceinline__ void load_source(const TilePlan& plan, const Tile& tile) {
-  load_tile(tile.shared, plan.source_words, plan.readable, [&](std::uint32_t item) -> TileWord {
-    const auto [row, column] = plan.source_row_words.divide(item);
-    const TileOffsets at = offsets_at(plan.source_loops, plan.source_rank, row);
-    const std::uint32_t start = at.shared + misalignment(tile.from);
-    const auto position = static_cast<std::int32_t>(column * kWordBytes - start % kWordBytes);
-    if (position >= static_cast<std::int32_t>(plan.source_row_bytes)) return {};
-    return {tile.from + at.global + position, plan.swizzle(start + position)};
+/// Stores the aligned word at a position of a run, or the part of it that is the stretch's.
+template <class Maker>
+__device__ __forceinline__ void write_word(const TilePlan& plan,
+                                           const PeriodTable<Maker::kUnits>& table, Maker& make,
+                                           const Stretch& stretch, int position) {
+  const int begin = stretch.begin - position;
+  const int end = stretch.end - position;
+  if (begin >= kWordBytes || end <= 0) return;
+
+  // A word that hangs over an end of the run is made from just inside, and then shifted.
+  const int inside = lesser(greater(position, 0), static_cast<int>(plan.run_bytes) - kWordBytes);
+  Word word = make(plan, table, stretch.shared, inside);
+  std::byte* const address = plan.to + stretch.run + position;
+  if (begin <= 0 && end >= kWordBytes) {
+    store(address, word);
+  } else {
+    word = shift_down(word, word, (position - inside) & (kWordBytes - 1));
+    store_part(address, word, greater(begin, 0), lesser(end, +kWordBytes));
+  }
+  if (plan.settles && (begin >= 0 || end <= kWordBytes)) {
+    settle_edge(address, address + (begin >= 0 ? begin : end));
+  }
+}
+
+/// Blocks on a multiprocessor. Asking for more spills registers, which costs more than it gains.
+constexpr int kResidentBlocks = 5;
+
+template <class Maker>
+__global__ void __launch_bounds__(kDenseThreads, kResidentBlocks)
+    copy_by_words(FERRY_GRID_CONSTANT(TilePlan) plan) {
+  __shared__ PeriodTable<Maker::kUnits> table;
+  if (tile_number() >= plan.tiles) return;
+  const Tile tile(plan, tile_number());
+  table.list(plan);
+  tile.load();
+
+  const Stretches stretches = tile.stretches();
+  if (threadIdx.x >= stretches.threads) return;
+  Maker make;
+  const std::uint32_t words = stretches.count * stretches.words.divisor();
+  for (std::uint32_t item = threadIdx.x; item < words; item += stretches.threads) {
+    const auto [index, column] = stretches.words.divide(item);
+    const Stretch stretch = tile.stretch_list()[index];
+    write_word(plan, table, make, stretch,
+               stretch.first_word + static_cast<int>(column * kWordBytes));
+  }
+}
+
+__global__ void __launch_bounds__(kDenseThreads)
+    copy_by_granules(FERRY_GRID_CONSTANT(TilePlan) plan) {
+  if (tile_number() >= plan.tiles) return;
+  const Tile tile(plan, tile_number());
+  tile.load();
+
+  const TileLoops& loops = plan.destination_loops;
+  const TileCorner corner = tile.corner();
+  with_granule(static_cast<int>(plan.unit.divisor()), [&](auto bytes) {
+    for (std::uint32_t item = threadIdx.x; item < plan.units; item += kDenseThreads) {
+      const TileOffsets at = loops.at(item, 0, loops.count);
+      const std::byte* const from = Tile::shared() + plan.swizzle(corner.shared + at.shared);
+      store(plan.to + corner.to + at.global, load<Granule<decltype(bytes)::value>>(from));
+    }
   });
 }
 
-__device__ __forceinline__ void list_rows(const TilePlan& plan, const Tile& tile) {
-  for (std::uint32_t row = threadIdx.x; row < plan.rows; row += kDenseThreads) {
-    tile.rows[row] = offsets_at(plan.destination_loops + plan.column_rank, plan.row_rank, row);
-  }
-}
-
-/// Each thread moves one granule of a row.
-template <int Bytes>
-__global__ void __launch_bounds__(kDenseThreads)
-    copy_by_granules(FERRY_GRID_CONSTANT(TilePlan) plan) {
-  for (std::uint32_t number = blockIdx.x; number < plan.tiles; number += gridDim.x) {
-    const Tile tile(plan, number);
-    if (number != blockIdx.x) __syncthreads();
-    load_source(plan, tile);
-    if (number == blockIdx.x) list_rows(plan, tile);
-    const auto [first_row, column] = plan.row_threads.divide(threadIdx.x);
-    const TileOffsets at = offsets_at(plan.destination_loops, plan.column_rank, column);
-    await_tile();
-
-    if (first_row >= plan.rows_per_pass) continue;
-    const std::uint32_t from = tile.origin(plan) + at.shared;
-    std::byte* const to = tile.to + at.global;
-#pragma unroll 4
-    for (std::uint32_t row = first_row; row < plan.rows; row += plan.rows_per_pass) {
-      const TileOffsets start = tile.rows[row];
-      store(to + start.global,
-            load<Granule<Bytes>>(tile.shared + plan.swizzle(from + start.shared)));
-    }
-  }
-}
-
-/// Where each granule of each column lies in shared memory, from the start of its row.
-template <int Bytes>
-struct ColumnTable {
-  static constexpr int kGranules = kWordBytes / Bytes;
-  std::int16_t offsets[kGranules][kMostColumns + 2];
-
-  __device__ __forceinline__ void list(const TilePlan& plan, std::uint32_t columns) {
-    for (std::uint32_t i = threadIdx.x; i < columns * kGranules; i += kDenseThreads) {
-      // A row that ends within a word repeats its last granule.
-      const std::uint32_t granule = lesser(i, plan.row_granules - 1);
-      offsets[i % kGranules][i / kGranules] = static_cast<std::int16_t>(
-          offsets_at(plan.destination_loops, plan.column_rank, granule).shared);
-    }
-  }
-};
-
-/// The word that starts `bytes` into that of the lane below.
-__device__ __forceinline__ Word shift_across_lanes(const Word& word, int bytes) {
-  Word below;
-#pragma unroll
-  for (int i = 0; i < 4; ++i) below.parts[i] = device::wave_shuffle_up(word.parts[i], 1);
-  return shift_down(below, word, bytes);
-}
-
-/// Each thread gathers one word of a row. If rows are `Shifted`, it stores the aligned word that
-/// ends within its own. A row then takes one more thread, and the first lane of each wave only
-/// repeats the last of the wave before.
-template <int Bytes, bool Shifted>
-__global__ void __launch_bounds__(kDenseThreads) copy_by_words(FERRY_GRID_CONSTANT(TilePlan) plan) {
-  constexpr int kGranules = ColumnTable<Bytes>::kGranules;
-  __shared__ ColumnTable<Bytes> table;
-  const std::uint32_t columns = plan.row_threads.divisor() - (Shifted ? 1 : 0);
-  const bool repeats = Shifted && threadIdx.x % warpSize == 0;
-  const std::uint32_t seat =
-      Shifted ? greater<std::uint32_t>(threadIdx.x - threadIdx.x / warpSize, 1) - 1 : threadIdx.x;
-
-  for (std::uint32_t number = blockIdx.x; number < plan.tiles; number += gridDim.x) {
-    const Tile tile(plan, number);
-    if (number != blockIdx.x) __syncthreads();
-    load_source(plan, tile);
-    if (number == blockIdx.x) {
-      list_rows(plan, tile);
-      table.list(plan, columns);
-    }
-    await_tile();
-
-    const auto [first_row, column] = plan.row_threads.divide(seat);
-    std::int32_t offsets[kGranules];
-#pragma unroll
-    for (int i = 0; i < kGranules; ++i) offsets[i] = table.offsets[i][lesser(column, columns - 1)];
-    const bool stores = !repeats && first_row < plan.rows_per_pass;
-
-    for (std::uint32_t pass = 0; pass < plan.rows; pass += plan.rows_per_pass) {
-      const std::uint32_t row = pass + first_row;
-      if (!Shifted && (!stores || row >= plan.rows)) break;
-      const TileOffsets start = tile.rows[Shifted ? lesser(row, plan.rows - 1) : row];
-      const std::uint32_t from = tile.origin(plan) + start.shared;
-      Word word{};
-#pragma unroll
-      for (int i = 0; i < kGranules; ++i) {
-        deposit<Bytes>(word, i,
-                       load<Granule<Bytes>>(tile.shared + plan.swizzle(from + offsets[i])));
-      }
-
-      std::byte* const to = tile.to + start.global;
-      auto position = static_cast<int>(column * kWordBytes);
-      if constexpr (Shifted) {
-        const int to_next_word = -misalignment(to) & (kWordBytes - 1);
-        word = shift_across_lanes(word, to_next_word);
-        position += to_next_word - kWordBytes;
-      }
-      const int begin = Shifted ? greater(-position, 0) : 0;
-      const int end = lesser(static_cast<int>(plan.row_granules * Bytes) - position, +kWordBytes);
-      if (stores && row < plan.rows && begin < end) store_part(to + position, word, begin, end);
-    }
-  }
-}
-
-using TileKernel = decltype(&copy_by_granules<1>);
-
-template <int Bytes>
-TileKernel kernel_for(Column column) {
-  if constexpr (Bytes < kWordBytes) {
-    if (column == Column::word) return copy_by_words<Bytes, false>;
-    if (column == Column::shifted_word) return copy_by_words<Bytes, true>;
-  }
-  return copy_by_granules<Bytes>;
-}
-
-TileKernel kernel_for(const TilePlan& plan) {
-  switch (plan.granule) {
-    case 1: return kernel_for<1>(plan.column);
-    case 2: return kernel_for<2>(plan.column);
-    case 4: return kernel_for<4>(plan.column);
-    case 8: return kernel_for<8>(plan.column);
-    default: return kernel_for<16>(plan.column);
+auto kernel_for(const TilePlan& plan) -> decltype(&copy_by_granules) {
+  if (plan.exit == Exit::granules) return copy_by_granules;
+  if (plan.exit == Exit::spliced_words) return copy_by_words<Splicer>;
+  switch (plan.unit.divisor()) {
+    case 1: return copy_by_words<Gatherer<1>>;
+    case 2: return copy_by_words<Gatherer<2>>;
+    case 4: return copy_by_words<Gatherer<4>>;
+    case 8: return copy_by_words<Gatherer<8>>;
+    default: return copy_by_words<Gatherer<16>>;
   }
 }
 
 }  // namespace
 
 bool copy_tiles(const DenseLaunch& launch, const Nest& nest) {
-  const DenseTuning& tuning = launch.tuning;
-  const std::int64_t bytes = launch.tile_bytes(nest.bytes(), tuning.tile_bytes);
+  const std::int64_t bytes = launch.tile_bytes(nest.bytes());
   TilePlan plan;
   if (!plan_tiles(launch, nest, bytes, plan) && !plan_tiles(launch, nest, bytes / 2, plan)) {
     return false;
   }
-  const std::int64_t per_block =
-      plan.granule == 1 && bytes == tuning.tile_bytes ? tuning.byte_tiles_per_block : 1;
-  start(launch, kernel_for(plan), divide_up(plan.tiles, per_block), plan.shared_bytes(), plan);
+  start(launch, kernel_for(plan), tile_grid(launch, plan.tiles), plan.shared_bytes(), plan);
   return true;
 }
 

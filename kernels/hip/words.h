@@ -14,6 +14,8 @@
 namespace ferry::hip {
 
 inline constexpr int kWordBytes = 16;
+/// The least that moves between device memory and its cache.
+inline constexpr std::int64_t kSectorBytes = 32;
 
 /// The widest access of one thread, least significant part first.
 struct alignas(kWordBytes) Word {
@@ -199,6 +201,18 @@ __device__ __forceinline__ void store_part(std::byte* address, const Word& word,
   const int ragged = (begin & 3) != 0 ? begin : end;
   edge::store_ragged_part(address, word, ragged, mask);
   if ((end & 3) != 0 && (end ^ ragged) > 3) edge::store_ragged_part(address, word, end, mask);
+}
+
+/// Follows the store at one end of a run. If the run ends within a sector of device memory, the
+/// cache must read the rest before it can write the sector back, and that costs least when asked
+/// for now.
+__device__ __forceinline__ void settle_edge(const std::byte* word, const std::byte* edge) {
+  if (address_bits(edge) % kSectorBytes == 0) return;
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(word) : "memory");
+#else
+  static_cast<void>(word);
+#endif
 }
 
 /// The bytes that may be read.

@@ -117,14 +117,16 @@ std::string describe(std::span<const Nest> nests) {
 /// Thresholds on either side of the shapes that these tests draw, and grids that must loop.
 DenseTuning any_tuning(DenseCases& cases) {
   DenseTuning tuning;
-  tuning.least_tiled_bytes = 0;
+  tuning.least_tiled_accesses = 0;
   if (cases.one_in(2)) return tuning;
   tuning.most_blocks = tuning.link_blocks = 1 + cases.below(3);
   tuning.least_plain_granule = static_cast<int>(cases.one_of({1, 8, 32}));
   tuning.least_lined_run = cases.one_of({1, 2048});
   tuning.least_tile_bytes = cases.one_of({1 << 10, 5 << 10, 20 << 10});
-  tuning.largest_gathered_granule = static_cast<int>(cases.one_of({2, 8}));
-  tuning.largest_shifted_granule = static_cast<int>(cases.one_of({2, 8}));
+  tuning.least_word_run = cases.one_of({16, 32, 1000});
+  tuning.largest_spliced_granule = static_cast<int>(cases.one_of({0, 2, 16}));
+  tuning.steps_per_halo = cases.one_of({1, 4, 1000});
+  tuning.good_turns = static_cast<int>(cases.one_of({0, 2}));
   return tuning;
 }
 
