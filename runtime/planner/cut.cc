@@ -53,6 +53,19 @@ bool interleaved(const Pieces& pieces) {
   });
 }
 
+bool holds_same_points(const Target& a, const Target& b) {
+  const auto covers = [](const Target& outer, const Target& inner) {
+    return std::ranges::all_of(inner.patches, [&](const Patch& patch) {
+      std::vector<Box> holes;
+      for (const std::size_t i : overlapping(outer.tree, patch.bounds)) {
+        holes.push_back(outer.patches[i].bounds);
+      }
+      return subtract(patch.bounds, std::move(holes)).empty();
+    });
+  };
+  return a.tree.words == b.tree.words || (covers(a, b) && covers(b, a));
+}
+
 class Cutter {
  public:
   explicit Cutter(const Move& move) : move_(move), surveyor_(move.space) {}
@@ -222,7 +235,7 @@ Strands index_checks(const Space& space, const Pieces& pieces, const Indexing& i
   const Box points = dimensions(space.box, 0, indexing.end->array_rank);
   for (const Piece& piece : pieces) {
     const auto same_boxes = [&](const Strand& check) {
-      return check.gather->target->tree.words == piece.target->tree.words;
+      return holds_same_points(*check.gather->target, *piece.target);
     };
     if (std::ranges::any_of(checks, same_boxes)) continue;
     Reader made = reader(indexing, piece.memory, piece.target, points);
