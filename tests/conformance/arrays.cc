@@ -59,7 +59,8 @@ Storage blocks(const Shape& shape, const Sizes& sizes, std::int64_t length) {
   return {Layout::blocked(shape, sizes, length), [=](Point point, std::size_t field) {
             const std::int64_t lane = point[fastest] % length;
             point[fastest] /= length;
-            const std::int64_t block = number_of(point, of_blocks) * sum_before(sizes, sizes.size());
+            const std::int64_t block =
+                number_of(point, of_blocks) * sum_before(sizes, sizes.size());
             return (block + sum_before(sizes, field)) * length + lane * sizes[field];
           }};
 }
@@ -205,7 +206,8 @@ Array ArrayMaker::remapped(const Point& extents, const Sizes& sizes, const Palet
           [=, locate = parent.locate](const Point& point, std::size_t field) {
             Point image = map.offset;
             for (std::size_t i = 0; i < image.size(); ++i) {
-              image[i] = std::inner_product(point.begin(), point.end(), map.matrix[i].begin(), image[i]);
+              image[i] =
+                  std::inner_product(point.begin(), point.end(), map.matrix[i].begin(), image[i]);
             }
             return locate(image, field);
           }};

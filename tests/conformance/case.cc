@@ -71,7 +71,8 @@ void Case::draw_shape() {
                                      : random_.pick({100, 2'000, 2'000, 20'000, 20'000, 200'000});
   volume = std::max<std::int64_t>(volume / std::max<std::int64_t>(bytes, 4), 1);
   // Sums of 16-bit floats are exact only while they stay small.
-  if (combiner_ && combiner_->draw && combiner_->to_size == 2) volume = std::min<std::int64_t>(volume, 60);
+  if (combiner_ && combiner_->draw && combiner_->to_size == 2)
+    volume = std::min<std::int64_t>(volume, 60);
   point_rank_ = random_.pick<std::size_t>({0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 4, 5, 7, 12});
   std::size_t row_rank = 0;
   if (gathers_ || scatters_) {
@@ -102,9 +103,9 @@ void Case::prepare_values(const Array& array, const Sizes& sizes, std::int64_t v
 ModelSide Case::draw_direct(const Box& bounds, const Sizes& sizes, const Palette& palette) {
   const bool window = !palette.plain && random_.one_in(8);
   has_window_ |= window;
-  const Array array = ArrayMaker::moved(window ? maker_.draw_window(extents_, sizes, palette)
-                                               : maker_.draw(extents_, sizes, palette),
-                                        bounds.lo);
+  const Array array = ArrayMaker::moved(
+      window ? maker_.draw_window(extents_, sizes, palette) : maker_.draw(extents_, sizes, palette),
+      bounds.lo);
   prepare_values(array, sizes, combiner_ ? combiner_->to_size : 1);
   return {array.view, array.locate};
 }
@@ -127,7 +128,8 @@ ModelSide Case::draw_indexed(const Sizes& sizes, const Palette& palette, bool un
 
 ModelSide Case::draw_constant() {
   const bool one_for_all =
-      std::ranges::count(from_sizes_, from_sizes_[0]) == std::ssize(from_sizes_) && random_.one_in(2);
+      std::ranges::count(from_sizes_, from_sizes_[0]) == std::ssize(from_sizes_) &&
+      random_.one_in(2);
   const Sizes sizes = one_for_all ? Sizes{from_sizes_[0]} : from_sizes_;
   const std::int64_t total = std::reduce(sizes.begin(), sizes.end());
   Region* value = &maker_.regions.emplace_back(engine_, Engine::host(), total, random_);
@@ -168,7 +170,8 @@ void Case::draw_sides() {
       const Array part = ArrayMaker::moved(maker_.draw_within(parent, extents_), lo);
       const Box points{std::span(bounds.lo).first(point_rank_),
                        std::span(bounds.extents).first(point_rank_)};
-      *side = indexed ? draw_indirect(maker_, random_, part, point_rank_, {points, to, false, some_bad_})
+      *side = indexed ? draw_indirect(maker_, random_, part, point_rank_,
+                                      {points, to, false, some_bad_})
                       : ModelSide{part.view, part.locate};
     }
     return;
@@ -210,8 +213,8 @@ void Case::draw_late() {
     std::memcpy(array.locate({}, 0).before(), &value, static_cast<std::size_t>(size_of(scalar)));
     return array.view.as(scalar);
   };
-  transfer_.late = late({number(count), from_offset_ != 0 ? number(from_offset_) : View(),
-                         number(to_offset_)});
+  transfer_.late =
+      late({number(count), from_offset_ != 0 ? number(from_offset_) : View(), number(to_offset_)});
 }
 
 Event Case::submit(const Events& after) {

@@ -9,7 +9,9 @@ namespace {
 
 template <class To, class From, class Apply>
 Combiner combiner(Reduction reduction, Apply apply) {
-  return {std::move(reduction), sizeof(To), sizeof(From),
+  return {std::move(reduction),
+          sizeof(To),
+          sizeof(From),
           [apply](std::byte* to, const std::byte* from) {
             To value;
             From operand;
@@ -27,7 +29,8 @@ Combiner integer(Random& random) {
   return combiner<T, T>(Reduction(op, kScalarOf<T>), [op](T& to, T from) {
     const auto a = static_cast<std::uint64_t>(+to);
     const auto b = static_cast<std::uint64_t>(+from);
-    const std::array results{a + b, a * b, from < to ? b : a, from > to ? b : a, a & b, a | b, a ^ b};
+    const std::array results{a + b, a * b, from < to ? b : a, from > to ? b : a, a & b,
+                             a | b, a ^ b};
     to = static_cast<T>(results.at(static_cast<std::size_t>(op)));
   });
 }
@@ -61,10 +64,12 @@ Combiner short_sum() {
     if (value == 0) return std::uint16_t{0};
     const int exponent = std::ilogb(value);
     const auto fraction = static_cast<int>(std::ldexp(std::abs(value), Mantissa - exponent)) - kOne;
-    return static_cast<std::uint16_t>((value < 0 ? 0x8000 : 0) + (exponent + kBias) * kOne + fraction);
+    return static_cast<std::uint16_t>((value < 0 ? 0x8000 : 0) + (exponent + kBias) * kOne +
+                                      fraction);
   };
   Combiner made = combiner<std::uint16_t, std::uint16_t>(
-      sum<T>(), [=](std::uint16_t& to, std::uint16_t from) { to = encode(decode(to) + decode(from)); });
+      sum<T>(),
+      [=](std::uint16_t& to, std::uint16_t from) { to = encode(decode(to) + decode(from)); });
   made.draw = [=](std::byte* bytes, Random& draws) {
     const std::uint16_t bits = encode(static_cast<double>(draws.between(-1, 1)));
     std::memcpy(bytes, &bits, sizeof bits);

@@ -23,7 +23,9 @@ struct Route {
   bool tiny_staging = false;
   bool peer_access = true;
 
-  friend std::ostream& operator<<(std::ostream& out, const Route& route) { return out << route.name; }
+  friend std::ostream& operator<<(std::ostream& out, const Route& route) {
+    return out << route.name;
+  }
 };
 
 std::uint64_t setting(const char* name, std::uint64_t otherwise) {
@@ -49,9 +51,11 @@ class Conformance : public testing::TestWithParam<Route> {
     }
     if (scope.from.empty() || scope.to.empty()) GTEST_SKIP() << "the machine lacks a memory";
 
-    std::uint64_t seed = setting("FERRY_SEED", std::hash<std::string>()(route.name) % 1000 * 1000000);
+    std::uint64_t seed =
+        setting("FERRY_SEED", std::hash<std::string>()(route.name) % 1000 * 1000000);
     const std::uint64_t end = seed + setting("FERRY_CASES", cases);
-    for (int failures = 0; seed < end && failures < 5;) failures += run_group(*engine, scope, seed, end);
+    for (int failures = 0; seed < end && failures < 5;)
+      failures += run_group(*engine, scope, seed, end);
   }
 
  private:

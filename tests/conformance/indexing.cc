@@ -91,8 +91,8 @@ IndexArray draw_points(ArrayMaker& maker, Random& random, const Box& target, Sca
     const Location at = array.locate(position, 0);
     if (at.region != nullptr) write(at.before(), indices.next(), scalar);
   });
-  ModelSide side = chained ? draw_indirect(maker, random, array, 1, draw)
-                           : ModelSide{array.view, array.locate};
+  ModelSide side =
+      chained ? draw_indirect(maker, random, array, 1, draw) : ModelSide{array.view, array.locate};
   if (!chained && !window && stored.lo == Point{0} && random.one_in(3)) {
     std::vector<std::byte> list;
     for_each_point(stored, [&](const Point& position) {
@@ -123,7 +123,8 @@ IndexArray draw_ranges(ArrayMaker& maker, Random& random, const Box& target, Sca
       const std::int64_t room = target.extents[d] + (draw.some_bad ? 1 : 0);
       const std::int64_t start = random.between(0, target.extents[d] - 1);
       box.lo[d] = target.lo[d] + start;
-      box.extents[d] = random.between(is_signed || box.lo[d] > 0 ? 0 : 1, std::min(longest, room - start));
+      box.extents[d] =
+          random.between(is_signed || box.lo[d] > 0 ? 0 : 1, std::min(longest, room - start));
       last[d] = box.lo[d] + box.extents[d] - 1;
     }
     for_each_point(box, [&](const Point& point) { entries.push_back(point); });

@@ -20,7 +20,8 @@ void Case::move(const Point& from, const Point& to) {
       continue;
     }
     for (std::int64_t i = 0; i < to_sizes_[field] / combiner_->to_size; ++i) {
-      combiner_->apply(destination.after() + i * combiner_->to_size, value + i * combiner_->from_size);
+      combiner_->apply(destination.after() + i * combiner_->to_size,
+                       value + i * combiner_->from_size);
     }
   }
 }
@@ -53,7 +54,8 @@ void Case::run_reference() {
       move(from, to);
       if (!some_bad_ || row != rows.lo) return;
       if (bad_count_ == 0) first_bad_ = position;
-      bad_count_ += (from_.locate(from, 0).bad_index ? 1 : 0) + (to_.locate(to, 0).bad_index ? 1 : 0);
+      bad_count_ +=
+          (from_.locate(from, 0).bad_index ? 1 : 0) + (to_.locate(to, 0).bad_index ? 1 : 0);
     });
     ++position;
   });

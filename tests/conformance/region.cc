@@ -55,7 +55,8 @@ std::string Region::compare() const {
   std::vector<std::byte> real(after.size());
   copy(real.data(), bytes_);
   if (real == after) return {};
-  const auto first = static_cast<std::size_t>(std::ranges::mismatch(real, after).in1 - real.begin());
+  const auto first =
+      static_cast<std::size_t>(std::ranges::mismatch(real, after).in1 - real.begin());
   std::size_t count = 0;
   for (std::size_t at = first; at < real.size(); ++at) count += real[at] != after[at] ? 1 : 0;
   const auto number = [&](const std::vector<std::byte>& bytes) {

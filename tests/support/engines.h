@@ -22,7 +22,8 @@ inline std::unique_ptr<Engine> try_engine(const EngineOptions& options) {
   try {
     return std::make_unique<Engine>(options);
   } catch (const Error& error) {
-    if (error.code() != Code::unsupported || error.status().message().starts_with("cannot load")) throw;
+    if (error.code() != Code::unsupported || error.status().message().starts_with("cannot load"))
+      throw;
     return nullptr;
   }
 }

@@ -98,12 +98,12 @@ class InlineVector {
   }
   void release() {
     std::destroy_n(data_, size_);
-    if (capacity_ != Inline) std::allocator<T>().deallocate(data_, capacity_);
+    if (data_ != in_place()) std::allocator<T>().deallocate(data_, capacity_);
   }
   void take(InlineVector& other) {
     size_ = other.size_;
     capacity_ = std::exchange(other.capacity_, Inline);
-    if (capacity_ == Inline) {
+    if (other.data_ == other.in_place()) {
       data_ = in_place();
       for (std::size_t i = 0; i < size_; ++i) std::construct_at(data_ + i, std::move(other[i]));
       other.clear();
