@@ -93,7 +93,7 @@ std::optional<List> make_list(const Route& route) {
       .field_strides = {scatters ? fields.to : fields.from, scatters ? fields.from : fields.to},
       .repeat = {route.repeat.extent, route.repeat.from, route.repeat.to},
       .first_point = static_cast<std::uint64_t>(route.first),
-      .bad = route.counts_bad && (scatters || !job.reads_zeros) ? job.bad : nullptr,
+      .bad = route.counts_bad ? job.bad : nullptr,
       .dropped = route.dropped,
       .indices = finder.indices,
       .ranges = finder.ranges};

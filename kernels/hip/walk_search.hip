@@ -94,10 +94,13 @@ Search prepare_search(Launcher& launcher, const Task& task, const Lookup& lookup
     finder.ranges = scan_ranges(launcher, indices, *lookup.ranges, span_of(lookup.walk, points));
   }
 
+  // A step that only checks its indices may have no address for its target, and 0 means a bad one.
+  constexpr Address kNowhere = Address{1} << 61;
+  const bool moves = std::get<Indirect>(task.step->shape).nest.element != 0;
   std::vector<Address> corners;
   corners.reserve(patches.size());
   for (const Patch& patch : patches) {
-    finder.corner = reinterpret_cast<Address>(task.address(patch.corner));
+    finder.corner = moves ? reinterpret_cast<Address>(task.address(patch.corner)) : kNowhere;
     survey(search, patch, static_cast<std::int64_t>(finder.corner), corners.empty());
     corners.push_back(finder.corner);
   }

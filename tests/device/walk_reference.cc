@@ -211,10 +211,8 @@ BadPoints visit_elements(const WalkCase& test,
   for (std::int64_t number = 0; number < step.points.count; ++number) {
     const auto& source = sources[number];
     const auto& target = targets[number];
-    if (!target || (!source && !step.reads_zeros)) {
-      if (step.counts_bad && bad.count++ == 0) bad.first = number;
-      continue;
-    }
+    if ((!target || !source) && step.counts_bad && bad.count++ == 0) bad.first = number;
+    if (!target || (!source && !step.reads_zeros)) continue;
     const std::int64_t to = nest.to.offset + walked(nest.to_walk, step.points, number) + *target;
     const std::int64_t from =
         nest.from.offset + walked(nest.from_walk, step.points, number) + source.value_or(0);

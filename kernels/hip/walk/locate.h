@@ -153,7 +153,8 @@ class Locator {
     if (walker_.gather.kind != Finding::none) {
       find(walker_.gather, gather_, found);
       each<Batch>([&](int k) {
-        bad[k] = found[k] == 0 && !walker_.reads_zeros;
+        bad[k] = found[k] == 0;
+        sites_[k].live &= found[k] != 0 || walker_.reads_zeros;
         sites_[k].from += found[k];
         sites_[k].sourced = found[k] != 0;
       });
@@ -162,11 +163,12 @@ class Locator {
       find(walker_.scatter, scatter_, found);
       each<Batch>([&](int k) {
         bad[k] |= found[k] == 0;
+        sites_[k].live &= found[k] != 0;
         sites_[k].to += found[k];
       });
       keep_own_part(found);
     }
-    drop(bad);
+    if (walker_.bad != nullptr) report(bad);
     if (walker_.dropped != nullptr) {
       each<Batch>([&](int k) { sites_[k].live &= walker_.dropped[sites_[k].position] == 0; });
     }
@@ -181,7 +183,7 @@ class Locator {
   }
 
   /// Each bad point is counted by its first item.
-  __device__ __forceinline__ void drop(const bool (&bad)[Batch]) {
+  __device__ __forceinline__ void report(const bool (&bad)[Batch]) {
     bool any = false;
     each<Batch>([&](int k) { any |= bad[k]; });
     if (!any) return;
@@ -190,9 +192,7 @@ class Locator {
       const Offset item = sites_[k].item + walker_.first_item;
       counted[k] =
           bad[k] && item < walker_.end_item && item == sites_[k].position * walker_.items_per_point;
-      sites_[k].live &= !bad[k];
     });
-    if (walker_.bad == nullptr) return;
     count_bad(*walker_.bad, counted, sites_, walker_.first_position - walker_.boxes.first_point);
   }
 
