@@ -10,20 +10,21 @@ namespace ferry::test {
 
 inline EngineOptions host_options() { return {.plugins = std::vector<std::string>()}; }
 
-#ifdef FERRY_HIP_PLUGIN
-/// With the HIP plugin that the test program was built for: a real GPU's, or the emulation's.
-inline EngineOptions device_options() {
-  return {.plugins = std::vector<std::string>{FERRY_HIP_PLUGIN}};
-}
-#endif
+/// The file of the HIP plugin that the test program was built for: a GPU's, or the emulation's.
+const char* hip_plugin();
 
-/// Null if the machine lacks what a plugin needs.
+inline EngineOptions device_options() {
+  return {.plugins = std::vector<std::string>{hip_plugin()}};
+}
+
+/// Null if the plugin loads, but finds no GPU.
 inline std::unique_ptr<Engine> try_engine(const EngineOptions& options) {
   try {
     return std::make_unique<Engine>(options);
   } catch (const Error& error) {
-    if (error.code() != Code::unsupported || error.status().message().starts_with("cannot load"))
+    if (error.code() != Code::unsupported || error.status().message().starts_with("cannot load")) {
       throw;
+    }
     return nullptr;
   }
 }

@@ -1,0 +1,16 @@
+// What the suite needs from each way of building HIP source.
+
+#include "ferry/device/reduction.h"
+#include "tests/conformance/combiners.h"
+#include "tests/support/engines.h"
+
+namespace ferry {
+
+const char* test::hip_plugin() { return FERRY_HIP_PLUGIN; }
+
+Reduction conformance::moments() { return device::reduction<Moments>("moments"); }
+Reduction conformance::saturating_sum() {
+  return device::reduction<SaturatingSum>("saturating sum");
+}
+
+}  // namespace ferry

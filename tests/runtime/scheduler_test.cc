@@ -1,0 +1,211 @@
+// Order, batching, cancellation and shutdown, on a channel that moves only when it is told to.
+
+#include <numeric>
+#include <thread>
+
+#include "tests/runtime/manual_plugin.h"
+#include "tests/support/statuses.h"
+
+namespace ferry::test {
+namespace {
+
+using testing::ElementsAre;
+
+class Scheduling : public testing::Test {
+ protected:
+  Scheduling() { start({}); }
+
+  void start(EngineOptions options) {
+    options.plugins = {"libferry-test-plugin.so"};
+    options.on_unseen_failure = [](const Status&) {};
+    engine = std::make_unique<Engine>(options);
+    manual = engine->extension<Manual>(engine->device(0));
+    cells = engine->allocate<int>(engine->device(0), column_major(64));
+    cell(0) = 42;
+  }
+
+  int& cell(std::int64_t i) const { return cells.data<int>()[i]; }
+  Event copy(std::int64_t from, std::int64_t to, const Events& after = {}, int priority = 0) const {
+    return engine->copy({.from = cells.slice({from, from + 1}),
+                         .to = cells.slice({to, to + 1}),
+                         .after = after,
+                         .priority = priority});
+  }
+  /// The cells written by the tasks that have reached the channel, once there are `count`.
+  std::vector<std::int64_t> accepted(std::size_t count = 0) const {
+    for (;; std::this_thread::yield()) {
+      const std::lock_guard guard(manual->mutex);
+      if (manual->accepted.size() < count) continue;
+      std::vector<std::int64_t> numbers;
+      for (const void* to : manual->accepted)
+        numbers.push_back(static_cast<const int*>(to) - &cell(0));
+      return numbers;
+    }
+  }
+
+  std::unique_ptr<Engine> engine;
+  Manual* manual = nullptr;
+  Buffer cells;
+};
+
+TEST_F(Scheduling, HigherPriorityGoesFirstAndEqualsKeepTheirOrder) {
+  manual->room = 0;
+  const Event all = Event::merge(
+      {copy(0, 1, {}, -1), copy(0, 2), copy(0, 3, {}, 5), copy(0, 4), copy(0, 5, {}, 1)});
+  EXPECT_FALSE(all.wait_for(std::chrono::milliseconds(20)));
+  manual->room = 1;
+  EXPECT_THAT(all.wait(), IsOk());
+  EXPECT_THAT(accepted(), ElementsAre(3, 5, 2, 4, 1));
+}
+
+TEST_F(Scheduling, RequestsThatArriveWhileTheChannelIsFullShareABatch) {
+  manual->room = 0;
+  std::vector<Event> events;
+  for (int i = 1; i <= 50; ++i) events.push_back(copy(0, i));
+  manual->room = 1000;
+  EXPECT_THAT(Event::merge(events).wait(), IsOk());
+  EXPECT_THAT(manual->batches, ElementsAre(50));
+}
+
+TEST_F(Scheduling, ChainReachesAnInOrderChannelBeforeItsFirstLinkEnds) {
+  manual->running = false;
+  const Event last = copy(2, 3, {copy(1, 2, {copy(0, 1)})});
+  EXPECT_THAT(accepted(3), ElementsAre(1, 2, 3));
+  EXPECT_FALSE(last.done());
+  manual->running = true;
+  EXPECT_THAT(last.wait(), IsOk());
+  EXPECT_EQ(cell(3), 42);
+}
+
+TEST_F(Scheduling, WorkQueuedBehindAFailureDoesNotRun) {
+  // With room for one, the followers are still in the lane when the failure comes back.
+  for (const std::size_t room : {1, 1000}) {
+    manual->room = 0;
+    manual->poisoned = &cell(1);
+    const Event first = copy(0, 1);
+    const Event last = copy(0, 3, {copy(0, 2, {first})});
+    const Event unrelated = copy(4, 5, {copy(0, 4)});
+    manual->room = room;
+    EXPECT_THAT(last.wait(), FailsWith(Code::device_error, "a precondition failed: poisoned"));
+    EXPECT_TRUE(first.wait().destination_unspecified());
+    EXPECT_EQ(cell(2) + cell(3), 0);
+    EXPECT_THAT(unrelated.wait(), IsOk());
+    EXPECT_EQ(std::exchange(cell(5), 0), 42);
+  }
+}
+
+TEST_F(Scheduling, CancelledWorkAndItsDependantsDoNotRun) {
+  manual->room = 0;
+  UserEvent never;
+  const Event queued = copy(0, 1);
+  const Event follower = copy(0, 2, {queued});
+  const Event held_up = copy(0, 3, {never});
+  const Event other = copy(0, 4);
+  queued.cancel();
+  held_up.cancel();
+  EXPECT_THAT(*held_up.poll(), FailsWith(Code::cancelled, "cancelled"));
+  manual->room = 1000;
+  EXPECT_THAT(follower.wait(), FailsWith(Code::cancelled, "a precondition failed"));
+  EXPECT_FALSE(queued.wait().destination_unspecified());
+  EXPECT_THAT(other.wait(), IsOk());
+  never.trigger();
+  EXPECT_THAT(accepted(), ElementsAre(4));
+}
+
+TEST_F(Scheduling, FullEngineRefusesAtOnceAndTellsWhenThereIsRoom) {
+  start({.max_in_flight = 2});
+  manual->running = false;
+  const Event both = Event::merge({copy(0, 1), copy(0, 2)});
+  EXPECT_THAT(*copy(0, 3).poll(), FailsWith(Code::busy, "2 transfers are in flight"));
+  const Event room = engine->room();
+  EXPECT_FALSE(room.done());
+  manual->running = true;
+  EXPECT_THAT(room.wait(), IsOk());
+  EXPECT_THAT(copy(0, 3).wait(), IsOk());
+}
+
+TEST_F(Scheduling, ShutdownCompletesEveryEventOnce) {
+  manual->room = 0;
+  UserEvent never;
+  const std::array events{copy(0, 1), copy(0, 2, {never})};
+  std::atomic<int> calls = 0;
+  for (const Event& event : events) event.then([&](const Status&) { ++calls; });
+  engine.reset();
+  EXPECT_EQ(calls, 2);
+  for (const Event& event : events)
+    EXPECT_THAT(*event.poll(), FailsWith(Code::cancelled, "shut down"));
+  never.trigger();
+  EXPECT_EQ(cell(1) + cell(2), 0);
+}
+
+TEST_F(Scheduling, DroppedBufferLivesUntilItsTransferEnds) {
+  UserEvent gate;
+  Buffer spare = engine->allocate<int>(engine->device(0), column_major(64));
+  const View stale = spare;
+  const Event event = engine->copy({.from = spare, .to = cells, .after = {gate}});
+  spare = {};
+  EXPECT_EQ(manual->allocations, 2);
+  gate.trigger();
+  EXPECT_THAT(event.wait(), IsOk());
+  EXPECT_EQ(manual->allocations, 1);
+  EXPECT_THAT(engine->copy({.from = stale, .to = cells}).wait(),
+              FailsWith(Code::invalid_argument, "`from` is a view of a buffer that was destroyed"));
+}
+
+TEST_F(Scheduling, StagedSourceIsFreeBeforeTheTransferEnds) {
+  manual->running = false;
+  std::vector<int> values(128);
+  std::iota(values.begin(), values.end(), 0);
+  const Event event = engine->copy(
+      {.from = view(values.data(), Layout::strided(Box::of({64}), 4, {8})), .to = cells});
+  EXPECT_THAT(event.source_free().wait(), IsOk());
+  EXPECT_FALSE(event.done());
+  std::ranges::fill(values, -1);
+  manual->running = true;
+  EXPECT_THAT(event.wait(), IsOk());
+  EXPECT_EQ(cell(63), 126);
+}
+
+TEST_F(Scheduling, CallbackOnTheChannelsOnlyWorkerMayWaitForIt) {
+  manual->running = false;
+  UserEvent finished;
+  copy(0, 1).then([&](const Status&) { finished.trigger(copy(1, 2).wait()); });
+  manual->running = true;
+  EXPECT_THAT(finished.event().wait(), IsOk());
+  EXPECT_EQ(cell(2), 42);
+}
+
+TEST_F(Scheduling, CallbackMayDestroyTheEngine) {
+  manual->running = false;
+  auto finished = std::make_shared<UserEvent>();
+  copy(0, 1).then([this, finished](const Status& status) {
+    engine.reset();
+    finished->trigger(status);
+  });
+  manual->running = true;
+  EXPECT_THAT(finished->event().wait(), IsOk());
+}
+
+TEST_F(Scheduling, ThreadsSubmitChainsAndCancelAtOnce) {
+  std::vector<std::jthread> threads;
+  std::atomic<int> completed = 0;
+  for (int t = 0; t < 4; ++t) {
+    threads.emplace_back([&, first = 8 * t + 1] {
+      for (int round = 1; round <= 300; ++round) {
+        cell(first) = round;
+        std::vector<Event> links{Event()};
+        for (int i = 0; i < 5; ++i) links.push_back(copy(first + i, first + i + 1, {links.back()}));
+        if (round % 3 == 0) links[static_cast<std::size_t>(round % 5) + 1].cancel();
+        const bool ok = links.back().wait().ok();
+        EXPECT_TRUE(Event::merge(links).wait().ok() == ok && (ok || round % 3 == 0));
+        EXPECT_EQ(cell(first + 5) == round, ok);
+        ++completed;
+      }
+    });
+  }
+  threads.clear();
+  EXPECT_EQ(completed, 1200);
+}
+
+}  // namespace
+}  // namespace ferry::test
