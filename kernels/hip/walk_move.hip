@@ -31,15 +31,11 @@ struct MoveWords : Operation {
   }
 };
 
-/// Fetches the cache sectors that were just written in part, which is quicker than leaving them to
-/// be merged when they are evicted.
-template <class Offset, int Batch>
-__device__ __forceinline__ void prefetch_ends(const Slot (&slots)[Batch],
-                                              const Site<Offset> (&sites)[Batch]) {
-  each<Batch>([&](int k) {
-    if (slots[k].begin < slots[k].end && slots[k].shares_sector(sites[k]))
-      prefetch(slots[k].to + slots[k].begin);
-  });
+/// Fetches a cache sector that was just written in part, which is quicker than leaving it to be
+/// merged when it is evicted.
+template <class Offset>
+__device__ __forceinline__ void prefetch_end(const Slot& slot, const Site<Offset>& site) {
+  if (slot.begin < slot.end && slot.shares_sector(site)) prefetch(slot.to + slot.begin);
 }
 
 struct MoveSlots : Operation {
@@ -67,8 +63,10 @@ struct MoveSlots : Operation {
     with_width<8>(grain, [&](auto granule) {
       each<Batch>([&](int k) { words[k] = slots[k].template read_source<decltype(granule)>({}); });
     });
-    each<Batch>([&](int k) { slots[k].write_back(words[k]); });
-    if (prefetches) prefetch_ends(slots, sites);
+    each<Batch>([&](int k) {
+      slots[k].write_back(words[k]);
+      if (prefetches) prefetch_end(slots[k], sites[k]);
+    });
   }
 };
 
@@ -82,10 +80,16 @@ struct FillSlots : Operation {
 
   template <class Offset, int Batch>
   __device__ __forceinline__ void operator()(const Site<Offset> (&sites)[Batch]) const {
-    Slot slots[Batch];
-    each<Batch>([&](int k) { slots[k] = Slot::of(sites[k]); });
-    each<Batch>([&](int k) { slots[k].write_back(constant); });
-    if (prefetches) prefetch_ends(slots, sites);
+    each<Batch>([&](int k) {
+      const Slot slot = Slot::of(sites[k]);
+      // Whole words leave the cache first, to make room for the sectors that wait for their rest.
+      if (prefetches && slot.end - slot.begin == kWordBytes) {
+        write_once(slot.to, constant);
+      } else {
+        slot.write_back(constant);
+      }
+      if (prefetches) prefetch_end(slot, sites[k]);
+    });
   }
 };
 

@@ -1,6 +1,7 @@
 // Built-in reductions that need no atomics.
 
 #include "kernels/hip/walk/arithmetic.h"
+#include "kernels/hip/walk/bundle.h"
 #include "kernels/hip/walk/operations.h"
 #include "kernels/hip/walk/walk.h"
 
@@ -77,6 +78,11 @@ void reduce_exclusively(Launcher& launcher, const Job& job, const ReductionTable
   } else {
     run(launcher, route, ReduceValues{{}, job.pattern, arithmetic});
   }
+}
+
+void reduce_bundle_exclusively(Launcher& launcher, std::span<const Job> jobs,
+                               const ReductionTable& table) {
+  run_bundled(launcher, jobs, ReduceValues{{}, jobs[0].pattern, Arithmetic::of(table)});
 }
 
 }  // namespace ferry::hip::walk

@@ -6,6 +6,7 @@
 
 #include "ferry/device/atomic.h"
 #include "kernels/hip/walk/arithmetic.h"
+#include "kernels/hip/walk/bundle.h"
 #include "kernels/hip/walk/operations.h"
 #include "kernels/hip/walk/tuning.h"
 #include "kernels/hip/walk/walk.h"
@@ -274,6 +275,13 @@ void reduce_atomically(Launcher& launcher, const Job& job, const ReductionTable&
   Route route = by_words(job, width);
   fit_to_cache(launcher, route);
   if (!reduce_privately(launcher, route, reduce)) run(launcher, route, reduce);
+}
+
+void reduce_bundle_atomically(Launcher& launcher, std::span<const Job> jobs,
+                              const ReductionTable& table) {
+  const Arithmetic arithmetic = Arithmetic::of(table);
+  const Updater update{arithmetic, native_of(arithmetic), arithmetic.size};
+  run_bundled(launcher, jobs, ReduceAtomically{{}, update, jobs[0].pattern, neutral_of(table)});
 }
 
 }  // namespace ferry::hip::walk

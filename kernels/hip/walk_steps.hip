@@ -1,7 +1,13 @@
 // The entry points of the steps that go through the walker.
 
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+#include <vector>
+
 #include "kernels/hip/kernels.h"
 #include "kernels/hip/walk/operations.h"
+#include "kernels/hip/walk/tuning.h"
 
 namespace ferry::hip {
 namespace {
@@ -21,6 +27,36 @@ void store(Launcher& launcher, const Task& task) {
   }
 }
 
+/// Whether a job of a built-in reduction is small and plain enough to share a launch with `first`.
+bool is_bundlable(const walk::Job& job, const walk::Job& first, std::int64_t size) {
+  if (job.points->boxes || job.is_indirect() || job.grain() < size ||
+      job.axes.size() > walk::kMostBundledLoops || job.constant != first.constant ||
+      std::memcmp(&job.pattern, &first.pattern, sizeof job.pattern) != 0) {
+    return false;
+  }
+  std::int64_t values = 1;
+  for (const Axis& axis : job.axes) {
+    // A destination that is reached many times needs a private copy.
+    if (axis.to == 0 || std::max(std::abs(axis.from), axis.to) >= walk::kNarrowLimit / axis.extent)
+      return false;
+    values *= axis.extent;
+  }
+  return values <= walk::kTuning.bundled_values;
+}
+
+/// Runs the jobs that can share launches, and removes them.
+void reduce_bundlable(Launcher& launcher, std::vector<walk::Job>& jobs, const ReductionTable& table,
+                      bool contended) {
+  const walk::Job first = jobs.front();
+  const auto small = std::partition(jobs.begin(), jobs.end(), [&](const walk::Job& job) {
+    return !is_bundlable(job, first, table.to_size);
+  });
+  if (jobs.end() - small < 2) return;
+  const auto reduce = contended ? walk::reduce_bundle_atomically : walk::reduce_bundle_exclusively;
+  reduce(launcher, {small, jobs.end()}, table);
+  jobs.erase(small, jobs.end());
+}
+
 }  // namespace
 
 void launch_sparse(Launcher& launcher, const Task& task) { store(launcher, task); }
@@ -30,7 +66,9 @@ void launch_indirect(Launcher& launcher, const Task& task) { store(launcher, tas
 void launch_reduction(Launcher& launcher, const Task& task) {
   const ReductionTable& table = *task.step->reduction;
   const bool contended = task.step->shared || task.step->repeats;
-  for (walk::Job& job : walk::jobs_of(launcher, task)) {
+  std::vector<walk::Job> jobs = walk::jobs_of(launcher, task);
+  if (table.built_in && jobs.size() > 1) reduce_bundlable(launcher, jobs, table, contended);
+  for (walk::Job& job : jobs) {
     if (job.run == 0) {
       walk::move(launcher, walk::by_points(job));
     } else if (!table.built_in) {

@@ -5,7 +5,9 @@
 #include <bit>
 #include <cstring>
 #include <limits>
+#include <numeric>
 
+#include "kernels/hip/kernels.h"
 #include "tests/device/walk_case.h"
 
 namespace ferry::testing {
@@ -65,17 +67,21 @@ class WalkOnDevice : public ::testing::Test {
   /// A scatter of 4-byte values into a row of `length`.
   static WalkCase scatter_of(const std::vector<std::int32_t>& indices, std::int64_t length) {
     const Patch patch{Box::of({length}), {kDestination}, {4}};
-    const Lookup lookup{.index = {kScatterIndices},
-                        .scalar = Scalar::int32,
-                        .walk = {4},
-                        .target = std::make_shared<Target>(Target{1, {patch}})};
+    Indirect scatter;
+    scatter.points.count = std::ssize(indices);
+    scatter.nest.element = scatter.nest.from_walk.per_point = 4;
+    Lookup& lookup = scatter.scatter.emplace();
+    lookup.index = {kScatterIndices};
+    lookup.scalar = Scalar::int32;
+    lookup.walk.per_point = 4;
+    lookup.target = std::make_shared<Target>(Target{1, {patch}});
     std::vector<std::int32_t> values(indices.size());
     for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<std::int32_t>(i + 1);
-    return {.step = {.shape = Indirect{.points = {std::ssize(indices)},
-                                       .nest = {.element = 4, .from_walk = {4}},
-                                       .scatter = lookup},
-                     .repeats = true},
-            .slots = {bytes_of(values), Bytes(4 * length), {}, bytes_of(indices)}};
+    WalkCase test;
+    test.step.shape = scatter;
+    test.step.repeats = true;
+    test.slots = {bytes_of(values), Bytes(4 * length), {}, bytes_of(indices)};
+    return test;
   }
 
   TestLauncher launcher_{{.multiprocessors = 2, .l2_bytes = 1 << 20}};
@@ -114,6 +120,41 @@ TEST_F(WalkOnDevice, TransposedReductionIsOneLaunch) {
   test.step = {.shape = Transpose{{nest}}, .reduction = test.reduction.table};
   expect_reference_result(test, launcher_);
   EXPECT_EQ(launcher_.launches(), 1);
+}
+
+TEST_F(WalkOnDevice, SmallReducingNestsShareLaunches) {
+  constexpr std::int64_t kNests = 40;
+  constexpr std::int64_t kRoom = 1000;
+  std::vector<std::int32_t> values(kNests * kRoom);
+  std::iota(values.begin(), values.end(), 1);
+  std::vector<std::int32_t> expected = values;
+  Pairs pairs;
+  for (std::int64_t number = 0; number < kNests; ++number) {
+    // Rows of 20 values, of which a part takes the source's in reverse.
+    const std::int64_t first = number * kRoom;
+    const std::int64_t length = 2 + number % 17;
+    const std::int64_t rows = 2 + number;
+    pairs.nests.push_back({{kSource, 4 * (first + 19)},
+                           {kDestination, 4 * first},
+                           4,
+                           {{length, -4, 4}, {rows, 80, 80}}});
+    for (std::int64_t i = 0; i < length * rows; ++i) {
+      const std::int64_t row = first + i / length * 20;
+      expected[row + i % length] += values[row + 19 - i % length];
+    }
+  }
+  for (const bool shared : {false, true}) {
+    const DeviceBytes from(values);
+    const DeviceBytes to(values);
+    const std::array bases{from.data(), to.data()};
+    const Step step{.shape = pairs,
+                    .reduction = built_in_reduction(Operator::sum, Scalar::int32).table,
+                    .shared = shared};
+    hip::launch_reduction(launcher_, {.step = &step, .bases = bases.data()});
+    check(hipDeviceSynchronize());
+    EXPECT_EQ(to.read<std::int32_t>(), expected);
+  }
+  EXPECT_EQ(launcher_.launches(), 4);
 }
 
 TEST_F(WalkOnDevice, FewRepeatedIndicesNeedLittleScratch) {

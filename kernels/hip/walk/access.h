@@ -64,6 +64,14 @@ __device__ __forceinline__ T read(Address address, [[maybe_unused]] bool once) {
   return read<T>(address);
 }
 
+__device__ __forceinline__ void write_once(Address address, const Word& word) {
+#ifdef __CUDA_ARCH__
+  __stcs(reinterpret_cast<uint4*>(address), __builtin_bit_cast(uint4, word));
+#else
+  write(address, word);
+#endif
+}
+
 /// Starts to bring a byte's line into the L2 cache.
 __device__ __forceinline__ void prefetch([[maybe_unused]] Address address) {
 #ifdef __CUDA_ARCH__

@@ -3,6 +3,7 @@
 // The operations that steps are built from. Each takes one job, over all of its points.
 
 #include <cstdint>
+#include <span>
 
 #include "ferry/reduction.h"
 #include "kernels/hip/launcher.h"
@@ -22,6 +23,11 @@ void reduce_exclusively(Launcher& launcher, const Job& job, const ReductionTable
 /// Any built-in reduction. Without `contended`, it takes no locks.
 void reduce_atomically(Launcher& launcher, const Job& job, const ReductionTable& table,
                        bool contended);
+/// The same two for many small jobs with aligned values and one constant, if any.
+void reduce_bundle_exclusively(Launcher& launcher, std::span<const Job> jobs,
+                               const ReductionTable& table);
+void reduce_bundle_atomically(Launcher& launcher, std::span<const Job> jobs,
+                              const ReductionTable& table);
 void reduce_by_user(Launcher& launcher, const Job& job, const ReductionTable& table,
                     bool contended);
 

@@ -42,6 +42,8 @@ struct Tuning {
   /// A block reduces into a private copy of the destination if it has this many values for each.
   /// A sum into 256 cells is 15 times as quick that way.
   std::int64_t values_per_private_cell = 4;
+  /// Nests of up to this many values share a launch, which costs as much as reducing them.
+  std::int64_t bundled_values = std::int64_t{1} << 17;
   /// Address pairs in one round of a user's reduction.
   std::int64_t pairs_per_round = std::int64_t{1} << 20;
 };

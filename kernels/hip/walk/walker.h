@@ -22,6 +22,9 @@ using Address = std::uintptr_t;
 /// The L2 cache's unit of allocation. Writes of less make it read the rest from memory.
 inline constexpr int kSectorBytes = 32;
 
+/// Loops of a nest that shares its launch with others.
+inline constexpr std::size_t kMostBundledLoops = 4;
+
 /// Counts and offsets under this fit 32 bits, with room for the ragged ends of runs and tiles.
 inline constexpr std::int64_t kNarrowLimit = (std::int64_t{1} << 31) - (1 << 20);
 
