@@ -5,8 +5,6 @@
 #ifdef FERRY_HIP_ON_CUDA
 #include <cuda.h>
 #include <dlfcn.h>
-
-#include <array>
 #endif
 
 namespace ferry::hip {
@@ -154,6 +152,25 @@ void* allocate_pinned(std::size_t size) {
   check(hipHostMalloc(&address, size, kFlags),
         ("allocate " + std::to_string(size) + " bytes of pinned memory").c_str());
   return address;
+}
+
+void StreamStock::add(bool urgent, std::size_t count) {
+  const std::lock_guard lock(mutex_);
+  for (; count > 0; --count) by_urgency_[urgent ? 1 : 0].push_back(make_stream(urgent));
+}
+
+OwnedStream StreamStock::take(bool urgent) {
+  const std::lock_guard lock(mutex_);
+  std::vector<OwnedStream>& spare = by_urgency_[urgent ? 1 : 0];
+  if (spare.empty()) return make_stream(urgent);
+  OwnedStream stream = std::move(spare.back());
+  spare.pop_back();
+  return stream;
+}
+
+void StreamStock::clear() {
+  const std::lock_guard lock(mutex_);
+  by_urgency_ = {};
 }
 
 }  // namespace ferry::hip

@@ -2,11 +2,14 @@
 
 // Errors, handles, and the few things that AMD's and NVIDIA's runtimes do differently.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <type_traits>
+#include <vector>
 
 #include "ferry/device/hip.h"
 #include "ferry/status.h"
@@ -81,5 +84,19 @@ OwnedEvent make_event();
 void* allocate_on_device(std::size_t size);
 /// Every device reaches it, at the same address.
 void* allocate_pinned(std::size_t size);
+
+/// Streams that were made ahead of need, because making one may wait for the whole device. It is
+/// thread-safe, and its device must be current.
+class StreamStock {
+ public:
+  void add(bool urgent, std::size_t count);
+  /// One from the stock, or else a new one.
+  OwnedStream take(bool urgent);
+  void clear();
+
+ private:
+  std::mutex mutex_;
+  std::array<std::vector<OwnedStream>, 2> by_urgency_;
+};
 
 }  // namespace ferry::hip
