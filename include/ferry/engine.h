@@ -46,6 +46,9 @@ class Engine {
   Event reduce(const Transfer& transfer);
   /// Completes when a submit would not be refused as `busy`.
   Event room();
+  /// Moves data for about 100 microseconds at most, runs the callbacks that fall due, and says
+  /// whether to call again. After false, `EngineOptions::wake` tells when.
+  bool progress();
 
   /// Checks and plans transfers now, to post them many times. Their `after` lists must be empty.
   /// Throws `Error` where `submit` would refuse.

@@ -6,9 +6,17 @@
 #include <string>
 #include <vector>
 
+#include "ferry/memory.h"
 #include "ferry/status.h"
 
 namespace ferry {
+
+/// Where staging and snapshots come from. Both calls must be thread-safe, and not call the engine.
+struct ScratchAllocator {
+  /// `size` bytes in that memory, aligned to 256. It fails by throwing, or by giving null.
+  std::function<void*(const MemoryInfo& memory, std::size_t size)> allocate{};
+  std::function<void(const MemoryInfo& memory, void* address, std::size_t size)> free{};
+};
 
 struct EngineOptions {
   /// The CPUs that host workers run on, one each, by the system's numbers. By default, one worker
@@ -26,9 +34,17 @@ struct EngineOptions {
   /// The most that each memory holds at once in snapshots: copies of sources that overlap their
   /// destination, and of index arrays. A transfer that needs more by itself is refused.
   std::size_t snapshot_bytes = std::size_t{4} << 30;
+  /// By default, the plugin that owns each memory.
+  ScratchAllocator scratch{};
   /// With this many transfers in flight, a further one fails at once as `busy`.
   std::size_t max_in_flight = std::size_t{4} << 20;
 
+  /// If set, the engine starts no threads. It calls this, from any thread, when there is work for
+  /// one more thread to call `Engine::progress`. It must not call the engine or throw.
+  std::function<void()> wake{};
+  /// If set, it is handed each callback whose event completes later than `then` was called, to run
+  /// where it likes. Otherwise the thread that completes the event runs it.
+  std::function<void(std::function<void()>)> run_callback{};
   /// Told of a failure that nobody looked at, and of an exception that leaves a callback. By
   /// default it prints to standard error.
   std::function<void(const Status&)> on_unseen_failure{};

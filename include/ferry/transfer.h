@@ -1,7 +1,9 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
+#include <string>
 
 #include "ferry/domain.h"
 #include "ferry/event.h"
@@ -23,6 +25,19 @@ struct LateRange {
   View count{};
   View from_offset{};  ///< From the lower corner of the source, or of its index array.
   View to_offset{};
+};
+
+/// What became of one transfer. Read it once the event has completed. A moment that the transfer
+/// never reached is left at zero.
+struct Profile {
+  using Time = std::chrono::steady_clock::time_point;
+
+  Time submitted{};
+  Time ready{};    ///< Its preconditions had succeeded.
+  Time started{};  ///< A channel took its first step.
+  Time done{};
+  std::int64_t bytes = 0;
+  std::string route{};  ///< The memories that its data passed through: "host > pinned > device0".
 };
 
 /// Describes a copy, a fill or a reduction. Name its members: `{.from = a, .to = b}`. It may be
@@ -57,6 +72,8 @@ struct Transfer {
   /// Moves only this range. The sides' extents are the capacity, and need not be equal; a range
   /// past either fails the transfer with no byte moved. Not with a `domain`.
   std::shared_ptr<const LateRange> late{};
+  /// If set, it is filled in. Such a transfer always waits for its preconditions on the host.
+  std::shared_ptr<Profile> profile{};
 };
 
 /// For `Transfer::late`.

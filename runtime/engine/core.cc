@@ -12,6 +12,9 @@ EngineOptions checked(EngineOptions options) {
   if (options.staging_bytes < kLeastStaging) {
     refuse("`staging_bytes` is ", options.staging_bytes, ", but must be at least ", kLeastStaging);
   }
+  if (!options.scratch.allocate != !options.scratch.free) {
+    refuse("`scratch` needs both `allocate` and `free`, or neither");
+  }
   if (options.max_in_flight == 0) refuse("`max_in_flight` must be at least 1");
   options.staging_bytes = std::min<std::size_t>(options.staging_bytes, kMaxBytes);
   options.snapshot_bytes = std::min<std::size_t>(options.snapshot_bytes, kMaxBytes);
@@ -42,10 +45,17 @@ std::shared_ptr<const Plan> Core::plan(const Request& request) {
 }
 
 Event Core::submit(const Transfer& transfer, const Selection* selection) {
+  Profile* profile = transfer.profile.get();
+  if (profile != nullptr && selection == nullptr) *profile = {.submitted = Clock::now()};
   Binding binding(transfer, selection);
   Operands operands(binding.slots, catalog_.memories.size());
-  return Job::submit(*scheduler_, plan(binding, operands), operands, transfer.after,
-                     transfer.priority, origin());
+  std::shared_ptr<const Plan> found = plan(binding, operands);
+  if (profile != nullptr) {
+    profile->bytes = found->bytes;
+    profile->route = route_text(*found, catalog_);
+  }
+  return Job::submit(*scheduler_, std::move(found), operands,
+                     {transfer.after, transfer.priority, transfer.profile, origin()});
 }
 
 }  // namespace ferry::runtime

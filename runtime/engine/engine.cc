@@ -48,6 +48,11 @@ Event Engine::reduce(const Transfer& transfer) { return submit_as(*core_, Kind::
 
 Event Engine::room() { return core_->scheduler().admission().room(core_->origin()); }
 
+bool Engine::progress() {
+  // A callback may destroy the engine.
+  return std::shared_ptr(core_)->scheduler().progress();
+}
+
 std::string Engine::explain(const Transfer& transfer) {
   if (transfer.late) refuse("a transfer with `late` has no plan until its count is known");
   Binding binding(transfer);

@@ -113,6 +113,7 @@ class LateTransfer final : public EventState {
 }  // namespace
 
 Event submit_late(Core& core, const Transfer& transfer) {
+  if (transfer.profile) *transfer.profile = {.submitted = Clock::now()};
   // Whatever is wrong with an empty range is wrong with every range.
   const Selection nothing;
   Binding binding(transfer, &nothing);

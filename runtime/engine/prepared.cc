@@ -92,8 +92,9 @@ Prepared Engine::prepare(const std::vector<Transfer>& transfers) {
   auto group = std::make_shared<PreparedGroup>();
   group->core = core_;
   for (const Transfer& transfer : transfers) {
-    if (!transfer.after.empty() || transfer.late) {
-      refuse("a prepared transfer has no `after`, which goes in the Post, and no `late`");
+    if (!transfer.after.empty() || transfer.late || transfer.profile) {
+      refuse(
+          "a prepared transfer has no `after`, which goes in the Post, and no `late` or `profile`");
     }
     group->members.emplace_back(*core_, transfer);
   }
@@ -112,13 +113,15 @@ Event Engine::post(const Prepared& prepared, const Post& post) {
     // All are checked before any starts, so that a refusal moves nothing.
     detail::InlineVector<Launch, 1> launches;
     launches.reserve(group->members.size());
-    for (const auto& member : group->members) launches.push_back(rebased(*core_, member, post.rebase));
+    for (const auto& member : group->members)
+      launches.push_back(rebased(*core_, member, post.rebase));
 
     Events events;
     for (std::size_t i = 0; i < launches.size(); ++i) {
+      const Transfer& transfer = group->members[i].transfer;
       events.push_back(core_->guarded([&] {
         return Job::submit(core_->scheduler(), std::move(launches[i].plan), launches[i].operands,
-                           post.after, group->members[i].transfer.priority, core_->origin());
+                           {post.after, transfer.priority, transfer.profile, core_->origin()});
       }));
     }
     return events.empty() ? Event::merge(post.after) : group_of(events);

@@ -103,6 +103,11 @@ std::optional<Status> Event::wait_for(std::chrono::nanoseconds timeout) const {
 }
 
 void Event::then(std::function<void(const Status&)> callback) const {
+  if (!done() && state_->origin() && state_->origin()->run_callback) {
+    callback = [origin = state_->origin(), inner = std::move(callback)](const Status& status) {
+      origin->run_callback([inner, status] { inner(status); });
+    };
+  }
   when_done(*this, std::move(callback), Action::Kind::callback);
 }
 

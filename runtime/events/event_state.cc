@@ -83,12 +83,13 @@ void EventState::listen(Action* action) {
 }
 
 bool EventState::wait_until(Clock::time_point deadline) {
-  // A worker that waits within a callback may be the only one that polls its channel.
-  constexpr std::chrono::microseconds kWorkerNap{200};
+  constexpr std::chrono::microseconds kNap{200};
   if (done()) return true;
   const Agenda agenda;
   const std::shared_ptr<Helpable> scheduler = origin_ ? origin_->scheduler.lock() : nullptr;
   Helpable* employer = Helpable::employer();
+  // Nobody else may poll: this is a worker waiting within a callback, or there are no workers.
+  const bool only_naps = employer != nullptr || (scheduler && !scheduler->has_workers());
   while (true) {
     Agenda::run_all();
     if (scheduler) scheduler->help(*this, deadline);
@@ -104,8 +105,7 @@ bool EventState::wait_until(Clock::time_point deadline) {
       wake_sleepers(sleepers_);
       return true;
     }
-    sleep_while(sleepers_, 1,
-                employer != nullptr ? std::min(deadline, now + kWorkerNap) : deadline);
+    sleep_while(sleepers_, 1, only_naps ? std::min(deadline, now + kNap) : deadline);
   }
 }
 

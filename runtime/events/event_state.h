@@ -21,6 +21,9 @@ class Helpable {
   /// has been nothing to do for a while.
   virtual void help(const EventState& event, Clock::time_point deadline) = 0;
 
+  /// Whether work goes on while a waiting thread sleeps.
+  virtual bool has_workers() const = 0;
+
   /// What the current thread is a worker of, if anything.
   static Helpable*& employer();
 
@@ -32,6 +35,7 @@ class Helpable {
 struct Origin {
   std::weak_ptr<Helpable> scheduler;
   std::function<void(const Status&)> on_unseen_failure;
+  std::function<void(std::function<void()>)> run_callback;
 };
 
 /// The shared state of an event. It starts with one reference.

@@ -76,6 +76,21 @@ Plugin& Machine::owner(Memory memory) const {
   return *owners_[memory.id];
 }
 
+void* Machine::allocate_scratch(Memory memory, std::size_t size) const {
+  if (!options_.scratch.allocate) return owner(memory).allocate(memory, size);
+  void* address = options_.scratch.allocate(memories_[memory.id], size);
+  if (address == nullptr) {
+    refuse<Code::out_of_memory>("`scratch` gave no ", size, " bytes of ",
+                                memories_[memory.id].name);
+  }
+  return address;
+}
+
+void Machine::free_scratch(Memory memory, void* address, std::size_t size) const {
+  options_.scratch.free ? options_.scratch.free(memories_[memory.id], address, size)
+                        : owner(memory).free(memory, address, size);
+}
+
 std::vector<std::unique_ptr<Channel>> Machine::make_channels() {
   std::vector<std::unique_ptr<Channel>> channels;
   for (const auto& plugin : plugins_) {

@@ -90,6 +90,14 @@ const Points& points_of(const Step& step) {
       step.shape);
 }
 
+std::string route_text(const Plan& plan, const Catalog& catalog) {
+  if (plan.legs.empty()) return {};
+  const std::vector<Stage>& stages = plan.legs.back().stages;
+  std::string route = catalog[stages[0].steps[0].step.from].name;
+  for (const Stage& stage : stages) route += " > " + catalog[stage.steps[0].step.to].name;
+  return route;
+}
+
 std::string to_text(const Plan& plan, const Catalog& catalog) {
   std::ostringstream out;
   out << plan.bytes << " B in " << plan.legs.size() << (plan.legs.size() == 1 ? " leg" : " legs");

@@ -74,6 +74,8 @@ struct Plan {
 };
 
 std::string to_text(const Plan& plan, const Catalog& catalog);
+/// The memories that the data passes through, by the plan's last leg.
+std::string route_text(const Plan& plan, const Catalog& catalog);
 
 /// The nests of any step.
 std::span<const Nest> nests_of(const Step& step);

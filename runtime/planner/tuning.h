@@ -21,7 +21,7 @@ struct PlannerTuning {
   std::int64_t always_direct_bytes = std::int64_t{64} << 10;
   /// A staged transfer goes in about this many chunks, within these sizes.
   std::int64_t chunks = 8;
-  std::int64_t smallest_chunk_bytes = std::int64_t{256} << 10;
+  std::int64_t smallest_chunk_bytes = std::int64_t{512} << 10;
   std::int64_t largest_chunk_bytes = std::int64_t{4} << 20;
   /// What it costs to pass a chunk from one hop to the next.
   double handoff_microseconds = 5;

@@ -67,7 +67,9 @@ Cpus Crew::cpus() const {
 Activity Crew::drive() {
   Activity most = Activity::idle;
   for (Lane* lane : lanes_) most = std::max(most, lane->drive());
-  if (most == Activity::spare && alert_.load(std::memory_order_relaxed) < size()) {
+  if (most == Activity::spare && embedder_ != nullptr) {
+    (*embedder_)();
+  } else if (most == Activity::spare && alert_.load(std::memory_order_relaxed) < size()) {
     wanted_.store(size());
     spared_.store(nullptr);
     recruit(nullptr);
@@ -76,9 +78,20 @@ Activity Crew::drive() {
   return most;
 }
 
+bool Crew::take_turn() {
+  if (drive() != Activity::idle) return true;
+  embedder_away_.store(true);
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  return drive() != Activity::idle;
+}
+
 void Crew::wake(std::size_t wanted) {
   // Pairs with the fence in `sleep`: either this sees the sleeper, or the sleeper sees the work.
   std::atomic_thread_fence(std::memory_order_seq_cst);
+  if (embedder_ != nullptr) {
+    if (embedder_away_.load() && embedder_away_.exchange(false)) (*embedder_)();
+    return;
+  }
   const bool spare_caller = size() > 1 && Helpable::employer() == nullptr;
   wanted = std::clamp<std::size_t>(wanted, 1, size());
   if (spare_caller && wanted > 1) --wanted;

@@ -35,6 +35,10 @@ class Crew {
 
   /// Each worker holds `employer` until it ends.
   void start(const Topology& topology, const std::shared_ptr<Helpable>& employer);
+  /// In place of `start`: the embedder's threads do the work, and `wake` calls for one.
+  void lend_to(const std::function<void()>& wake) { embedder_ = &wake; }
+  /// Drives once for such a thread, and says whether to go on. If not, new work calls for one.
+  bool take_turn();
   /// Ends the workers. One of them may be the caller.
   void stop();
 
@@ -66,6 +70,8 @@ class Crew {
   std::vector<Lane*> lanes_;
   std::deque<Worker> workers_;
   std::vector<Worker*> worker_by_cpu_;
+  const std::function<void()>* embedder_ = nullptr;
+  std::atomic<bool> embedder_away_ = true;
   std::atomic<bool> stopping_ = false;
   /// Workers that are neither asleep nor in a callback.
   alignas(kCacheLine) std::atomic<std::size_t> alert_ = 0;

@@ -31,27 +31,26 @@ Status cancellation(bool begun) {
 }
 
 Event Job::submit(Scheduler& scheduler, std::shared_ptr<const Plan>&& plan, Operands& operands,
-                  std::span<const Event> after, int priority,
-                  const std::shared_ptr<const Origin>& origin) {
-  const bool ready = std::ranges::all_of(after, succeeded);
-  if (ready && !scheduler.admission().closed()) {
+                  const Terms& terms) {
+  const bool ready = std::ranges::all_of(terms.after, succeeded);
+  if (ready && !terms.profile && !scheduler.admission().closed()) {
     if (plan->legs.empty()) return {};
     if (const PlannedStep* only = plan->only_step) {
       Task task{.step = &only->step, .bases = operands.addresses.data()};
       if (scheduler.run_at_once(*only, task)) {
-        return task.status.ok() ? Event() : failed_event(after_writing(task.status), origin);
+        return task.status.ok() ? Event() : failed_event(after_writing(task.status), terms.origin);
       }
     }
   }
   const Agenda agenda;
-  std::unique_ptr<Job> made(new Job(scheduler, std::move(plan), operands, priority, origin));
+  std::unique_ptr<Job> made(new Job(scheduler, std::move(plan), operands, terms));
   scheduler.admission().enter();
   // One reference for the caller, one until the job finishes, and one for its preconditions.
   Job* job = made.release();
   job->start_with_references(ready ? 2 : 3);
   if (!ready) {
-    job->await(after);
-  } else if (const PlannedStep* only = job->plan_->only_step) {
+    job->await(terms.after);
+  } else if (const PlannedStep* only = job->plan_->only_step; only != nullptr && !terms.profile) {
     job->post(scheduler.lane(only->channel).setbacks());
   } else {
     job->start();
@@ -59,21 +58,23 @@ Event Job::submit(Scheduler& scheduler, std::shared_ptr<const Plan>&& plan, Oper
   return job->adopt();
 }
 
-Job::Job(Scheduler& scheduler, std::shared_ptr<const Plan>&& plan, Operands& operands, int priority,
-         const std::shared_ptr<const Origin>& origin)
-    : EventState(origin),
+Job::Job(Scheduler& scheduler, std::shared_ptr<const Plan>&& plan, Operands& operands,
+         const Terms& terms)
+    : EventState(terms.origin),
       scheduler_(scheduler),
       plan_(std::move(plan)),
       addresses_(std::move(operands.addresses)),
-      owners_(std::move(operands.owners)) {
-  work_.priority = priority;
+      owners_(std::move(operands.owners)),
+      profile_(terms.profile) {
+  work_.priority = terms.priority;
+  if (profile_) work_.started = &profile_->started;
   if (const PlannedStep* only = plan_->only_step) {
     work_.step = &only->step;
     work_.bases = addresses_.data();
     work_.owner = this;
     work_.cancelled = &cancelled_;
     const Lane& lane = scheduler.lane(only->channel);
-    if (lane.info().in_order && !lane.info().concurrent) lane_ = &lane;
+    if (lane.info().in_order && !lane.info().concurrent && !profile_) lane_ = &lane;
   }
 }
 
@@ -112,6 +113,7 @@ void Job::post(std::uint64_t setbacks) {
 void Job::start() {
   const PlannedStep* only = plan_->only_step;
   if (cancelled_.load() || scheduler_.admission().closed()) return finish(cancellation(false));
+  if (profile_) profile_->ready = profile_->started = Clock::now();
   if (plan_->legs.empty()) return finish({});
   if (only == nullptr) {
     voyage_ = std::make_unique<Voyage>(*this);
@@ -189,6 +191,7 @@ void Job::release_source() {
 
 void Job::finish(Status status) {
   const Event held = adopt();
+  if (profile_) profile_->done = Clock::now();
   plan_.reset();
   owners_.clear();
   release_source();

@@ -18,6 +18,14 @@ struct Follow {
   std::uint64_t setbacks = UINT64_MAX;
 };
 
+/// What the scheduler needs of a transfer, besides its plan and addresses.
+struct Terms {
+  std::span<const Event> after;
+  int priority = 0;
+  const std::shared_ptr<Profile>& profile;
+  const std::shared_ptr<const Origin>& origin;
+};
+
 /// An accepted transfer, and the state of its event.
 ///
 /// It normally starts once its preconditions have succeeded. But if they are all single steps that
@@ -26,8 +34,7 @@ class Job final : public EventState, private Preconditions::Owner, private Work:
  public:
   /// Runs or queues a plan. Throws `Error` if the engine is full or closed.
   static Event submit(Scheduler& scheduler, std::shared_ptr<const Plan>&& plan, Operands& operands,
-                      std::span<const Event> after, int priority,
-                      const std::shared_ptr<const Origin>& origin);
+                      const Terms& terms);
   ~Job() override;
 
   void cancel() override;
@@ -44,8 +51,8 @@ class Job final : public EventState, private Preconditions::Owner, private Work:
     started,    ///< Nothing else can start or finish it.
   };
 
-  Job(Scheduler& scheduler, std::shared_ptr<const Plan>&& plan, Operands& operands, int priority,
-      const std::shared_ptr<const Origin>& origin);
+  Job(Scheduler& scheduler, std::shared_ptr<const Plan>&& plan, Operands& operands,
+      const Terms& terms);
 
   void await(std::span<const Event> after);
   void start();
@@ -80,6 +87,7 @@ class Job final : public EventState, private Preconditions::Owner, private Work:
   Preconditions preconditions_;
   Admission::Entry entry_{this};
   std::unique_ptr<Voyage> voyage_;
+  std::shared_ptr<Profile> profile_;
 };
 
 /// The status of a transfer that was stopped, after it had begun to write or before.

@@ -55,6 +55,7 @@ void Lane::hand_over(Chain<Work>& queue, bool urgent) {
       work->fate = Work::Fate::overtaken;
     } else {
       bytes += work->step->bytes;
+      if (work->started != nullptr) *work->started = Clock::now();
     }
     (work->fate == Work::Fate::ran ? batch_ : dropped_).push_back(work);
   }
@@ -62,6 +63,18 @@ void Lane::hand_over(Chain<Work>& queue, bool urgent) {
   queued_.store(queued_.load(std::memory_order_relaxed) - batch_.size(), std::memory_order_relaxed);
   channel_->accept(batch_, urgent);
   batch_.clear();
+}
+
+void Lane::note_failures(std::span<Task* const> finished) {
+  for (Task* task : finished) {
+    if (task->status.ok()) continue;
+    set_back();
+    // The channel skipped it, but what failed may have nothing to do with it.
+    if (task->ordered && task->status.code() == Code::cancelled) {
+      task->status = {};
+      static_cast<Work*>(task)->fate = Work::Fate::overtaken;
+    }
+  }
 }
 
 Activity Lane::drive() {
@@ -73,8 +86,7 @@ Activity Lane::drive() {
     if (const std::unique_lock guard(lock_, std::try_to_lock); guard) {
       if (!info_.concurrent) {
         activity = channel_->progress(finished);
-        if (std::ranges::any_of(finished, [](Task* task) { return !task->status.ok(); }))
-          set_back();
+        note_failures(finished);
       }
       feed();
       queued_.store(queued_.load(std::memory_order_relaxed) - dropped_.size());

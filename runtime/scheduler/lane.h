@@ -8,6 +8,7 @@
 
 #include "ferry/channel/channel.h"
 #include "runtime/events/agenda.h"
+#include "runtime/events/futex.h"
 #include "runtime/events/spin_lock.h"
 
 namespace ferry::runtime {
@@ -34,6 +35,8 @@ struct Work : Task {
   Owner* owner = nullptr;
   const std::atomic<bool>* cancelled = nullptr;
   Work* next = nullptr;
+  /// If set, it gets the time at which the channel takes the work.
+  Clock::time_point* started = nullptr;
   /// For `ordered` work: `Lane::setbacks` before the work that it follows was posted.
   std::uint64_t setbacks = 0;
   int priority = 0;
@@ -63,6 +66,7 @@ class Lane {
  private:
   void feed();
   void hand_over(Chain<Work>& queue, bool urgent);
+  void note_failures(std::span<Task* const> finished);
   void set_back() { setbacks_.fetch_add(1, std::memory_order_release); }
 
   std::unique_ptr<Channel> channel_;

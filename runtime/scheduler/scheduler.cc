@@ -45,6 +45,10 @@ Scheduler::Scheduler(std::shared_ptr<Machine> machine)
 }
 
 void Scheduler::start() {
+  if (!has_workers()) {
+    for (Crew& crew : crews_) crew.lend_to(machine_->options().wake);
+    return;
+  }
   try {
     for (Crew& crew : crews_) crew.start(machine_->topology(), shared_from_this());
   } catch (const std::system_error& error) {
@@ -60,8 +64,8 @@ void Scheduler::stop() {
 }
 
 std::shared_ptr<const Origin> Scheduler::make_origin() {
-  return std::make_shared<const Origin>(
-      Origin{weak_from_this(), machine_->options().on_unseen_failure});
+  return std::make_shared<const Origin>(Origin{
+      weak_from_this(), machine_->options().on_unseen_failure, machine_->options().run_callback});
 }
 
 bool Scheduler::run_at_once(const PlannedStep& planned, Task& task) {
@@ -88,6 +92,13 @@ std::uint64_t Scheduler::commands(std::size_t channel) const {
     total += counter.value.load(std::memory_order_relaxed);
   }
   return total;
+}
+
+bool Scheduler::progress() {
+  const Agenda agenda;
+  bool more = false;
+  for (Crew& crew : crews_) more |= crew.take_turn();
+  return more;
 }
 
 void Scheduler::help(const EventState& event, Clock::time_point deadline) {

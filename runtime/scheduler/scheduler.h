@@ -38,6 +38,9 @@ class Scheduler final : public Helpable, public std::enable_shared_from_this<Sch
   /// Commands of a channel, including those run at once.
   std::uint64_t commands(std::size_t channel) const;
 
+  /// See `Engine::progress`.
+  bool progress();
+  bool has_workers() const override { return !machine_->options().wake; }
   void help(const EventState& event, Clock::time_point deadline) override;
 
  private:

@@ -79,7 +79,7 @@ ScratchPool::Slab* ScratchPool::slab_with_room(Memory memory, std::size_t size) 
   if (total + size > budget_) total = trim(memory, 0);
   if (total + size > budget_) return nullptr;
   size = std::min(rounded(size, kSlabUnit), budget_ - total);
-  auto* bytes = static_cast<std::byte*>(machine_.owner(memory).allocate(memory, size));
+  auto* bytes = static_cast<std::byte*>(machine_.allocate_scratch(memory, size));
   return &slabs.emplace_back(Slab{memory, bytes, size});
 }
 
@@ -88,7 +88,7 @@ std::size_t ScratchPool::trim(Memory memory, std::size_t keep) {
   std::size_t total = 0;
   slabs_[memory.id].remove_if([&](const Slab& slab) {
     if (slab.loans == 0 && unused + slab.size > keep) {
-      machine_.owner(memory).free(memory, slab.bytes, slab.size);
+      machine_.free_scratch(memory, slab.bytes, slab.size);
       return true;
     }
     if (slab.loans == 0) unused += slab.size;

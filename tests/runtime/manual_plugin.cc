@@ -40,7 +40,9 @@ class ManualChannel final : public Channel {
     bool failed = false;
     for (Task* task : std::exchange(tasks_, {})) {
       const Nest& nest = nest_of(*task);
-      if (task->address(nest.to) == controls_.poisoned || (failed && task->ordered)) {
+      if (failed && task->ordered) {
+        task->status = {Code::cancelled, "skipped"};
+      } else if (task->address(nest.to) == controls_.poisoned) {
         task->status = {Code::device_error, "poisoned"};
         failed = true;
       } else {

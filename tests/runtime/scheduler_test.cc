@@ -166,6 +166,33 @@ TEST_F(Scheduling, StagedSourceIsFreeBeforeTheTransferEnds) {
   EXPECT_EQ(cell(63), 126);
 }
 
+TEST_F(Scheduling, ProfileTellsWhenAndWhichWay) {
+  manual->room = 0;
+  UserEvent gate;
+  std::vector<int> values(128);
+  const auto staged = std::make_shared<Profile>();
+  const auto direct = std::make_shared<Profile>();
+  const Event both = Event::merge(
+      {engine->copy({.from = view(values.data(), Layout::strided(Box::of({8}), 4, {8})),
+                     .to = cells.slice({8, 16}),
+                     .after = {gate},
+                     .profile = staged}),
+       engine->copy({.from = cells.slice({0, 1}),
+                     .to = cells.slice({1, 2}),
+                     .after = {gate},
+                     .profile = direct})});
+  const auto opened = std::chrono::steady_clock::now();
+  gate.trigger();
+  const auto made_room = std::chrono::steady_clock::now();
+  manual->room = 1000;
+  EXPECT_THAT(both.wait(), IsOk());
+  EXPECT_TRUE(std::ranges::is_sorted(std::array{direct->submitted, opened, direct->ready, made_room,
+                                                direct->started, direct->done}));
+  EXPECT_EQ(direct->route, "pretend > pretend");
+  EXPECT_EQ(staged->route, "host > host > pretend");
+  EXPECT_EQ(staged->bytes, 32);
+}
+
 TEST_F(Scheduling, CallbackOnTheChannelsOnlyWorkerMayWaitForIt) {
   manual->running = false;
   UserEvent finished;
