@@ -15,6 +15,9 @@
 
 namespace ferry::hip {
 
+/// A line of the device's caches.
+inline constexpr int kLineBytes = 128;
+
 constexpr std::int64_t divide_up(std::int64_t value, std::int64_t unit) {
   return (value + unit - 1) / unit;
 }

@@ -13,7 +13,9 @@
 namespace ferry::hip {
 namespace {
 
-constexpr int kFilledWordsPerThread = 4;
+constexpr int kItemsPerThread = 4;
+/// A run of no more narrow granules than this costs less by granules than as part of a word.
+constexpr std::int64_t kMostGranulesInRun = 4;
 /// Fields that follow one another in the destination merge into one pattern, up to this period.
 constexpr std::int64_t kLongestMergedPeriod = 4096;
 
@@ -24,6 +26,34 @@ __device__ __forceinline__ Word pattern_word(const std::uint32_t* patterns, Offs
 #pragma unroll
   for (int i = 0; i < 5; ++i) parts[i] = (patterns + at / 4)[i];
   return shift_down(parts, static_cast<int>(at % 4));
+}
+
+template <class Offset>
+__device__ __forceinline__ void fill_words(const RowJob<Offset>& job,
+                                           const RowItems<kItemsPerThread, Offset>& items,
+                                           const std::uint32_t* patterns) {
+#pragma unroll
+  for (int i = 0; i < kItemsPerThread; ++i) {
+    const RunWord<Offset> target = run_word(job, items, i);
+    if (target.end == 0) continue;
+    const Offset phase = job.element.divide(target.position).remainder;
+    store_run_word(job, target,
+                   pattern_word<Offset>(patterns, items.run[i].from + phase - target.begin));
+  }
+}
+
+/// Runs are shorter than a word here, so they lie whole in their patterns.
+template <int Bytes, class Offset>
+__device__ __forceinline__ void fill_granules(const RowJob<Offset>& job,
+                                              const RowItems<kItemsPerThread, Offset>& items,
+                                              const std::uint32_t* patterns) {
+#pragma unroll
+  for (int i = 0; i < kItemsPerThread; ++i) {
+    if (!items.present[i]) continue;
+    const Offset position = items.column[i] * Bytes;
+    store(job.to + (items.run[i].to + position),
+          extract<Bytes>(pattern_word<Offset>(patterns, items.run[i].from + position), 0));
+  }
 }
 
 template <class Offset, class Table>
@@ -45,15 +75,14 @@ __global__ void __launch_bounds__(kDenseThreads)
 
   for (Offset slice = blockIdx.x; slice < static_cast<Offset>(batch.slices); slice += gridDim.x) {
     const RowJob<Offset>& job = job_of(table, batch, slice);
-    const RowItems<kFilledWordsPerThread, Offset> items(
+    const RowItems<kItemsPerThread, Offset> items(
         job, &entry_at<RowLoop<Offset>>(table, job.loops_at, 0), slice);
-#pragma unroll
-    for (int i = 0; i < kFilledWordsPerThread; ++i) {
-      const RunWord<Offset> target = run_word(job, items, i);
-      if (target.end == 0) continue;
-      const Offset phase = job.element.divide(target.position).remainder;
-      const Word word = pattern_word<Offset>(patterns, items.run[i].from + phase - target.begin);
-      store_run_word(job, target, word);
+    if (job.granule == 0) {
+      fill_words(job, items, patterns);
+    } else if (job.granule == 2) {
+      fill_granules<2>(job, items, patterns);
+    } else {
+      fill_granules<1>(job, items, patterns);
     }
   }
 }
@@ -80,7 +109,7 @@ class Patterns {
     RowShape shape{.to = address_bits(to),
                    .element = nest.element,
                    .run_bytes = nest.element,
-                   .items_per_thread = kFilledWordsPerThread};
+                   .items_per_thread = kItemsPerThread};
     std::size_t in_period = 0;
     std::size_t in_run = 0;
     for (; in_run < axes.size() && axes[in_run].to == shape.run_bytes; ++in_run) {
@@ -95,10 +124,14 @@ class Patterns {
 
     const std::size_t first_axis = axes_.size();
     std::int64_t size = shape.element + kWordBytes - 1;
+    std::int64_t bits = shape.to | shape.run_bytes;
     for (const Axis& axis : axes.subspan(in_run)) {
+      bits |= axis.to;
       axes_.push_back({axis.extent, axis.from != 0 ? size : 0, axis.to});
       if (axis.from != 0) size *= axis.extent;
     }
+    const int granule = granule_of(bits);
+    if (granule <= 2 && shape.run_bytes <= kMostGranulesInRun * granule) shape.granule = granule;
     shape.axes = {axes_.data() + first_axis, axes_.end()};
     shape.from = static_cast<std::int64_t>(bytes_.size());
     shape.from_reach = {-shape.from, size};  // So that offsets count from the first pattern.

@@ -40,15 +40,19 @@ class RecordPlanner {
     const Nest& first = nests_.front();
     if (first.axes.empty()) return false;
     const std::int64_t stride = first.axes[0].*records_.stride;
+    plan_.records = address(first, records_);
     std::int64_t used = 0;
     for (const Nest& nest : nests_) {
       plan_.padded |= offset_of(nest) > used;
+      if (nest.element % 4 == 0 && (address_bits(plan_.records) + offset_of(nest)) % 4 != 0) {
+        misaligned_bytes_ += nest.element;
+      }
       used = std::max(used, offset_of(nest) + nest.element);
     }
     if (stride < used || stride > kLargestRecord) return false;
 
     std::int64_t lines = 1;
-    plan_.records = address(first, records_);
+
     line_starts_ = address_bits(plan_.records);
     for (const Axis& axis : line_axes(first)) {
       lines *= axis.extent;
@@ -91,8 +95,12 @@ class RecordPlanner {
   }
 
   const RecordPlan& plan() const { return plan_; }
-  /// Whether the stride leaves most values misaligned, so that the image is accessed by bytes.
-  bool is_ragged() const { return plan_.stride.divisor() % 4 != 0; }
+  /// Whether the image is accessed by bytes, unswizzled: its values are misaligned anyway, and its
+  /// stride spreads them over the banks.
+  bool is_ragged() const {
+    const std::uint32_t stride = plan_.stride.divisor();
+    return stride % 4 != 0 || (stride % 8 != 0 && 2 * misaligned_bytes_ > stride);
+  }
 
   std::size_t image_bytes() const {
     return round_up(std::int64_t{kWordBytes} * plan_.tile_lines * plan_.line_words.divisor(),
@@ -171,7 +179,8 @@ class RecordPlanner {
   std::span<const Nest> nests_;
   NestSide records_;
   NestSide arrays_;
-  std::int64_t line_starts_ = 0;  ///< The OR of the addresses where lines of records start.
+  std::int64_t line_starts_ = 0;       ///< The OR of the addresses where lines of records start.
+  std::int64_t misaligned_bytes_ = 0;  ///< Of a record, in fields that could go by wider granules.
   RecordPlan plan_{};
 };
 

@@ -16,8 +16,6 @@
 
 namespace ferry::hip {
 
-inline constexpr int kLineBytes = 128;
-
 /// Offsets are unsigned, so a negative stride wraps round.
 template <class Offset>
 struct RowLoop {

@@ -182,14 +182,17 @@ class TilePlanner {
         plan_.period_shared = loops.shared[loops.count - 1];
       }
       plan_.run_rank = static_cast<std::uint8_t>(loops.count);
-      // Runs that a wave takes together then read the same words of shared memory, or the next.
-      std::int64_t runs = 1;
-      for (const std::size_t k : shape_.source_order()) {
-        if (k < run_axes_) continue;
-        add_axis(k);
-        runs *= extents_[k];
+      const std::int64_t run_units = units;
+      // Runs that a wave takes together should share lines of the destination if they can, and
+      // otherwise words of shared memory.
+      if (run_axes_ < nest_.axes.size() && nest_.axes[run_axes_].to < 2 * kLineBytes) {
+        for (std::size_t k = run_axes_; k < nest_.axes.size(); ++k) add_axis(k);
+      } else {
+        for (const std::size_t k : shape_.source_order()) {
+          if (k >= run_axes_) add_axis(k);
+        }
       }
-      plan_.runs = SmallDivider(runs);
+      plan_.runs = SmallDivider(units / run_units);
     }
     plan_.units = narrow(units);
   }

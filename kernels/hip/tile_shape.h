@@ -53,7 +53,7 @@ class TileShape {
 
   /// Whether an axis of this stride is best read as part of a source row that spans `span` so far.
   static bool joins_row(std::int64_t stride, std::int64_t span) {
-    return std::abs(stride) < span + 16;
+    return std::abs(stride) < span + kSectorBytes;
   }
 
  private:
