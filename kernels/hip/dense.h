@@ -84,6 +84,14 @@ struct DenseLaunch {
             between[0].to - run_bytes < tuning.least_skipped_gap);
   }
 
+  /// The largest granule that divides a nest's element and all of its addresses.
+  int common_granule(const Nest& nest) const {
+    std::int64_t bits =
+        address_bits(task.address(nest.from)) | address_bits(task.address(nest.to)) | nest.element;
+    for (const Axis& axis : nest.axes) bits |= axis.from | axis.to;
+    return granule_of(bits);
+  }
+
   /// The size of a tile for a move of `bytes`.
   std::int64_t tile_bytes(std::int64_t bytes) const {
     const std::int64_t tiles = tuning.tiles_per_multiprocessor * launcher.limits().multiprocessors;

@@ -27,14 +27,17 @@ bool is_out_of_order(const Nest& nest, std::size_t k, std::int64_t long_run) {
 }
 
 /// Whether going in the destination's order would read in scattered or narrow pieces.
-bool wants_tiles(const Nest& nest, const DenseTuning& tuning) {
-  const std::int64_t access = nest.element < kWordBytes ? granule_of(nest.element) : kWordBytes;
+bool wants_tiles(const DenseLaunch& launch, const Nest& nest) {
+  const DenseTuning& tuning = launch.tuning;
+  const std::int64_t access = nest.element < kWordBytes ? launch.common_granule(nest) : kWordBytes;
   if (nest.axes.empty() || nest.element >= tuning.long_run ||
       nest.bytes() < tuning.least_tiled_accesses * access) {
     return false;
   }
   const Axis& first = nest.axes[0];
-  if (access < 8 && first.to == nest.element && std::abs(first.from) < kSectorBytes) return true;
+  if (access < tuning.least_plain_granule && nest.element < kWordBytes &&
+      first.to == nest.element && std::abs(first.from) < kSectorBytes)
+    return true;
   for (std::size_t k = 1; k < nest.axes.size(); ++k) {
     if (is_out_of_order(nest, k, tuning.long_run)) return true;
   }
@@ -44,7 +47,7 @@ bool wants_tiles(const Nest& nest, const DenseTuning& tuning) {
 }  // namespace
 
 void copy_nests(const DenseLaunch& launch, std::span<const Nest> nests) {
-  if (nests.size() == 1 && wants_tiles(nests[0], launch.tuning) && copy_tiles(launch, nests[0])) {
+  if (nests.size() == 1 && wants_tiles(launch, nests[0]) && copy_tiles(launch, nests[0])) {
     return;
   }
   copy_rows(launch, nests);

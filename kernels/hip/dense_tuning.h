@@ -13,6 +13,8 @@ struct DenseTuning {
   std::int64_t most_blocks = std::int64_t{1} << 23;
   /// The row kernels' grid when the link limits speed. Four times as many blocks gain nothing.
   std::int64_t link_blocks = 128;
+  /// Past this the row kernels count in 64 bits. It leaves room for a grid to overshoot.
+  std::int64_t most_32_bit_offset = (std::int64_t{1} << 32) - (1 << 24);
 
   /// Copies whose sizes and addresses are all multiples of this go a granule a thread. Granules of
   /// 4 bytes reach 90%, where shifted words reach 100%.

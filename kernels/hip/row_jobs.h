@@ -228,9 +228,8 @@ std::int64_t write_jobs(std::byte* table, std::span<const RowShape> shapes,
   return slices;
 }
 
-/// Whether 32 bits hold every offset, item and slice, with room for a slice to overshoot.
-inline bool fits_32_bits(std::span<const RowShape> shapes) {
-  constexpr std::int64_t kMost = (std::int64_t{1} << 32) - (1 << 16);
+/// Whether every offset, item and slice is at most `most`.
+inline bool stays_within(std::span<const RowShape> shapes, std::int64_t most) {
   std::int64_t slices = 0;
   for (const RowShape& shape : shapes) {
     std::int64_t to_span = shape.run_bytes;
@@ -238,7 +237,7 @@ inline bool fits_32_bits(std::span<const RowShape> shapes) {
       to_span += (axis.extent - 1) * axis.to;
     }
     slices += to_span / kDenseThreads + 1;
-    if (std::max({to_span, shape.from_reach.size(), slices}) > kMost) return false;
+    if (std::max({to_span, shape.from_reach.size(), slices}) > most) return false;
   }
   return true;
 }
@@ -281,7 +280,7 @@ void launch_jobs_as(const DenseLaunch& launch, std::span<const RowShape> shapes,
 template <class Kernel>
 void launch_jobs(const DenseLaunch& launch, std::span<const RowShape> shapes,
                  std::span<const std::byte> extra = {}) {
-  if (fits_32_bits(shapes)) {
+  if (stays_within(shapes, launch.tuning.most_32_bit_offset)) {
     launch_jobs_as<std::uint32_t, Kernel>(launch, shapes, extra);
   } else {
     launch_jobs_as<std::uint64_t, Kernel>(launch, shapes, extra);

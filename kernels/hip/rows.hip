@@ -124,15 +124,14 @@ RowShape shape_of(const DenseLaunch& launch, const Nest& nest) {
   const std::int64_t from = address_bits(launch.task.address(nest.from));
   const std::int64_t to = address_bits(launch.task.address(nest.to));
   const Run run = destination_run(nest.element, axes);
-  std::int64_t bits = from | to | nest.element;
-  for (const Axis& axis : axes) bits |= axis.from | axis.to;
+  const int granule = launch.common_granule(nest);
   std::int64_t run_ends = to | run.bytes;
   for (const Axis& axis : axes.subspan(run.axes)) run_ends |= axis.to;
 
   // Over the link every narrow or split write is a packet of its own.
   const bool by_words =
       nest.element >= kWordBytes &&
-      (granule_of(bits) < launch.tuning.least_plain_granule || launch.launcher.crosses_link() ||
+      (granule < launch.tuning.least_plain_granule || launch.launcher.crosses_link() ||
        (run_ends % kSectorBytes != 0 && launch.settles(run.bytes, axes.subspan(run.axes))));
   return {.from = from,
           .from_reach = reach_of(nest, &Axis::from),
@@ -141,7 +140,7 @@ RowShape shape_of(const DenseLaunch& launch, const Nest& nest) {
           .run_bytes = by_words ? run.bytes : nest.element,
           .axes = axes,
           .run_loops = by_words ? run.axes : 0,
-          .granule = by_words ? 0 : granule_of(bits),
+          .granule = by_words ? 0 : granule,
           .items_per_thread = by_words ? kWordsPerThread : kGranulesPerThread};
 }
 

@@ -52,9 +52,7 @@ class TilePlanner {
 
   /// Picks the unit, and the axes that make up a run.
   void choose_exit() {
-    std::int64_t bits = address_bits(plan_.from) | address_bits(plan_.to) | nest_.element;
-    for (const Axis& axis : nest_.axes) bits |= axis.from | axis.to;
-    const int granule = granule_of(bits);
+    const int granule = launch_.common_granule(nest_);
     const bool splices = nest_.element >= kWordBytes && granule <= tuning_.largest_spliced_granule;
     const std::int64_t unit = splices ? nest_.element : granule;
 

@@ -4,8 +4,11 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cstring>
 #include <memory>
+#include <sstream>
+#include <string>
 #include <vector>
 
 #include "tests/kernels/hip/dense_cases.h"
@@ -120,6 +123,7 @@ DenseTuning any_tuning(DenseCases& cases) {
   tuning.least_tiled_accesses = 0;
   if (cases.one_in(2)) return tuning;
   tuning.most_blocks = tuning.link_blocks = 1 + cases.below(3);
+  if (cases.one_in(3)) tuning.most_32_bit_offset = 0;
   tuning.least_plain_granule = static_cast<int>(cases.one_of({1, 8, 32}));
   tuning.least_lined_run = cases.one_of({1, 2048});
   tuning.least_tile_bytes = cases.one_of({1 << 10, 5 << 10, 20 << 10});
