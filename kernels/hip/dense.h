@@ -65,8 +65,9 @@ struct Run {
 
 inline Run destination_run(std::int64_t element, std::span<const Axis> axes) {
   Run run{element, 0};
-  while (run.axes < axes.size() && axes[run.axes].to == run.bytes)
+  while (run.axes < axes.size() && axes[run.axes].to == run.bytes) {
     run.bytes *= axes[run.axes++].extent;
+  }
   return run;
 }
 

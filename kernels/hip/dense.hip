@@ -1,6 +1,5 @@
 // Picks the kernel for a dense step.
 
-#include <algorithm>
 #include <cstdlib>
 #include <variant>
 
@@ -35,9 +34,8 @@ bool wants_tiles(const DenseLaunch& launch, const Nest& nest) {
     return false;
   }
   const Axis& first = nest.axes[0];
-  if (access < tuning.least_plain_granule && nest.element < kWordBytes &&
-      first.to == nest.element && std::abs(first.from) < kSectorBytes)
-    return true;
+  const bool packs = first.to == nest.element && std::abs(first.from) < kSectorBytes;
+  if (packs && nest.element < kWordBytes && access < tuning.least_plain_granule) return true;
   for (std::size_t k = 1; k < nest.axes.size(); ++k) {
     if (is_out_of_order(nest, k, tuning.long_run)) return true;
   }

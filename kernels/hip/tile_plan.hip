@@ -43,8 +43,8 @@ class TilePlanner {
     } else {
       cut_stretches();
     }
-    return plan_.run_bytes <= kLargestTile && plan_.shared_bytes() + kPeriodTableBytes <=
-                                                  launch_.launcher.limits().shared_bytes_per_block;
+    const std::size_t room = launch_.launcher.limits().shared_bytes_per_block - kPeriodTableBytes;
+    return plan_.run_bytes <= kLargestTile && plan_.shared_bytes() <= room;
   }
 
  private:
@@ -275,9 +275,10 @@ class TilePlanner {
 
   void swizzle_granules() {
     const TileLoops& loops = plan_.destination_loops;
-    plan_.swizzle = choose_swizzle(plan_.unit.divisor(), 2, [&](std::uint32_t thread) {
-                      return plan_.origin + loops.at(thread, 0, loops.count).shared;
-                    }).swizzle;
+    const auto offset_of = [&](std::uint32_t thread) {
+      return plan_.origin + loops.at(thread, 0, loops.count).shared;
+    };
+    plan_.swizzle = choose_swizzle(plan_.unit.divisor(), tuning_.good_turns, offset_of).swizzle;
   }
 
   const DenseLaunch& launch_;

@@ -117,8 +117,7 @@ class TileShape {
         rows *= extents_[k];
       }
     }
-    return payload <= most_bytes &&
-           rows * (span + 32) <= std::min<std::int64_t>(most_bytes + most_bytes / 2, 30 << 10);
+    return payload <= most_bytes && rows * (span + 2 * kWordBytes) <= most_bytes + most_bytes / 2;
   }
 
   const Nest& nest_;
