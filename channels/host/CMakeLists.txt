@@ -5,10 +5,11 @@ add_library(ferry_host OBJECT channel.cc plugin.cc share_queue.cc)
 add_subdirectory("${PROJECT_SOURCE_DIR}/kernels/host" kernels)
 ferry_configure(ferry_host)
 target_link_libraries(ferry_host PUBLIC hwy::hwy PkgConfig::hwloc Threads::Threads)
-# SSSE3 would cost compile time for CPUs that SSE4 covers, and the kernels keep vectors in arrays,
-# which scalable ones do not allow.
-target_compile_definitions(ferry_host PUBLIC
-  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+# SSSE3 and AVX3_DL would only cost compile time, and Highway 1.0.3 rejects the latter as a baseline
+# under -march=native. The kernels keep vectors in arrays, which scalable ones do not allow.
+set(unwanted HWY_SSSE3 HWY_AVX3_DL HWY_SVE HWY_SVE2 HWY_SVE_256 HWY_SVE2_128 HWY_RVV)
+list(JOIN unwanted "|" unwanted)
+target_compile_definitions(ferry_host PUBLIC "HWY_DISABLED_TARGETS=(${unwanted})")
 
 target_sources(ferry PRIVATE $<TARGET_OBJECTS:ferry_host>)
 target_link_libraries(ferry PRIVATE hwy::hwy PkgConfig::hwloc)

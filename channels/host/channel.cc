@@ -78,9 +78,10 @@ class HostChannel final : public Channel {
 
   bool run_at_once(Task& task) override {
     const Step& step = *task.step;
-    if (step.bytes > kTuning.at_once_bytes) return false;
-    if (const Nest* const run = single_run(step);
-        run && step.transfer_bytes < kTuning.stream_bytes) {
+    // A part of a transfer large enough to be streamed gains nothing by running here.
+    if (step.bytes > kTuning.at_once_bytes || step.transfer_bytes >= kTuning.stream_bytes)
+      return false;
+    if (const Nest* const run = single_run(step)) {
       std::memcpy(task.address(run->to), task.address(run->from), run->element);
       return true;
     }

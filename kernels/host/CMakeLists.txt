@@ -3,9 +3,12 @@ target_sources(ferry_host PRIVATE
   boxes.cc
   combine.cc
   combine_lines.cc
+  conveyor.cc
   copy.cc
   effort.cc
   fill.cc
+  histogram.cc
+  indexed.cc
   indices.cc
   indirect.cc
   locator.cc
@@ -19,5 +22,6 @@ target_sources(ferry_host PRIVATE
   tiles.cc
   tiling.cc
   transpose.cc
+  weave.cc
   work.cc
 )

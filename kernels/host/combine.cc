@@ -6,9 +6,20 @@ namespace ferry::host {
 namespace {
 
 template <class Op>
+struct CombineOne {
+  void operator()(std::byte* to, const std::byte* from) const {
+    detail::run<Op>(to, 0, from, 0, 1);
+  }
+};
+
+template <class Op>
 void combine_singles(const Singles& singles) {
-  for_each_single(singles,
-                  [](std::byte* to, const std::byte* from) { detail::run<Op>(to, 0, from, 0, 1); });
+  for_each_single(singles, CombineOne<Op>{});
+}
+
+template <class Op>
+std::int64_t combine_scattered(const Indexed& job) {
+  return for_each_indexed<true>(job, CombineOne<Op>{});
 }
 
 }  // namespace
@@ -18,7 +29,8 @@ Combiners combiners_of(const ReductionTable& table) {
   Combiners combiners = visit_built_in(*table.built_in, table.scalar, []<class Op>(Op) {
     return Combiners{.run = detail::run<Op>,
                      .run_atomically = detail::run_atomically<Op>,
-                     .singles = combine_singles<Op>};
+                     .singles = combine_singles<Op>,
+                     .scatter = combine_scattered<Op>};
   });
   combiners.lines = line_combiner(*table.built_in, table.scalar);
   return combiners;

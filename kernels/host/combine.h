@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "ferry/reduction.h"
+#include "kernels/host/indexed.h"
 #include "kernels/host/shapes.h"
 
 namespace ferry::host {
@@ -17,6 +18,7 @@ struct Combiners {
   ReductionTable::Run run_atomically = nullptr;
   CombineLines lines = nullptr;
   void (*singles)(const Singles&) = nullptr;
+  IndexedKernel scatter = nullptr;
 };
 
 /// A user's own loops, or the built-in ones. With no `run`, the host cannot apply the reduction.

@@ -1,5 +1,9 @@
 #include "kernels/host/copy.h"
 
+#include <algorithm>
+#include <array>
+#include <bit>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/host/copy.cc"
 #include <hwy/cache_control.h>
@@ -89,6 +93,23 @@ HWY_NOINLINE HWY_FLATTEN void copy_with(const CachedPlane& plane, const Move mov
   }
 }
 
+struct StagedPlane : Plane {
+  Conveyor& conveyor;
+};
+
+template <class Move>
+HWY_NOINLINE HWY_FLATTEN void copy_with(const StagedPlane& plane, const Move move) {
+  const auto [count, from_stride, to_stride] = plane.inner;
+  const std::int64_t turn =
+      Conveyor::kTurnBytes >> std::bit_width<std::uint64_t>(plane.element - 1);
+  const std::int64_t group = std::max<std::int64_t>(turn, 1);
+  for (std::int64_t i = 0; i < count; i += group) {
+    const Axis part{std::min(group, count - i), from_stride, to_stride};
+    plane.conveyor.note(std::min(part.extent * plane.element, Conveyor::kTurnBytes));
+    copy_along(plane.to + i * to_stride, plane.from + i * from_stride, part, move);
+  }
+}
+
 /// Picks the move for the element's size once, outside the loops.
 template <class Shape>
 void copy_sized(const Shape& shape) {
@@ -112,34 +133,35 @@ void copy_sized(const Shape& shape) {
 /// Gathers short runs that follow one another in the destination, to stream them as one.
 class Spool {
  public:
-  explicit Spool(Seam& seam) : seam_(seam) {}
+  Spool(Seam& seam, std::int64_t most) : seam_(seam), most_(most) {}
 
   HWY_INLINE void append(std::byte* to, const std::byte* from, std::int64_t bytes) {
     if (to != to_ + held_ || held_ + bytes > kCapacity) {
       drain();
       to_ = to;
     }
-    if (bytes >= kCapacity / 4) {
+    if (bytes >= kCapacity / 4 || (past_line(to) | bytes % kLine | held_) == 0) {
       drain();
-      stream_run(to, from, bytes, seam_, [](std::int64_t) {});
+      stream_run(to, from, bytes, bytes > 8 * kLine ? 8 * kLine : 0, seam_);
       to_ = to + bytes;
     } else {
-      move_any(buffer_ + held_, from, bytes);
+      move_any(buffer_.data() + held_, from, bytes, most_);
       held_ += bytes;
     }
   }
 
   void drain() {
     if (held_ == 0) return;
-    stream_run(to_, buffer_, held_, seam_, [](std::int64_t) {});
+    stream_run(to_, buffer_.data(), held_, 0, seam_);
     held_ = 0;
   }
 
  private:
   static constexpr std::int64_t kCapacity = 2048;
 
-  alignas(kLine) std::byte buffer_[kCapacity];
+  alignas(kLine) std::array<std::byte, kCapacity> buffer_;
   Seam& seam_;
+  std::int64_t most_;  ///< Bytes in the longest run.
   std::byte* to_ = nullptr;
   std::int64_t held_ = 0;
 };
@@ -150,12 +172,17 @@ void copy_plane(const Plane& plane) { copy_sized(plane); }
 
 void copy_cached(const Plane& plane) { copy_sized(CachedPlane{plane}); }
 
+void copy_staged(const Plane& plane, Conveyor& conveyor) {
+  copy_sized(StagedPlane{plane, conveyor});
+}
+
 void copy_singles(const Singles& singles) { copy_sized(singles); }
 
 HWY_FLATTEN void copy_strips(const Strips& strips) {
   const std::int64_t element = strips.element;
-  for_each_strip<true, true>(strips, [element](const Strip& strip) HWY_ATTR {
-    move_any(strip.to, strip.from, strip.count * element);
+  const std::int64_t most = strips.longest * element;
+  for_each_strip<true, true>(strips, [element, most](const Strip& strip) HWY_ATTR {
+    move_any(strip.to, strip.from, strip.count * element, most);
   });
 }
 
@@ -175,36 +202,18 @@ void stream_plane(const Plane& plane, Seam& seam) {
         if (past_line(later) != 0) prefetch(later);
         if (past_line(displaced(later, bytes)) != 0) prefetch(displaced(later, bytes));
       }
-      stream_run(to, from, bytes, seam,
-                 [=](std::int64_t at) { __builtin_prefetch(displaced(from, at + ahead)); });
+      stream_run(to, from, bytes, ahead, seam);
     }
   }
 }
 
-void stream_strips(const Strips& strips, Seam& seam) {
-  Spool spool(seam);
+HWY_FLATTEN void stream_strips(const Strips& strips, Seam& seam) {
+  Spool spool(seam, strips.longest * strips.element);
   const std::int64_t element = strips.element;
   for_each_strip<true, false>(strips, [&spool, element](const Strip& strip) HWY_ATTR {
     spool.append(strip.to, strip.from, strip.count * element);
   });
   spool.drain();
-}
-
-void stream_staged(const StagedRuns& runs, Seam* seams, Lookahead& ahead, std::int64_t pace) {
-  const auto [base, offsets, stage, pitch, count, bytes] = runs;
-  Lookahead cursor = ahead;
-  for (std::int64_t r = 0; r < count; ++r) {
-    // Where a run does not go on from the last, two partial lines will take ordinary stores.
-    std::byte* const to = base + offsets[r];
-    if (seams[r].end == to) continue;
-    if (seams[r].end != nullptr) prefetch(seams[r].end);
-    if (past_line(to) != 0) prefetch(to);
-  }
-  for (std::int64_t r = 0; r < count; ++r) {
-    stream_run(base + offsets[r], stage + r * pitch, bytes, seams[r],
-               [&cursor, lines = pace](std::int64_t) { cursor.advance(lines); });
-  }
-  ahead = cursor;
 }
 
 }  // namespace ferry::host::HWY_NAMESPACE
@@ -215,14 +224,17 @@ namespace ferry::host {
 
 HWY_EXPORT(copy_plane);
 HWY_EXPORT(copy_cached);
+HWY_EXPORT(copy_staged);
 HWY_EXPORT(copy_singles);
 HWY_EXPORT(copy_strips);
 HWY_EXPORT(stream_plane);
 HWY_EXPORT(stream_strips);
-HWY_EXPORT(stream_staged);
 
 void copy_plane(const Plane& plane) { HWY_DYNAMIC_DISPATCH(copy_plane)(plane); }
 void copy_cached(const Plane& plane) { HWY_DYNAMIC_DISPATCH(copy_cached)(plane); }
+void copy_staged(const Plane& plane, Conveyor& conveyor) {
+  HWY_DYNAMIC_DISPATCH(copy_staged)(plane, conveyor);
+}
 void copy_singles(const Singles& singles) { HWY_DYNAMIC_DISPATCH(copy_singles)(singles); }
 void copy_strips(const Strips& strips) { HWY_DYNAMIC_DISPATCH(copy_strips)(strips); }
 void stream_plane(const Plane& plane, Seam& seam) {
@@ -230,9 +242,6 @@ void stream_plane(const Plane& plane, Seam& seam) {
 }
 void stream_strips(const Strips& strips, Seam& seam) {
   HWY_DYNAMIC_DISPATCH(stream_strips)(strips, seam);
-}
-void stream_staged(const StagedRuns& runs, Seam* seams, Lookahead& ahead, std::int64_t pace) {
-  HWY_DYNAMIC_DISPATCH(stream_staged)(runs, seams, ahead, pace);
 }
 void fence_streams() { hwy::FlushStream(); }
 

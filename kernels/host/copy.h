@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/host/lookahead.h"
+#include "kernels/host/conveyor.h"
 #include "kernels/host/seam.h"
 #include "kernels/host/shapes.h"
 
@@ -10,6 +10,8 @@ namespace ferry::host {
 void copy_plane(const Plane& plane);
 /// The same, with no prefetching.
 void copy_cached(const Plane& plane);
+/// The same, for the inner loop only, keeping a conveyor going.
+void copy_staged(const Plane& plane, Conveyor& conveyor);
 void copy_singles(const Singles& singles);
 /// For strips that are contiguous on both sides.
 void copy_strips(const Strips& strips);
@@ -18,19 +20,6 @@ void copy_strips(const Strips& strips);
 void stream_plane(const Plane& plane, Seam& seam);
 /// For contiguous strips that are long, or follow one another in the destination.
 void stream_strips(const Strips& strips, Seam& seam);
-
-/// Runs of equal length in a buffer, `pitch` apart. Run `r` belongs at `to + offsets[r]`.
-struct StagedRuns {
-  std::byte* to;
-  const std::int64_t* offsets;
-  const std::byte* stage;
-  std::int64_t pitch;
-  std::int64_t count;
-  std::int64_t bytes;
-};
-
-/// Streams each run through a seam of its own, and advances `ahead` by `pace` for each line.
-void stream_staged(const StagedRuns& runs, Seam* seams, Lookahead& ahead, std::int64_t pace);
 
 /// Makes this thread's streamed stores visible before any later store.
 void fence_streams();

@@ -13,8 +13,10 @@ double real(std::int64_t count) { return static_cast<double>(count); }
 /// What a step pays for each element besides its bytes.
 double element_effort(const Nest& nest, const Step& step) {
   if (step.shared) return kTuning.atomic_ns;
-  if (nest.axes.empty() || std::holds_alternative<Transpose>(step.shape)) {
-    return kTuning.element_ns / 4;
+  if (nest.axes.empty() || nest.element == 0) return 0;
+  if (const auto* transpose = std::get_if<Transpose>(&step.shape)) {
+    const bool in_registers = transpose->nests.size() == 1 && kLine % nest.element == 0;
+    return in_registers ? 0 : kTuning.element_ns;
   }
   const Axis& inner = nest.axes.front();
   if (is_far(inner.from, nest.element) || is_far(inner.to, nest.element)) {

@@ -65,8 +65,13 @@ void fill_rows(std::byte* to, std::int64_t bytes, Axis rows, const Pattern& patt
   }
 }
 
-void fill_strips(const Strips& strips, const Pattern& pattern, bool stream) {
+HWY_FLATTEN void fill_strips(const Strips& strips, const Pattern& pattern, bool stream) {
   const std::int64_t element = strips.element;
+  if (const std::int64_t most = strips.longest * element; most <= Pattern::kReach) {
+    return for_each_strip<false, true>(
+        strips, [=, from = pattern.at(0)](const Strip& strip)
+                    HWY_ATTR { move_up_to(strip.to, from, strip.count * element, most); });
+  }
   for_each_strip<false, true>(strips, [&pattern, element, stream](const Strip& strip) HWY_ATTR {
     const std::int64_t bytes = strip.count * element;
     if (stream && worth_streaming(bytes / 4)) return fill_run<true>(strip.to, bytes, pattern);
@@ -96,8 +101,8 @@ void Pattern::assign(const std::byte* value, std::int64_t period) {
   period_ = period;
   step_ = kLine % period;
   std::memcpy(bytes_.data(), value, period);
-  for (std::int64_t done = period; done < period + kLine; done *= 2) {
-    std::memcpy(bytes_.data() + done, bytes_.data(), std::min(done, period + kLine - done));
+  for (std::int64_t done = period; done < period + kReach; done *= 2) {
+    std::memcpy(bytes_.data() + done, bytes_.data(), std::min(done, period + kReach - done));
   }
 }
 

@@ -8,11 +8,14 @@
 
 namespace ferry::host {
 
-/// A value repeated far enough that a whole line can be read at any phase.
+/// A value repeated far enough that a short run can be read at any phase.
 class Pattern {
  public:
   /// Longer values are simply copied, one by one.
   static constexpr std::int64_t kMaxPeriod = 1024;
+
+  /// How much can be read at any phase.
+  static constexpr std::int64_t kReach = 8 * kLine;
 
   /// Does nothing if it already holds this value, which must not have changed since.
   void assign(const std::byte* value, std::int64_t period);
@@ -27,7 +30,7 @@ class Pattern {
   bool is_steady() const { return step_ == 0; }
 
  private:
-  alignas(kLine) std::array<std::byte, kMaxPeriod + kLine> bytes_;
+  alignas(kLine) std::array<std::byte, kMaxPeriod + kReach> bytes_;
   const std::byte* value_ = nullptr;
   std::int64_t period_ = 0;
   std::int64_t step_ = 0;

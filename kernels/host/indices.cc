@@ -40,6 +40,9 @@ HWY_INLINE bool locate_in_patch(const std::byte* HWY_RESTRICT first, std::int64_
 template <class Index>
 bool locate_typed(const IndexRun& indices, PatchFinder& finder, std::byte** addresses) {
   const auto [first, stride, count, scalar, rank] = indices;
+  if (stride > 0 && stride <= kLine / 2 && count >= kLine) {
+    prefetch(displaced(first, count * stride), count * stride);  // For the next batch.
+  }
   if (const Patch* const patch = finder.only_patch()) {
     std::byte* const corner = finder.corner(*patch);
     if (rank == 1 && stride == sizeof(Index)) {

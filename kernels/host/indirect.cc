@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
 #include "kernels/host/locator.h"
 #include "kernels/host/point_mover.h"
@@ -71,7 +72,10 @@ class IndirectMover {
         std::ssize(step_.nest.axes) <= 1 && !step_.reads_zeros && volume(step_.nest.axes) <= 16) {
       move_by_stretches(range, *from_stride, *to_stride);
     } else {
-      for_each_row(range, [&](const Row& row) { add_to_batch(row); });
+      const IndexedKernel kernel = by_points ? indexed_kernel() : nullptr;
+      for_each_row(range, [&](const Row& row) {
+        kernel != nullptr&& row.count >= kLine ? move_indexed(row, kernel) : add_to_batch(row);
+      });
       move_batch();
     }
     return share_.lane == 0 && inside_.begin == 0 ? bad_ : BadPoints{};
@@ -126,6 +130,48 @@ class IndirectMover {
       });
       queue.flush();
     } while (outer.advance());
+  }
+
+  /// Null unless one side is a plain list of indices, the other is direct, and points are small.
+  IndexedKernel indexed_kernel() const {
+    const bool scatters = step_.scatter.has_value();
+    if (step_.gather.has_value() == scatters || share_.lanes > 1 || volume(step_.nest.axes) > 4 ||
+        !(scatters ? destination_.is_plain(to_step_) : source_.is_plain(from_step_))) {
+      return nullptr;
+    }
+    return mover_.indexed_kernel(step_.nest.element, scatters);
+  }
+
+  /// A bad index hands the points that follow it to a batch, since more are likely to be bad.
+  void move_indexed(const Row& row, IndexedKernel kernel) {
+    const bool scatters = step_.scatter.has_value();
+    for (std::int64_t done = 0; done < row.count;) {
+      move_batch();
+      const Place from = moved(row.from, from_step_, done);
+      const Place to = moved(row.to, to_step_, done);
+      Indexed job{.readable = row.count - done,
+                  .scatters = scatters,
+                  .prefetches = mover_.prefetches(),
+                  .element = step_.nest.element};
+      job.count = std::min(job.readable, 8 * kBatch);
+      const Stretch source = source_.describe(from, from_step_, job);
+      const Stretch destination = destination_.describe(to, to_step_, job);
+      job.from_stride = source.stride;
+      job.to_stride = destination.stride;
+      const std::int64_t wanted = job.count;
+      Odometer fields(step_.nest.axes);
+      do {
+        job.from = source.address + fields.from();
+        job.to = destination.address + fields.to();
+        job.count = kernel(job);
+      } while (fields.advance());
+      done += job.count;
+      if (job.count == wanted) continue;
+      const std::int64_t count = std::min(kBatch, row.count - done);
+      add_to_batch({row.first + done, count, moved(row.from, from_step_, done),
+                    moved(row.to, to_step_, done)});
+      done += count;
+    }
   }
 
   void add_to_batch(const Row& row) {
@@ -227,6 +273,21 @@ class IndirectMover {
 };
 
 }  // namespace
+
+std::optional<Axes> target_loops(const Indirect& step) {
+  if (!step.scatter) return {};
+  const std::vector<Patch>& patches = step.scatter->target->patches;
+  const Walk& walk = step.nest.to_walk;
+  if (patches.size() != 1 || patches[0].blocking || walk.per_point != 0 ||
+      std::ranges::any_of(walk.per_coordinate, std::identity{})) {
+    return {};
+  }
+  Axes loops = step.nest.axes;
+  for (std::size_t d = 0; d < patches[0].strides.size(); ++d) {
+    loops.push_back({patches[0].bounds.extents[d], 0, patches[0].strides[d]});
+  }
+  return loops;
+}
 
 BadPoints move_indirect(const Indirect& step, const Task& task, const IndirectShare& share,
                         Mover& mover) {

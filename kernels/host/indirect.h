@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "ferry/channel/channel.h"
@@ -19,6 +20,9 @@ struct IndirectShare {
   std::span<const std::int64_t> gather_directory{};
   std::span<const std::int64_t> scatter_directory{};
 };
+
+/// The loops over all that a scatter may write, if its target is one affine box.
+std::optional<Axes> target_loops(const Indirect& step);
 
 /// Moves a share's points in order. Over all shares, each bad point is returned once.
 BadPoints move_indirect(const Indirect& step, const Task& task, const IndirectShare& share,

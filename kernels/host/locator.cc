@@ -11,6 +11,11 @@ Locator::Locator(const std::optional<Lookup>& lookup, const Operand& operand, co
   scalar_ = lookup->scalar;
   rank_ = lookup->target->rank;
   finder_.emplace(*lookup->target, task, operand.offset);
+  if (const Patch* const patch = finder_->only_patch(); patch != nullptr && rank_ == 1) {
+    bounds_ = {patch->bounds.lo[0], patch->bounds.lo[0] + patch->bounds.extents[0]};
+    corner_ = finder_->corner(*patch);
+    stride_ = patch->strides[0];
+  }
   if (lookup->ranges) {
     first_entry_ = lookup->ranges->first_entry;
     reader_.emplace(*lookup, *lookup->ranges, task, directory);
@@ -41,6 +46,21 @@ bool Locator::locate(Place first, Place step, std::int64_t count, std::byte** ad
     }
   }
   return all_good;
+}
+
+bool Locator::is_plain(Place step) const {
+  return !reader_ && bounds_.begin < bounds_.end && step.data == 0 &&
+         (bounds_.begin >= 0 || scalar_ != Scalar::uint64);
+}
+
+Stretch Locator::describe(Place first, Place step, Indexed& job) const {
+  if (!finder_) return {.address = displaced(base_, first.data), .stride = step.data};
+  job.indices = displaced(base_, first.index);
+  job.index_stride = step.index;
+  job.scalar = scalar_;
+  job.lo = bounds_.begin;
+  job.extent = bounds_.end - bounds_.begin;
+  return {.address = displaced(corner_, first.data), .stride = stride_};
 }
 
 std::optional<std::int64_t> Locator::stretch_stride(Place step) const {

@@ -1,16 +1,15 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 
-#include "ferry/limits.h"
 #include "kernels/host/shapes.h"
 
 namespace ferry::host {
 
-/// Prefetches some runs of equal length a line at a time, so that a kernel can spread the reads
-/// that it will need among the work that it has now.
+/// Prefetches some runs of equal length, a few lines at a time.
 class Lookahead {
  public:
   Lookahead() = default;
@@ -20,20 +19,19 @@ class Lookahead {
         end_(offsets.data() + offsets.size()),
         run_bytes_(run_bytes) {}
 
-  /// Prefetches this many more lines, if any are left.
+  /// Prefetches this many more lines, or as many as are left.
   [[gnu::always_inline]] void advance(std::int64_t lines) {
-    for (; lines > 0; --lines) {
-      if (at_ >= stop_) {
-        if (next_ == end_) return;
-        stop_ = base_ + *next_ + run_bytes_;
-        at_ = (base_ + *next_++) / kLine * kLine;
-      }
-      __builtin_prefetch(reinterpret_cast<const void*>(at_));
-      at_ += kLine;
+    std::uintptr_t at = at_;
+    for (std::uintptr_t budget = lines * kLine;;) {
+      const std::uintptr_t stop = std::min(stop_, at + budget);
+      budget -= stop - at;
+      for (; at != stop; at += kLine) prefetch(reinterpret_cast<const std::byte*>(at));
+      if (at != stop_ || next_ == end_) break;
+      at = (base_ + *next_) / kLine * kLine;
+      stop_ = (base_ + *next_++ + run_bytes_ + kLine - 1) / kLine * kLine;
     }
+    at_ = at;
   }
-
-  void finish() { advance(kMaxBytes); }
 
  private:
   std::uintptr_t base_ = 0;

@@ -23,7 +23,7 @@ bool repeats_value(std::int64_t element, std::int64_t from_stride, std::int64_t 
 Mover::Mover(const Step& step, LockStripes& locks)
     // A seam puts off a store, so it must not be used where the order of stores matters.
     : streams_(step.transfer_bytes >= kTuning.stream_bytes && !step.reduction && !step.repeats),
-      prefetches_(step.transfer_bytes >= kTuning.prefetch_bytes),
+      transfer_bytes_(step.transfer_bytes),
       tiles_(!step.reduction || step.reduction->from_size == step.reduction->to_size) {
   if (step.reduction) reducer_.emplace(*step.reduction, step.shared ? &locks : nullptr);
 }
@@ -95,7 +95,7 @@ void Mover::move_as_given(const Plane& plane) {
     std::memcpy(plane.to, plane.from, plane.element);
     return;
   }
-  prefetches_ ? copy_plane(plane) : copy_cached(plane);
+  prefetches() ? copy_plane(plane) : copy_cached(plane);
 }
 
 void Mover::fill(const Plane& plane) {
@@ -130,6 +130,11 @@ void Mover::move(const Strips& strips) {
     return fill_strips(strips, pattern_, streams_);
   }
   for_each_strip<true, true>(strips, [&](const Strip& strip) { copy_cached(strips.plane(strip)); });
+}
+
+IndexedKernel Mover::indexed_kernel(std::int64_t element, bool scatters) const {
+  if (!reducer_) return indexed_copier(element);
+  return scatters && element != 0 ? reducer_->scatter_kernel() : nullptr;
 }
 
 void Mover::move(const Singles& singles) {

@@ -25,13 +25,16 @@ class Mover {
   /// Whether long runs are written past the caches.
   bool streams() const { return streams_; }
   /// Whether the data is likely to be far enough from the core for prefetching to pay.
-  bool prefetches() const { return prefetches_; }
+  bool prefetches() const { return transfer_bytes_ >= kTuning.prefetch_bytes; }
+  std::int64_t transfer_bytes() const { return transfer_bytes_; }
 
   /// Moves a portion of a simplified block. Which bytes that is does not depend on the addresses.
   void move(const Block& block, Portion portion = {});
   void move(const Plane& plane);
   void move(const Strips& strips);
   void move(const Singles& singles);
+  /// The loop that does this mover's work on an `Indexed`, or null.
+  IndexedKernel indexed_kernel(std::int64_t element, bool scatters) const;
 
  private:
   void move_by_planes(const Block& block);
@@ -42,7 +45,7 @@ class Mover {
   Seam seam_;
   std::optional<Reducer> reducer_;
   bool streams_;
-  bool prefetches_;
+  std::int64_t transfer_bytes_;
   bool tiles_;
 };
 

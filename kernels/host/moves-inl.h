@@ -76,9 +76,26 @@ HWY_INLINE void move_long(std::byte* to, const std::byte* from, std::int64_t byt
   move_fixed<kLine>(to + bytes - kLine, from + bytes - kLine);
 }
 
-HWY_INLINE void move_any(std::byte* to, const std::byte* from, std::int64_t bytes) {
-  if (bytes <= kLine) return move_short(to, from, bytes);
-  move_long(to, from, bytes);
+/// The most that `move_up_to` takes.
+inline constexpr std::int64_t kMostEvenBytes = 8 * kLine;
+
+/// Moves `bytes`, in as many steps as `most` would take. Among runs of many lengths, the repeated
+/// moves cost less than a mispredicted loop does.
+HWY_INLINE void move_up_to(std::byte* to, const std::byte* from, std::int64_t bytes,
+                           std::int64_t most) {
+  constexpr std::int64_t kStep = 32;
+  if (bytes < kStep || most <= kLine) return move_short(to, from, bytes);
+  for (std::int64_t next = 0; next < most; next += kStep) {
+    const std::int64_t at = std::min(next, bytes - kStep);
+    move_fixed<kStep>(to + at, from + at);
+  }
+}
+
+/// Moves a run of at most `most` bytes.
+HWY_INLINE void move_any(std::byte* to, const std::byte* from, std::int64_t bytes,
+                         std::int64_t most) {
+  if (most <= kMostEvenBytes) return move_up_to(to, from, bytes, most);
+  bytes <= kLine ? move_short(to, from, bytes) : move_long(to, from, bytes);
 }
 
 /// Writes one aligned line past the caches.
@@ -93,29 +110,39 @@ HWY_INLINE void stream_line(std::byte* to, const std::byte* from) {
   }
 }
 
-/// Streams the whole lines of a run, and leaves its end in `seam`. Calls `each_line(offset)` on the
-/// way, for the caller to prefetch.
-template <class EachLine>
-HWY_INLINE void stream_run(std::byte* to, const std::byte* from, std::int64_t bytes, Seam& seam,
-                           EachLine&& each_line) {
-  if (HWY_UNLIKELY(bytes < kLine)) return move_short(to, from, bytes);
-  std::int64_t at = until_line(to);
+/// Writes a run, of a line or more, up to its first line boundary. Returns how far that is.
+HWY_INLINE std::int64_t start_run(std::byte* to, const std::byte* from, Seam& seam) {
+  const std::int64_t head = until_line(to);
   if (seam.end == to) {
     alignas(kLine) std::byte joint[2 * kLine];
     move_fixed<kLine>(joint, seam.last.data());
     move_fixed<kLine>(joint + kLine, from);
-    stream_line(to + at - kLine, joint + at);
-    each_line(at - kLine);
+    stream_line(to + head - kLine, joint + head);
   } else {
     seam.close();
-    if (at != 0) move_short(to, from, at);
+    if (head != 0) move_short(to, from, head);
   }
+  return head;
+}
+
+/// Leaves what follows the last line boundary of such a run in its seam.
+HWY_INLINE void end_run(std::byte* to_end, const std::byte* from_end, Seam& seam) {
+  seam.end = past_line(to_end) == 0 ? nullptr : to_end;
+  if (seam.end != nullptr) move_fixed<kLine>(seam.last.data(), from_end - kLine);
+}
+
+/// Streams the whole lines of a run, and prefetches as much `ahead` bytes on in the source.
+HWY_INLINE void stream_run(std::byte* to, const std::byte* from, std::int64_t bytes,
+                           std::int64_t ahead, Seam& seam) {
+  if (HWY_UNLIKELY(bytes < kLine)) return move_short(to, from, bytes);
+  prefetch(displaced(from, ahead));
+  std::int64_t at = start_run(to, from, seam);
   for (; at + kLine <= bytes; at += kLine) {
-    each_line(at);
+    prefetch(displaced(from, ahead + at + kLine - 1));
     stream_line(to + at, from + at);
   }
-  seam.end = at == bytes ? nullptr : to + bytes;
-  if (at != bytes) move_fixed<kLine>(seam.last.data(), from + bytes - kLine);
+  prefetch(displaced(from, ahead + bytes - 1));
+  end_run(to + bytes, from + bytes, seam);
 }
 
 }  // namespace ferry::host::HWY_NAMESPACE

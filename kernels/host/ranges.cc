@@ -4,8 +4,6 @@
 #include <limits>
 #include <utility>
 
-#include "kernels/host/indices.h"
-
 namespace ferry::host {
 namespace {
 

@@ -2,11 +2,15 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "ferry/channel/channel.h"
+#include "ferry/limits.h"
 #include "kernels/host/block.h"
+#include "kernels/host/indices.h"
 #include "kernels/host/patches.h"
 
 namespace ferry::host {
@@ -24,6 +28,23 @@ class RangeReader {
 
   /// The addresses of `entry` and of as many as possible of the `most - 1` that follow it.
   Stretch read(std::int64_t entry, std::int64_t most, PatchFinder& finder);
+  /// The quick way through a list of rank 1: if `entry` starts the next range, and that lies within
+  /// `bounds`, its first `most` coordinates.
+  std::optional<Range> read_next(std::int64_t entry, std::int64_t most, Range bounds) {
+    if (rank_ != 1 || entry != start_ + length_ || range_ + 1 == ranges_.count) return {};
+    const std::byte* const ends = list_ + (range_ + 1) * ranges_.stride;
+    const auto [first, last] = visit_index_type(scalar_, [&]<class Index>(Index) {
+      return std::pair(coordinate_of(load_index<Index>(ends)),
+                       coordinate_of(load_index<Index>(ends + sizeof(Index))));
+    });
+    if (first < bounds.begin || first > last || last >= bounds.end || last - first >= kMaxBytes)
+      return {};
+    ++range_;
+    start_ = entry;
+    first_[0] = first;
+    length_ = extents_[0] = last - first + 1;
+    return Range{first, first + std::min(length_, most)};
+  }
   /// How many entries a group stands for.
   std::int64_t entries_of_group(std::int64_t group);
 

@@ -1,17 +1,16 @@
 #include "kernels/host/records.h"
 
 #include <algorithm>
-#include <array>
-#include <cstdlib>
-#include <vector>
 
+#include <cstdlib>
+#include <utility>
+
+#include "kernels/host/conveyor.h"
 #include "kernels/host/copy.h"
-#include "kernels/host/lookahead.h"
 
 namespace ferry::host {
 namespace {
 
-constexpr std::int64_t kStageBytes = 16 << 10;
 constexpr std::int64_t kNoOffset = 0;
 
 /// Takes a batch of records small enough to stay cached, and goes over it once for each field.
@@ -22,16 +21,20 @@ class RecordMover {
     const Axis& along = nests_[0].axes[0];
     record_ = std::max<std::int64_t>(std::abs(unpacks_ ? along.from : along.to), 1);
     // Arrays are streamed in whole lines, even those of single bytes.
-    const std::int64_t unit = unpacks_ || record_ * kLine <= kStageBytes ? kLine : 1;
-    batch_ = round_up(divide_up(kTuning.record_batch_bytes, record_), unit);
+    batch_ = round_up(divide_up(kTuning.record_batch_bytes, record_), unpacks_ ? kLine : 8);
 
     std::int64_t payload = 0;
-    for (const Nest& nest : nests_) payload += nest.element;
-    const bool long_rows = along.extent >= batch_ / 2;
-    if (mover.streams() && long_rows) {
-      if (unpacks_) seams_.resize(nests_.size());
-      if (!unpacks_ && payload == record_ && batch_ * record_ <= kStageBytes) seams_.resize(1);
+    std::int64_t widest = 0;
+    for (const Nest& nest : nests_) {
+      payload += nest.element;
+      widest = std::max(widest, nest.element);
     }
+    // Padding must not be written, so padded records cannot be streamed.
+    const bool fits = unpacks_ ? batch_ * widest <= Conveyor::kStageBytes
+                               : batch_ * record_ <= Conveyor::kStageBytes && payload == record_;
+    streams_ = mover.streams() && fits && along.extent >= batch_ / 2;
+    if (streams_) conveyor_.open_runs(unpacks_ ? std::ssize(nests_) : 1);
+    pace_ = divide_up(Conveyor::kTurnBytes / kLine * record_, payload);
   }
 
   void move(Portion portion) {
@@ -42,7 +45,7 @@ class RecordMover {
     for (std::int64_t at = begin, first = begin % length; at < end;) {
       const std::int64_t count = std::min({batch_, length - first, end - at});
       std::int64_t rows = 1;
-      if (count == length && axes.size() > 1 && seams_.empty()) {
+      if (count == length && axes.size() > 1 && !streams_) {
         rows = std::min(std::min(batch_, end - at) / length, axes[1].extent - row.digit(0));
       }
       move_batch({row, first, count, rows});
@@ -52,7 +55,6 @@ class RecordMover {
       first = 0;
       for (; rows > 0; --rows) row.advance();
     }
-    for (Seam& seam : seams_) seam.close();
   }
 
  private:
@@ -76,52 +78,51 @@ class RecordMover {
   }
 
   void move_batch(const Batch& batch) {
-    if (!seams_.empty()) return unpacks_ ? stream_arrays(batch) : stream_records(batch);
+    if (streams_) return unpacks_ ? stream_arrays(batch) : stream_records(batch);
     for (const Nest& nest : nests_) mover_.move(plane_of(nest, batch));
   }
 
+  /// Starts to prefetch what the batch after next will read.
+  void look_ahead(const Plane& plane) {
+    const std::int64_t bytes = plane.inner.extent * std::abs(plane.inner.from);
+    const std::byte* const later = displaced(plane.from, (plane.inner.from > 0 ? 2 : -3) * bytes);
+    conveyor_.look_ahead({later, {&kNoOffset, 1}, bytes}, pace_);
+  }
+
+  void send(std::byte* to, std::int64_t bytes, std::int64_t run) {
+    conveyor_.send({to, &kNoOffset, conveyor_.stage(), 0, bytes, 0, 1}, run, false);
+  }
+
   void stream_arrays(const Batch& batch) {
-    const Plane first = plane_of(nests_[0], batch);
-    const std::int64_t bytes = batch.count * record_;
-    Lookahead ahead(displaced(first.from, first.inner.from > 0 ? 2 * bytes : -3 * bytes),
-                    {&kNoOffset, 1}, bytes);
-    for (std::size_t n = 0; n < nests_.size(); ++n) {
+    look_ahead(plane_of(nests_[0], batch));
+    for (std::int64_t n = 0; n < std::ssize(nests_); ++n) {
       Plane plane = plane_of(nests_[n], batch);
-      const std::int64_t run = batch.count * plane.element;
-      if (run > kStageBytes) {
-        mover_.move(plane);
-        continue;
-      }
-      std::byte* const to = std::exchange(plane.to, stage_.data());
-      copy_cached(plane);
-      stream_staged({to, &kNoOffset, stage_.data(), 0, 1, run}, &seams_[n], ahead, 1);
+      std::byte* const to = std::exchange(plane.to, conveyor_.stage());
+      copy_staged(plane, conveyor_);
+      send(to, batch.count * plane.element, n);
     }
-    ahead.finish();
   }
 
   void stream_records(const Batch& batch) {
     std::byte* const to = plane_of(nests_[0], batch).to;
     for (const Nest& nest : nests_) {
       Plane plane = plane_of(nest, batch);
-      const std::int64_t run = batch.count * plane.element;
-      prefetch(displaced(plane.from, 2 * batch.count * plane.inner.from), run);
-      plane.to = stage_.data() + (plane.to - to);
-      copy_cached(plane);
+      look_ahead(plane);
+      plane.to = conveyor_.stage() + (plane.to - to);
+      copy_staged(plane, conveyor_);
     }
-    Lookahead none;
-    stream_staged({to, &kNoOffset, stage_.data(), 0, 1, batch.count * record_}, seams_.data(), none,
-                  0);
+    send(to, batch.count * record_, 0);
   }
 
-  alignas(kLine) std::array<std::byte, kStageBytes> stage_;
   std::span<const Nest> nests_;
   const Task& task_;
   bool unpacks_;
   Mover& mover_;
   std::int64_t record_;
   std::int64_t batch_;
-  /// One for each destination run. Empty if the destination takes ordinary stores.
-  std::vector<Seam> seams_;
+  bool streams_;
+  std::int64_t pace_;
+  Conveyor conveyor_;
 };
 
 }  // namespace

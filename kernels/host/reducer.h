@@ -30,6 +30,8 @@ class Reducer {
       : table_(table), combiners_(combiners_of(table)), locks_(locks) {}
 
   const ReductionTable& table() const { return table_; }
+  /// Null if there is none.
+  IndexedKernel scatter_kernel() const { return locks_ == nullptr ? combiners_.scatter : nullptr; }
 
   void apply(const Plane& plane) const;
   void apply(const Strips& strips) const;

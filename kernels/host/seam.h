@@ -11,6 +11,8 @@ namespace ferry::host {
 /// The unfinished last line of a streamed run. It is held back so that, if the next run starts
 /// where this one ended, the line can still be streamed whole. The owner must `close` it.
 struct Seam {
+  Seam() noexcept {}  // NOLINT(modernize-use-equals-default): would zero `last` in a vector
+
   /// One past the run, or null if nothing is held.
   std::byte* end = nullptr;
   /// The run's last bytes.

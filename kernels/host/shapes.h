@@ -35,6 +35,7 @@ struct Strips {
   std::int64_t element = 0;
   std::int64_t from_stride = 0;
   std::int64_t to_stride = 0;
+  std::int64_t longest = 0;  ///< The highest count in the list.
 
   Plane plane(const Strip& strip) const {
     return {strip.to, strip.from, element, {strip.count, from_stride, to_stride}};
@@ -83,11 +84,16 @@ constexpr std::int64_t round_up(std::int64_t count, std::int64_t to) {
   return divide_up(count, to) * to;
 }
 
-/// Asks for every line of a run. Any address is safe. Forced inline because g++ drops calls to a
-/// function that only prefetches.
-[[gnu::always_inline]] inline void prefetch(const std::byte* address, std::int64_t bytes = 1) {
-  for (std::int64_t at = 0; at < bytes - 1; at += kLine) __builtin_prefetch(displaced(address, at));
-  __builtin_prefetch(displaced(address, bytes - 1));
+/// Asks for the line of any address.
+inline void prefetch(const std::byte* address) {
+  __builtin_prefetch(address);
+  asm volatile("");  // Or g++ would find that a caller which only prefetches has no effect.
+}
+
+/// Asks for every line of a run.
+inline void prefetch(const std::byte* address, std::int64_t bytes) {
+  for (std::int64_t at = 0; at < bytes - 1; at += kLine) prefetch(displaced(address, at));
+  prefetch(displaced(address, bytes - 1));
 }
 
 /// Calls `move(to, from)` for each single, some way behind the prefetches.
@@ -112,17 +118,30 @@ template <class Move>
 /// Calls `move(strip)` for each strip, some way behind prefetches of the sides that are named.
 template <bool From, bool To, class Move>
 [[gnu::always_inline]] inline void for_each_strip(const Strips strips, Move&& move) {
-  constexpr std::int64_t kMostBytes = 8 * kLine;  // The hardware follows a longer one by itself.
+  // Every strip gets as many prefetches as the longest needs, since a mispredicted loop costs more
+  // than the repeats do. The hardware follows a long strip by itself.
+  const auto forward = [&](std::int64_t stride) {
+    return stride < 0 || is_far(stride, strips.element) ? 0 : stride;
+  };
+  const std::int64_t from_stride = forward(strips.from_stride);
+  const std::int64_t to_stride = forward(strips.to_stride);
+  const auto last_of = [&](std::int64_t count, std::int64_t stride) {
+    return std::min((count - 1) * stride + strips.element, 8 * kLine) - 1;
+  };
+  const auto fetch = [&](const std::byte* first, std::int64_t count, std::int64_t stride) {
+    const std::int64_t last = last_of(count, stride);
+    for (std::int64_t at = 0; at < last_of(strips.longest, stride); at += kLine) {
+      prefetch(first + std::min(at, last));
+    }
+    prefetch(first + last);
+  };
   const std::int64_t count = std::ssize(strips.list);
-  for (std::int64_t i = -kTuning.rows_ahead; i < count; ++i) {
-    if (i + kTuning.rows_ahead < count) {
-      const Strip& next = strips.list[i + kTuning.rows_ahead];
-      const auto reach = [&](std::int64_t stride) {
-        const std::int64_t steps = is_far(stride, strips.element) ? 0 : next.count - 1;
-        return std::min(std::max<std::int64_t>(steps * stride, 0) + strips.element, kMostBytes);
-      };
-      if (From) prefetch(next.from, reach(strips.from_stride));
-      if (To) prefetch(next.to, reach(strips.to_stride));
+  const std::int64_t lead = std::min(kTuning.strips_ahead, count);
+  for (std::int64_t i = -lead; i < count; ++i) {
+    if (i + lead < count) {
+      const Strip& next = strips.list[i + lead];
+      if (From) fetch(next.from, next.count, from_stride);
+      if (To) fetch(next.to, next.count, to_stride);
     }
     if (i >= 0) move(strips.list[i]);
   }

@@ -21,7 +21,7 @@ bool has_shuffles() { return HWY_TARGET != HWY_SCALAR; }
 #if HWY_TARGET == HWY_SCALAR
 
 void run_shuffle(const Shuffle& /*shuffle*/, std::byte* /*to*/, const std::byte* /*from*/,
-                 const ItemRows& /*rows*/) {}
+                 const ItemRows& /*rows*/, Conveyor& /*conveyor*/) {}
 
 #else
 
@@ -34,7 +34,7 @@ constexpr int kMostTerms = 8;
 /// pulled back to overlap the one before.
 template <int Terms, bool Add>
 void shuffle_chunk(std::byte* to, const std::byte* from, const Shuffle::Term* terms,
-                   const ItemRows& rows, const Axis items) {
+                   const ItemRows& rows, const Axis items, Conveyor& conveyor) {
   const hn::Full128<std::uint8_t> d;
   hn::Vec<decltype(d)> picks[Terms];
   std::int64_t offsets[Terms];
@@ -52,11 +52,17 @@ void shuffle_chunk(std::byte* to, const std::byte* from, const Shuffle::Term* te
     hn::StoreU(bytes, d, lanes(chunk));
   };
   const std::int64_t last = rows.items - items.extent;
+  const std::int64_t turn = Conveyor::kTurnBytes / Shuffle::kChunk * items.extent;
   const std::int64_t row_bytes = rows.items * items.to;
+  const std::int64_t noted = Add ? 0 : std::min(rows.items, turn) * Shuffle::kChunk / items.extent;
   for (const std::int64_t row : rows.offsets) {
-    for (std::int64_t i = 0; i < last; i += items.extent) {
-      make(to + i * items.to, from + row + i * items.from);
-    }
+    std::int64_t i = 0;
+    do {
+      conveyor.note(noted);
+      const std::int64_t stop = std::min(i + turn, last);
+#pragma GCC unroll 2
+      for (; i < stop; i += items.extent) make(to + i * items.to, from + row + i * items.from);
+    } while (i < last);
     make(to + last * items.to, from + row + last * items.from);
     to += row_bytes;
   }
@@ -69,19 +75,19 @@ constexpr auto chunk_kernels(std::integer_sequence<int, Index...> /*indices*/) {
 
 }  // namespace
 
-void run_shuffle(const Shuffle& shuffle, std::byte* to, const std::byte* from,
-                 const ItemRows& rows) {
+void run_shuffle(const Shuffle& shuffle, std::byte* to, const std::byte* from, const ItemRows& rows,
+                 Conveyor& conveyor) {
   static constexpr auto kKernels =
       chunk_kernels<false>(std::make_integer_sequence<int, kMostTerms>());
   const Shuffle::Term* terms = shuffle.terms().data();
   for (const Shuffle::Chunk& chunk : shuffle.chunks()) {
     std::byte* const first = to + chunk.offset;
     const std::int64_t count = std::min<std::int64_t>(chunk.terms, kMostTerms);
-    kKernels[count - 1](first, from, terms, rows, shuffle.items());
+    kKernels[count - 1](first, from, terms, rows, shuffle.items(), conveyor);
     if (chunk.terms > kMostTerms) {
       // Taking a term twice does no harm.
       shuffle_chunk<kMostTerms, true>(first, from, terms + chunk.terms - kMostTerms, rows,
-                                      shuffle.items());
+                                      shuffle.items(), conveyor);
     }
     terms += chunk.terms;
   }
@@ -100,8 +106,9 @@ HWY_EXPORT(run_shuffle);
 
 bool Shuffle::available() { return HWY_DYNAMIC_DISPATCH(has_shuffles)(); }
 
-void Shuffle::run(std::byte* to, const std::byte* from, const ItemRows& rows) const {
-  HWY_DYNAMIC_DISPATCH(run_shuffle)(*this, to, from, rows);
+void Shuffle::run(std::byte* to, const std::byte* from, const ItemRows& rows,
+                  Conveyor& conveyor) const {
+  HWY_DYNAMIC_DISPATCH(run_shuffle)(*this, to, from, rows, conveyor);
 }
 
 std::int64_t Shuffle::items_per_cell(std::int64_t item_bytes, std::int64_t row_items) {

@@ -7,6 +7,7 @@
 
 #include "ferry/channel/step.h"
 #include "ferry/detail/inline_vector.h"
+#include "kernels/host/conveyor.h"
 
 namespace ferry::host {
 
@@ -47,7 +48,7 @@ class Shuffle {
   Shuffle(std::span<const Axis> cell, std::int64_t element);
 
   /// Each row has at least a cell of items. Nothing is read outside the span of a cell.
-  void run(std::byte* to, const std::byte* from, const ItemRows& rows) const;
+  void run(std::byte* to, const std::byte* from, const ItemRows& rows, Conveyor& conveyor) const;
 
   std::span<const Chunk> chunks() const { return chunks_; }
   std::span<const Term> terms() const { return terms_; }

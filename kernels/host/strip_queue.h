@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -17,11 +18,13 @@ class StripQueue {
 
   void push(const Strip& strip) {
     strips_[size_++] = strip;
+    form_.longest = std::max(form_.longest, strip.count);
     if (size_ == strips_.size()) flush();
   }
   void flush() {
     form_.list = {strips_.data(), size_};
     mover_.move(form_);
+    form_.longest = 0;
     size_ = 0;
   }
 
@@ -29,7 +32,7 @@ class StripQueue {
   Mover& mover_;
   Strips form_;
   std::size_t size_ = 0;
-  std::array<Strip, 256> strips_;
+  std::array<Strip, 512> strips_;
 };
 
 }  // namespace ferry::host

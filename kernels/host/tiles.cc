@@ -4,11 +4,10 @@
 #include <array>
 #include <cstdlib>
 #include <optional>
-#include <vector>
 
-#include "kernels/host/copy.h"
-#include "kernels/host/lookahead.h"
+#include "kernels/host/conveyor.h"
 #include "kernels/host/shuffle.h"
+#include "kernels/host/weave.h"
 
 namespace ferry::host {
 namespace {
@@ -59,32 +58,32 @@ class TileMover {
     }
     list_rows(largest);
     list_columns(largest);
+    if (shuffle_) pick_weaver();
     if (sink_ == Sink::stream && joined_ * run_bytes_ < 2 * kLine) sink_ = Sink::store;
     if (block.axes[0].to != block.element) sink_ = Sink::store;
     plan_strips();
-    if (mover.prefetches()) plan_lookahead(usual);
+    if (mover.transfer_bytes() >= kTuning.tile_prefetch_bytes) plan_lookahead(usual);
   }
 
   void move(Portion portion) {
     const Range tiles = portion.of(volume(grid_));
     if (tiles.begin == tiles.end) return;
-    if (sink_ == Sink::stream) seams_.resize(divide_up(column_to_.size(), joined_));
+    if (sink_ == Sink::stream) conveyor_.open_runs(divide_up(column_to_.size(), joined_));
     Odometer tile(grid_, tiles.begin);
     Odometer later = tile;
     std::int64_t unfetched = tiles.end - tiles.begin;
     const auto look_ahead = [&] {
-      if (lead_ == 0 || unfetched-- <= 0) return Lookahead{};
+      if (unfetched-- <= 0) return conveyor_.look_ahead({}, 0);
       const std::byte* const base = displaced(block_.from, later.from() + footprint_start_);
+      conveyor_.look_ahead({base, footprint_.first(footprint_.size()), footprint_bytes_}, pace_);
       later.advance();
-      return Lookahead(base, footprint_.first(footprint_.size()), footprint_bytes_);
     };
-    for (std::int64_t i = 0; i < lead_; ++i) look_ahead().finish();
+    for (std::int64_t i = 0; i < lead_; ++i) look_ahead();
     for (std::int64_t t = tiles.begin; t < tiles.end; ++t, tile.advance()) {
-      ahead_ = look_ahead();
+      if (lead_ > 0) look_ahead();
+      resumed_ = t > tiles.begin && tile.digit(tiling_.end_row_axis - 1) > 0;
       move_tile(tile);
-      ahead_.finish();
     }
-    for (Seam& seam : seams_) seam.close();
   }
 
  private:
@@ -111,14 +110,29 @@ class TileMover {
     }
   }
 
+  void pick_weaver() {
+    const std::int64_t element = block_.element;
+    const Axis& first = block_.axes[0];
+    if (tiling_.first_row_axis == 1 && block_.axes[1].from == element) {
+      weaver_ = merger_for(element, first.extent);
+    } else if (tiling_.first_row_axis == 0 && !tiling_.column_axes.empty()) {
+      const std::size_t across = tiling_.column_axes[0];
+      const Axis& planes = block_.axes[across];
+      if (planes.from != element || first.from != planes.extent * element) return;
+      if (tiling_.cuts[across].count == 1) weaver_ = splitter_for(element, planes.extent);
+      if (weaver_.kernel != nullptr) even_ = planes.extent;
+    }
+  }
+
   void plan_strips() {
     if (sink_ == Sink::store) return;
     // Columns that join up are staged as they will lie. Others keep clear of each other's sets.
-    pitch_ = joined_ > 1 ? run_bytes_ : round_up(run_bytes_, kLine) | kLine;
+    pitch_ = joined_ > 1 ? run_bytes_ : (round_up(run_bytes_, kLine) + kLine) | kLine;
     const std::int64_t side = tiling_.transposer.side;
     strip_ = std::max(kTuning.strip_bytes / pitch_, shuffle_ ? std::int64_t{1} : 4);
-    strip_ = std::min(round_up(strip_, side), Tiling::kStageBytes / pitch_ / side * side);
-    if (strip_ > even_) strip_ = strip_ / even_ * even_;
+    const std::int64_t line = side > 1 ? kLine / block_.element : 1;
+    strip_ = std::min(round_up(strip_, line), Conveyor::kStageBytes / pitch_ / side * side);
+    if (strip_ > even_ || shuffle_) strip_ = std::max<std::int64_t>(strip_ / even_, 1) * even_;
     const Axis staged{std::min(strip_, column_to_.size()), 0, pitch_};
     column_staged_.list({&staged, 1}, &Axis::to);
   }
@@ -128,10 +142,12 @@ class TileMover {
     footprint_.list(lines.axes, &Axis::from);
     footprint_start_ = lines.start;
     footprint_bytes_ = lines.element;
-    const std::int64_t fetched = footprint_.size() * divide_up(footprint_bytes_ + kLine - 1, kLine);
+    std::int64_t offsets = past_line(displaced(block_.from, footprint_start_));
+    for (const Axis& axis : lines.axes) offsets |= axis.from;
+    const std::int64_t slack = offsets % kLine == 0 ? 0 : kLine - 1;
+    const std::int64_t fetched = footprint_.size() * divide_up(footprint_bytes_ + slack, kLine);
     lead_ = std::min<std::int64_t>(divide_up(kTuning.tile_lead_bytes, fetched * kLine), 8);
-    pace_ =
-        std::max<std::int64_t>((fetched * kLine * 4 / (volume(tile) * block_.element) + 2) / 4, 1);
+    pace_ = divide_up(fetched * Conveyor::kTurnBytes, volume(tile) * block_.element);
   }
 
   /// How far the current tile reaches along an axis.
@@ -158,21 +174,25 @@ class TileMover {
       if (strip_ < even_) end = std::min(end, (begin / even_ + 1) * even_);
       // A narrow last strip is widened backwards, and only its own columns are sent on.
       const std::int64_t first = std::min(begin, end - side);
-      fill_columns(stage_.data(), column_staged_.data(), {first, end});
-      drain(stage_.data() + (begin - first) * pitch_, {begin, end});
+      std::byte* const stage = conveyor_.stage();
+      fill_columns(stage, column_staged_.data(), {first, end});
+
+      drain(stage + (begin - first) * pitch_, {begin, end});
     }
   }
 
   /// Puts the `k`th of the columns at `to + offsets[k]`.
   void fill_columns(std::byte* to, const std::int64_t* offsets, Range columns) {
-    Lookahead none;
-    Lookahead& ahead = sink_ == Sink::stream ? none : ahead_;
     for (std::int64_t j = columns.begin; j < columns.end;) {
       const std::int64_t* const offset = offsets + (j - columns.begin);
       const std::byte* const from = from_ + column_from_[j];
+      if (weaver_.kernel != nullptr && items_ >= weaver_.least_count) {
+        weave(to + *offset, from, even_ > 1 ? offset[1] - offset[0] : block_.axes[0].from);
+        j += even_;
+        continue;
+      }
       if (shuffle_) {
-        ahead.advance(pace_ * divide_up(run_bytes_, kLine));
-        shuffle_->run(to + *offset, from, {row_from_.first(rows_), items_});
+        shuffle_->run(to + *offset, from, {row_from_.first(rows_), items_}, conveyor_);
         ++j;
         continue;
       }
@@ -186,38 +206,36 @@ class TileMover {
                                  .element = block_.element,
                                  .from_step = block_.axes[tiling_.column_axes[0]].from,
                                  .to_step = block_.axes[0].to},
-                                ahead);
+                                conveyor_);
       j += count;
+    }
+  }
+
+  void weave(std::byte* to, const std::byte* from, std::int64_t plane_stride) {
+    for (const std::int64_t row : row_from_.first(rows_)) {
+      weaver_.kernel(to, from + row, plane_stride, items_, conveyor_);
+      to += items_ * block_.axes[tiling_.first_row_axis].to;
     }
   }
 
   /// Sends staged columns on to the destination.
-  void drain(const std::byte* staged, Range columns) {
+  void drain(std::byte* staged, Range columns) {
     const std::int64_t bytes = rows_ * items_ * block_.axes[tiling_.first_row_axis].to;
-    if (joined_ == 1) {
-      const StagedRuns runs{to_,    column_to_.data() + columns.begin, staged,
-                            pitch_, columns.end - columns.begin,       bytes};
-      return drain(runs, columns.begin);
+    if (sink_ == Sink::stream) {
+      const std::int64_t run = joined_ == 1 ? columns.begin : columns.begin / joined_;
+      return conveyor_.send(
+          {to_, column_to_.data(), staged, pitch_, bytes, columns.begin, columns.end, joined_}, run,
+          resumed_);
     }
     for (std::int64_t j = columns.begin; j < columns.end;) {
-      const std::int64_t group = j / joined_;
-      const std::int64_t count = std::min((group + 1) * joined_, columns.end) - j;
-      drain({to_, column_to_.data() + j, staged, 0, 1, count * bytes}, group);
-      staged += count * bytes;
+      const std::int64_t count = std::min(joined_ - j % joined_, columns.end - j);
+      const Axis values{count * bytes / block_.element, block_.element, block_.element};
+      mover_.move(Plane{to_ + column_to_[j], staged, block_.element, values});
+      staged += count * pitch_;
       j += count;
     }
   }
 
-  void drain(const StagedRuns& runs, std::int64_t first_seam) {
-    if (sink_ == Sink::stream) return stream_staged(runs, &seams_[first_seam], ahead_, pace_);
-    const Axis values{runs.bytes / block_.element, block_.element, block_.element};
-    for (std::int64_t r = 0; r < runs.count; ++r) {
-      mover_.move(
-          Plane{runs.to + runs.offsets[r], runs.stage + r * runs.pitch, block_.element, values});
-    }
-  }
-
-  alignas(kLine) std::array<std::byte, Tiling::kStageBytes> stage_;
   const Block& block_;
   const Tiling& tiling_;
   Sink sink_;
@@ -226,6 +244,7 @@ class TileMover {
   Axes grid_;
 
   std::optional<Shuffle> shuffle_;
+  Weaver weaver_;
   Offsets row_from_;
   Offsets column_from_;
   Offsets column_to_;
@@ -235,20 +254,20 @@ class TileMover {
   std::int64_t joined_ = 1;     ///< Columns in a row that make one run in the destination.
   std::int64_t strip_ = 0;      ///< Columns staged at once.
   std::int64_t pitch_ = 0;
-  std::vector<Seam> seams_;
 
   Offsets footprint_;
   std::int64_t footprint_start_ = 0;
   std::int64_t footprint_bytes_ = 0;
   std::int64_t lead_ = 0;  ///< Tiles between the one prefetched and the one moved.
-  std::int64_t pace_ = 1;  ///< Lines prefetched for each line moved.
-  Lookahead ahead_;
+  std::int64_t pace_ = 0;  ///< Lines prefetched in each turn of the conveyor.
+  Conveyor conveyor_;
 
   // The current tile. Its rows are `rows_` times `items_` along the first row axis.
   std::byte* to_ = nullptr;
   const std::byte* from_ = nullptr;
   std::int64_t rows_ = 0;
   std::int64_t items_ = 0;
+  bool resumed_ = false;  ///< Whether its runs go on from those of the tile before.
 };
 
 /// Apart from its caller, so that blocks which need no tiles do not pay for the large frame.

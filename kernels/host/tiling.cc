@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "kernels/host/conveyor.h"
 #include "kernels/host/shuffle.h"
 
 namespace ferry::host {
@@ -45,7 +46,7 @@ class Planner {
     const std::int64_t line = element_ < kLine && kLine % element_ == 0 ? kLine / element_ : 1;
     cut(plan_.column_axes.back(), columns(), column_target, line, side);
     // Few columns leave room for more rows, and few rows for more columns.
-    const std::int64_t fitting = (Tiling::kStageBytes / side - 3 * kLine) / element_ - 1;
+    const std::int64_t fitting = (Conveyor::kStageBytes / side - 3 * kLine) / element_ - 1;
     const std::int64_t most_rows = std::min(fitting / line * line, kSideTarget);
     const std::int64_t wanted = kTuning.tile_bytes / (columns() * element_);
     const std::int64_t long_rows = std::min(std::max(wanted, row_target), most_rows);
@@ -88,9 +89,11 @@ class Planner {
     }
 
     // Columns use up the source lines that the rows touch.
-    while (!column_is_cut() && 2 * columns() <= kSideTarget && source_run() < 8 * kLine) {
+    while (!column_is_cut() && 2 * columns() <= kSideTarget) {
       const std::size_t next = nearest_free_axis();
-      if (next == kNoAxis || std::abs(axes_[next].from) > source_run() + kLine) break;
+      const std::int64_t run = source_run();
+      const std::int64_t reach = run < 8 * kLine ? run + kLine : kLine;
+      if (next == kNoAxis || std::abs(axes_[next].from) > reach) break;
       take_column(next);
       const std::int64_t most = kTuning.most_tile_bytes / (rows() * element_);
       cut(next, columns(), std::clamp<std::int64_t>(most, 2, kSideTarget), 1, 1);
@@ -113,9 +116,10 @@ class Planner {
   static constexpr std::size_t kNoAxis = kMaxLoops;
 
   std::int64_t rows_for_transpose() const {
-    // Rows a multiple of a page apart compete for a few cache sets.
-    const bool crowded = axes_[0].from % 4096 == 0;
-    const std::int64_t bytes = sink_ == Sink::reduce ? 2 * kTuning.tile_run_bytes
+    // Rows a multiple of a page apart compete for a few cache sets, so they come in fewer. That
+    // does not pay if it means twice the seams.
+    const bool crowded = axes_[0].from % 4096 == 0 && (axes_[1].to % kLine == 0 || element_ < 4);
+    const std::int64_t bytes = sink_ != Sink::stream ? kTuning.cached_tile_run_bytes
                                : crowded             ? kTuning.tile_run_bytes / 2
                                                      : kTuning.tile_run_bytes;
     return std::max<std::int64_t>(bytes / element_, 16);

@@ -23,7 +23,6 @@ enum class Sink : std::uint8_t {
 struct Tiling {
   /// The most columns, and the most rows that need an offset of their own.
   static constexpr std::int64_t kMaxSide = 640;
-  static constexpr std::int64_t kStageBytes = 24 << 10;
 
   struct Cut {
     std::int64_t size = 1;   ///< Of every tile but the last.

@@ -48,15 +48,19 @@ HWY_INLINE void exchange_blocks(V& a, V& b) {
 /// Transposes a square of `Bytes` bytes a side.
 template <class Lane, int Bytes>
 HWY_INLINE void transpose_square(std::byte* to, const std::int64_t* column_offsets,
-                                 const std::byte* from, const std::int64_t* row_offsets) {
+                                 const std::byte* from, const std::int64_t* row_offsets,
+                                 Conveyor& conveyor) {
   constexpr int kBlocks = std::max(Bytes / 16, 1);
   constexpr int kRows = Bytes / kBlocks / sizeof(Lane);  // For each block.
   const hn::FixedTag<std::uint8_t, Bytes> bytes;
   const hn::Repartition<Lane, decltype(bytes)> d;
 
+  constexpr int kGroupBytes = kRows * Bytes;
+  constexpr int kGroupsPerTurn = std::min<int>(Conveyor::kTurnBytes / kGroupBytes, kBlocks);
   hn::Vec<decltype(d)> groups[kBlocks][kRows];
 #pragma GCC unroll 4
   for (int g = 0; g < kBlocks; ++g) {
+    if (g % kGroupsPerTurn == 0) conveyor.note(kGroupsPerTurn * kGroupBytes);
 #pragma GCC unroll 16
     for (int r = 0; r < kRows; ++r) {
       groups[g][r] = hn::BitCast(d, hn::LoadU(bytes, lanes(from + row_offsets[g * kRows + r])));
@@ -82,21 +86,23 @@ HWY_INLINE void transpose_square(std::byte* to, const std::int64_t* column_offse
 
 /// The last square in each direction is pulled back to overlap the one before, so no edge is left.
 template <class Lane, int Bytes>
-void transpose_by_squares(const Matrix& matrix, Lookahead& ahead) {
+void transpose_by_squares(const Matrix& matrix, Conveyor& conveyor) {
   constexpr std::int64_t kElement = sizeof(Lane);
   constexpr std::int64_t kSide = Bytes / kElement;
   const Matrix m = matrix;
-  Lookahead cursor = ahead;
-  for (std::int64_t column = 0; column < m.columns; column += kSide) {
-    const std::int64_t j = std::min(column, m.columns - kSide);
+  // Squares that share source lines go together, before rows that compete for a set evict them.
+  constexpr std::int64_t kBand = kLine / kElement;
+  for (std::int64_t band = 0; band < m.columns; band += kBand) {
+    const std::int64_t end = std::min(band + kBand, m.columns);
     for (std::int64_t row = 0; row < m.rows; row += kSide) {
       const std::int64_t i = std::min(row, m.rows - kSide);
-      cursor.advance(divide_up(kSide * Bytes, kLine));
-      transpose_square<Lane, Bytes>(m.to + i * kElement, m.column_offsets + j,
-                                    m.from + j * kElement, m.row_offsets + i);
+      for (std::int64_t column = band; column < end; column += kSide) {
+        const std::int64_t j = std::min(column, m.columns - kSide);
+        transpose_square<Lane, Bytes>(m.to + i * kElement, m.column_offsets + j,
+                                      m.from + j * kElement, m.row_offsets + i, conveyor);
+      }
     }
   }
-  ahead = cursor;
 }
 
 template <class Lane, int Bytes = kVector>
@@ -115,13 +121,12 @@ Transposer widest_squares(std::int64_t least) {
 /// For elements of more than `Bytes / 2` and at most `Bytes` bytes; with 0, for long ones. Where
 /// both sides are dense, one move of `Bytes` does: it spills only into the next row's element.
 template <std::int64_t Bytes>
-void transpose_by_elements(const Matrix& matrix, Lookahead& ahead) {
+void transpose_by_elements(const Matrix& matrix, Conveyor& conveyor) {
   const Matrix m = matrix;
   const bool dense = m.from_step == m.element && m.to_step == m.element;
   const std::int64_t whole = m.element == Bytes ? m.columns : dense ? m.columns - 1 : 0;
-  Lookahead cursor = ahead;
   for (std::int64_t i = 0; i < m.rows; ++i) {
-    cursor.advance(divide_up(m.columns * m.element, kLine));
+    conveyor.note(std::min(m.columns * m.element, Conveyor::kTurnBytes));
     std::byte* const to = m.to + i * m.to_step;
     const std::byte* const from = m.from + m.row_offsets[i];
     std::int64_t j = 0;
@@ -138,7 +143,6 @@ void transpose_by_elements(const Matrix& matrix, Lookahead& ahead) {
       }
     }
   }
-  ahead = cursor;
 }
 
 template <std::int64_t Bytes = 1>

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "kernels/host/lookahead.h"
+#include "kernels/host/conveyor.h"
 
 namespace ferry::host {
 
@@ -22,8 +22,8 @@ struct Matrix {
   std::int64_t to_step = 0;
 };
 
-/// Moves a matrix, and advances `ahead` by about a line for each line moved.
-using TransposeKernel = void (*)(const Matrix& matrix, Lookahead& ahead);
+/// Moves a matrix, keeping a conveyor going.
+using TransposeKernel = void (*)(const Matrix& matrix, Conveyor& conveyor);
 
 struct Transposer {
   TransposeKernel kernel = nullptr;

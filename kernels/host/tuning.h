@@ -27,19 +27,27 @@ struct Tuning {
   std::int64_t shares_per_worker = 4;
   /// Every lane of an ordered scatter reads all the indices, so more lanes than this gain little.
   std::int64_t most_scatter_lanes = 16;
+  /// An ordered scatter of small points into a target of this size is quickest on one thread.
+  std::int64_t serial_scatter_bytes = 4 << 20;
+  /// The most that one task holds in lanes' private copies of a reduction's target.
+  std::int64_t histogram_bytes = 32 << 20;
 
   /// A transfer of this size would evict its own destination, so it is written past the caches.
   std::int64_t stream_bytes = 12 << 20;
   /// A shorter run has too few whole lines to be worth streaming.
   std::int64_t stream_run_bytes = 256;
 
-  /// How far ahead to prefetch: along a run, among far-apart rows, and among random addresses.
-  std::int64_t bytes_ahead = 2048;
+  /// How far ahead to prefetch: along a run, among far-apart rows, listed strips and random
+  /// addresses.
+  std::int64_t bytes_ahead = 4096;
   std::int64_t rows_ahead = 16;
-  std::int64_t points_ahead = 48;
+  std::int64_t strips_ahead = 32;
+  std::int64_t points_ahead = 128;
 
   /// A smaller transfer is taken to be in the core's own caches, where prefetching only costs.
   std::int64_t prefetch_bytes = 512 << 10;
+  /// Tiles read whole lines, many at once, so they need no help while the last cache holds them.
+  std::int64_t tile_prefetch_bytes = 6 << 20;
 
   /// Smaller blocks would not repay the planning of tiles, or of shuffles.
   std::int64_t least_tiled_bytes = 1024;
@@ -48,14 +56,15 @@ struct Tuning {
   /// Zen 5, 1 KiB by 256 B moved floats at 92% of a plain copy's speed, and 1 KiB by 1 KiB at 64%.
   std::int64_t tile_source_bytes = 1024;
   std::int64_t tile_run_bytes = 256;
+  std::int64_t cached_tile_run_bytes = 1024;
   std::int64_t shuffle_run_bytes = 2048;
   /// Narrow tiles grow to the first size, and none grows past the second.
   std::int64_t tile_bytes = 8 << 10;
   std::int64_t most_tile_bytes = 64 << 10;
   /// How much of a tile is staged at once, and how far ahead of it the prefetches run.
-  std::int64_t strip_bytes = 2048;
+  std::int64_t strip_bytes = 4096;
   std::int64_t tile_lead_bytes = 8 << 10;
-  std::int64_t record_batch_bytes = 4 << 10;
+  std::int64_t record_batch_bytes = 12 << 10;
 
   /// A box of this size is worth planning by itself.
   std::int64_t large_box_bytes = 8 << 10;

@@ -7,6 +7,7 @@
 
 #include "kernels/host/boxes.h"
 #include "kernels/host/effort.h"
+#include "kernels/host/histogram.h"
 #include "kernels/host/indirect.h"
 #include "kernels/host/mover.h"
 #include "kernels/host/ranges.h"
@@ -15,30 +16,26 @@
 namespace ferry::host {
 namespace {
 
-std::int64_t share_count(double nanoseconds, std::int64_t workers) {
-  const double even = nanoseconds / static_cast<double>(workers * kTuning.shares_per_worker);
-  const double share = std::clamp(even, kTuning.least_share_ns, kTuning.most_share_ns);
-  const std::int64_t count = std::max<std::int64_t>(std::llround(nanoseconds / share), 1);
-  return count > workers ? round_up(count, workers) : count;
-}
-
 /// Whether two shares that ran at once could spoil each other's writes.
 bool shares_collide(const Step& step) { return step.repeats && !(step.reduction && step.shared); }
 
-/// Whether the points of a scatter with different addresses write different bytes.
-bool points_are_apart(const Step& step) {
+/// Whether a scatter may be dealt out to lanes by destination, and gains by it.
+bool lanes_pay(const Step& step) {
   const auto* const indirect = std::get_if<Indirect>(&step.shape);
   if (indirect == nullptr || !indirect->scatter) return false;
+  const Nest& nest = indirect->nest;
   // Only a reduction's destination may overlap itself, and only rows can then overlap in part.
-  if (!step.reduction || indirect->nest.axes.empty()) return true;
-  const std::vector<Patch>& patches = indirect->scatter->target->patches;
-  if (patches.size() != 1 || patches[0].blocking || indirect->nest.to_walk != Walk{}) return false;
-  Block rows{.element = indirect->nest.element, .axes = indirect->nest.axes};
-  for (std::size_t d = 0; d < patches[0].strides.size(); ++d) {
-    rows.axes.push_back({patches[0].bounds.extents[d], 0, std::abs(patches[0].strides[d])});
-  }
-  rows.simplify(false);
-  return !rows.overlaps_itself();
+  const bool may_overlap = step.reduction && !nest.axes.empty();
+  const std::optional<Axes> loops = target_loops(*indirect);
+  if (!loops) return !may_overlap;
+  Block target{.element = nest.element};
+  for (const Axis& axis : *loops) target.axes.push_back({axis.extent, 0, std::abs(axis.to)});
+  target.simplify(false);
+  if (may_overlap && target.overlaps_itself()) return false;
+  // Sifting a point costs more than moving a small one within the caches.
+  std::int64_t reach = nest.element;
+  for (const Axis& axis : target.axes) reach += (axis.extent - 1) * axis.to;
+  return nest.bytes() > kLine / 2 || reach > kTuning.serial_scatter_bytes;
 }
 
 void move_nest(const Nest& nest, const Task& task, Portion portion, Mover& mover) {
@@ -114,7 +111,11 @@ class DirectWork final : public Work {
 class IndirectWork final : public Work {
  public:
   IndirectWork(Task& task, const Indirect& step, Resources& resources)
-      : task_(task), step_(step), resources_(resources), counting_(range_effort(step) > 0) {
+      : task_(task),
+        step_(step),
+        resources_(resources),
+        counting_(range_effort(step) > 0),
+        tally_(task) {
     for_each_directory([](RangeDirectory& directory, const Lookup&, const Ranges& ranges) {
       directory.reserve(ranges);
     });
@@ -140,7 +141,7 @@ class IndirectWork final : public Work {
       share.lanes = phase_.lanes;
     }
     Mover mover(*task_.step, resources_.locks);
-    report(move_indirect(step_, task_, share, mover));
+    tally_.add(move_indirect(step_, task_, share, mover));
   }
 
   bool next_phase() override {
@@ -171,13 +172,6 @@ class IndirectWork final : public Work {
     return {.lanes = lanes, .rounds = divide_up(shares, std::min<std::int64_t>(lanes, 4))};
   }
 
-  void report(BadPoints bad) {
-    if (bad.count == 0 || !step_.counts_bad) return;
-    const std::lock_guard guard(bad_lock_);
-    task_.bad.first = task_.bad.count == 0 ? bad.first : std::min(task_.bad.first, bad.first);
-    task_.bad.count += bad.count;
-  }
-
   Task& task_;
   const Indirect& step_;
   Resources& resources_;
@@ -185,12 +179,27 @@ class IndirectWork final : public Work {
   Phase phase_;
   RangeDirectory gather_directory_;
   RangeDirectory scatter_directory_;
-  std::mutex bad_lock_;
+  BadTally tally_;
 };
 
 }  // namespace
 
+void BadTally::add(BadPoints bad) {
+  if (bad.count == 0 || !std::get<Indirect>(task_.step->shape).counts_bad) return;
+  const std::lock_guard guard(lock_);
+  task_.bad.first = task_.bad.count == 0 ? bad.first : std::min(task_.bad.first, bad.first);
+  task_.bad.count += bad.count;
+}
+
+std::int64_t share_count(double nanoseconds, std::int64_t workers) {
+  const double even = nanoseconds / static_cast<double>(workers * kTuning.shares_per_worker);
+  const double share = std::clamp(even, kTuning.least_share_ns, kTuning.most_share_ns);
+  const std::int64_t count = std::max<std::int64_t>(std::llround(nanoseconds / share), 1);
+  return count > workers ? round_up(count, workers) : count;
+}
+
 std::unique_ptr<Work> divide(Task& task, Resources& resources) {
+  if (std::unique_ptr<Work> work = divide_as_histogram(task, resources)) return work;
   if (const auto* indirect = std::get_if<Indirect>(&task.step->shape)) {
     return std::make_unique<IndirectWork>(task, *indirect, resources);
   }
@@ -209,7 +218,7 @@ void run_whole(Task& task, Resources& resources) {
 
 std::int64_t most_threads(const Step& step, std::int64_t workers) {
   if (!shares_collide(step)) return workers;
-  return points_are_apart(step) ? std::min(workers, kTuning.most_scatter_lanes) : 1;
+  return lanes_pay(step) ? std::min(workers, kTuning.most_scatter_lanes) : 1;
 }
 
 }  // namespace ferry::host

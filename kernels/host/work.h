@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <mutex>
 
 #include "ferry/channel/channel.h"
 #include "kernels/host/reducer.h"
@@ -31,6 +32,20 @@ class Work {
   /// Called when every share of a phase has run. Says whether another phase follows.
   virtual bool next_phase() { return false; }
 };
+
+/// Gathers the bad points that shares find into their task, if its step asks for them.
+class BadTally {
+ public:
+  explicit BadTally(Task& task) : task_(task) {}
+  void add(BadPoints bad);
+
+ private:
+  Task& task_;
+  std::mutex lock_;
+};
+
+/// How many shares work of this effort should come in.
+std::int64_t share_count(double nanoseconds, std::int64_t workers);
 
 /// Cuts a task into shares. It reads none of the task's data.
 std::unique_ptr<Work> divide(Task& task, Resources& resources);

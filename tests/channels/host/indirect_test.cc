@@ -32,7 +32,8 @@ class SideDrawer {
                       random_.pick({Scalar::int32, Scalar::uint32, Scalar::int64, Scalar::uint64})};
     const bool is_signed = lookup.scalar == Scalar::int32 || lookup.scalar == Scalar::int64;
     const std::size_t rank = random_.pick({1, 1, 1, 2, 3, 4});
-    extents_ = draw_extents(random_, rank, random_.between(1, 2 * points_.count));
+    extents_ =
+        draw_extents(random_, rank, random_.one_in(3) ? 20 : random_.between(1, 2 * points_.count));
     lo_ = Numbers(rank, is_signed ? random_.between(-9, 9) : 3);
     const Storage storage = draw_target(lookup);
     stray_ = random_.pick({0, 0, 2, 500});
