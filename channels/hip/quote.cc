@@ -103,19 +103,26 @@ double side_microseconds(const Step& step, const NestSide& side, Place place) {
   return total;
 }
 
-double index_microseconds(const Device& device, const Step& step, const NestSide& side) {
-  const auto* indirect = std::get_if<Indirect>(&step.shape);
-  if (indirect == nullptr) return 0;
-  const std::optional<Lookup>& lookup = indirect->*side.lookup;
-  if (!lookup) return 0;
-  const Place place = device.place_of(lookup->memory);
-  const auto count = static_cast<double>(indirect->points.count);
-  const auto bytes = count * static_cast<double>(size_of(lookup->scalar)) *
-                     static_cast<double>(lookup->target->rank);
+/// For how long a step holds the device's memory and the links, which work at the same time.
+class Load {
+ public:
+  void add(Place place, double time) { (place == Place::here ? near_ : far_) += time; }
+  double busiest() const { return std::max(near_, far_); }
+
+ private:
+  double near_ = 0;
+  double far_ = 0;
+};
+
+void add_indices(Load& load, const Device& device, const Step& step, const Lookup& lookup) {
+  const Place place = device.place_of(lookup.memory);
+  const auto count = static_cast<double>(points_of(step)->count);
+  const double bytes = count * static_cast<double>(size_of(lookup.scalar)) *
+                       static_cast<double>(lookup.target->rank);
   // Ranges are searched, and the indices of a scatter that may repeat are read twice.
   const double passes = step.repeats && !step.reduction ? 2 : 1;
-  return passes *
-         microseconds(place, bytes, {.bytes = lookup->ranges ? bytes / count : bytes}, true);
+  const Runs runs{.bytes = lookup.ranges ? bytes / count : bytes};
+  if (bytes > 0) load.add(place, passes * microseconds(place, bytes, runs, true));
 }
 
 std::string_view method_of(const Device& device, const Step& step, const Route& route) {
@@ -132,15 +139,19 @@ std::string_view method_of(const Device& device, const Step& step, const Route& 
 std::optional<Quote> quote_step(const Device& device, const Step& step) {
   const Route route(device, step);
   if (!can_run(step, route)) return {};
-  double busy = side_microseconds(step, kDestination, route.to()) * (step.reduction ? 2 : 1);
+  Load load;
+  load.add(route.to(),
+           side_microseconds(step, kDestination, route.to()) * (step.reduction ? 2 : 1));
   if (!std::holds_alternative<Fill>(step.shape)) {
-    busy += side_microseconds(step, kSource, route.from()) *
-            (route.from() == Place::peer ? kPullPenalty : 1);
+    load.add(route.from(), side_microseconds(step, kSource, route.from()) *
+                               (route.from() == Place::peer ? kPullPenalty : 1));
   }
-  busy +=
-      index_microseconds(device, step, kSource) + index_microseconds(device, step, kDestination);
+  if (const auto* indirect = std::get_if<Indirect>(&step.shape)) {
+    if (indirect->gather) add_indices(load, device, step, *indirect->gather);
+    if (indirect->scatter) add_indices(load, device, step, *indirect->scatter);
+  }
   return Quote{.latency_microseconds = kChannelTuning.latency_microseconds,
-               .busy_microseconds = busy,
+               .busy_microseconds = load.busiest(),
                .method = method_of(device, step, route)};
 }
 

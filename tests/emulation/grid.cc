@@ -90,6 +90,11 @@ class Block {
     suspend();
   }
 
+  void maybe_yield() {
+    constexpr std::size_t kPeriod = 7;
+    if (++chances_ % kPeriod == 0) yield();
+  }
+
  private:
   /// A wave runs as far ahead of the others as it can, which shows up missing barriers.
   fiber* next_fiber() {
@@ -157,6 +162,7 @@ class Block {
   std::vector<dim3> positions_;
   GuardedPages shared_{kMaxSharedBytes};
 
+  std::size_t chances_ = 0;
   std::size_t started_ = 0;
   std::size_t thread_ = 0;
   Meeting block_;
@@ -195,6 +201,7 @@ void die(const char* reason) {
 void* dynamic_shared() { return current().shared(); }
 int lane() { return current().lane(); }
 void yield() { current().yield(); }
+void maybe_yield() { current().maybe_yield(); }
 
 int meet_block(bool predicate) {
   return static_cast<int>(current().meet(current().block(), predicate ? 1 : 0));

@@ -46,6 +46,8 @@ std::uint64_t ballot(bool predicate);
 int lane();
 /// Lets the block's other threads run.
 void yield();
+/// Does so on one call in several.
+void maybe_yield();
 #pragma GCC visibility pop
 
 template <class T>
@@ -167,6 +169,7 @@ T atomicExch(T* address, std::type_identity_t<T> value) {
 }
 template <class T>
 T atomicCAS(T* address, std::type_identity_t<T> expected, std::type_identity_t<T> value) {
+  ferry::emulation::maybe_yield();  // So that another thread can get in first.
   const T seen = ferry::emulation::update(
       address, value, [expected](T now, T next) { return now == expected ? next : now; });
   if (seen != expected) ferry::emulation::yield();  // The caller may be spinning on a lock.
