@@ -74,7 +74,7 @@ void Pipeline::start() noexcept {
     }
     flight.ring_mark = ring_.mark();
     started_ += flight.tasks;
-    if (unmarked_bytes_ >= kChannelTuning.bytes_per_signal) mark_lanes();
+    if (unmarked_microseconds_ >= kChannelTuning.microseconds_per_signal) mark_lanes();
   }
   if (scope) mark_lanes();
 }
@@ -85,18 +85,18 @@ void Pipeline::start_flight(Flight& flight) {
     throw Error(Code::device_error, "not run, because earlier work on the device failed");
   }
   const Route route(workspace_.device, *task.step);
-  Lane& lane = lane_for(route);
-  flight.lane = &lane;
-  flight.ticket = lane.begin();
-  // Work across the link is slow and often a stage of a longer route, so it always gets a signal.
-  unmarked_bytes_ += route.leaves_device() ? kChannelTuning.bytes_per_signal : task.step->bytes;
-
   batch_.clear();
   const bool small = batch_.add(prepare(task, route), route);
-  const bool ordered_within = small && extend_batch(flight);
-  if (task.ordered || ordered_within) follow_all(lane);
+  const bool ordered = (small && extend_batch(flight)) || task.ordered;
+  Lane& lane = lane_for(route);
+  if (ordered) follow_all(lane);
+  flight.lane = &lane;
+  flight.ticket = lane.begin();
   flight.small = small;
   if (small) ++small_flights_;
+  unmarked_microseconds_ += static_cast<double>(task.step->bytes) /
+                            (route.leaves_device() ? kChannelTuning.link_bytes_per_microsecond
+                                                   : kChannelTuning.device_bytes_per_microsecond);
 
   const bool alone = flight.tasks == 1;
   // A copy engine finishes one copy before it starts another, so urgent ones go by kernel.
@@ -167,7 +167,7 @@ void Pipeline::mark_lanes() {
   for (const std::unique_ptr<Lane>& lane : lanes_) {
     if (lane) lane->mark();
   }
-  unmarked_bytes_ = 0;
+  unmarked_microseconds_ = 0;
 }
 
 void Pipeline::fail_flights(const Status& status) {

@@ -75,7 +75,7 @@ class Pipeline {
   std::size_t failed_flights_ = 0;
   /// How many of `tasks_` were accepted before the last failure was reported.
   std::size_t doomed_ = 0;
-  std::int64_t unmarked_bytes_ = 0;
+  double unmarked_microseconds_ = 0;
   std::array<std::unique_ptr<Lane>, kDirections> lanes_;  // Last, so that they drain first.
 };
 

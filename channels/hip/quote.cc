@@ -3,6 +3,7 @@
 #include "channels/hip/quote.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <limits>
 
@@ -82,8 +83,8 @@ Runs runs_of(const Step& step, const Nest& nest, const NestSide& side) {
 
 double microseconds(Place place, double bytes, const Runs& runs, bool reads) {
   const ChannelTuning& tuning = kChannelTuning;
-  double cost = runs.bytes + tuning.run_overhead_bytes;
-  if (place != Place::here) cost = std::max(cost, tuning.least_link_run_bytes);
+  const bool ragged = place != Place::here && std::fmod(runs.bytes, tuning.line_bytes) != 0;
+  double cost = runs.bytes + (ragged ? tuning.ragged_link_run_toll_bytes : tuning.run_toll_bytes);
   if (reads) cost = std::min(cost, runs.pitch);  // Close runs share a read.
   const double rate = place == Place::here   ? tuning.device_bytes_per_microsecond
                       : place == Place::peer ? tuning.peer_bytes_per_microsecond

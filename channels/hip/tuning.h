@@ -34,8 +34,8 @@ struct ChannelTuning {
   std::size_t flights = 32;
   std::size_t tasks_wanted = 4096;
   std::size_t flights_per_call = 16;
-  /// Tasks on one stream share a completion signal until they have moved this much.
-  std::int64_t bytes_per_signal = 4 << 20;
+  /// Tasks share a completion signal until their bytes take longer than its call does.
+  double microseconds_per_signal = 2;
   /// How often to ask the driver about a stream that gives no sign of life.
   std::chrono::microseconds error_poll{200};
 
@@ -51,11 +51,12 @@ struct ChannelTuning {
   double link_bytes_per_microsecond = 5e4;
   double peer_bytes_per_microsecond = 1e5;
   /// What each contiguous run costs beyond its bytes.
-  double run_overhead_bytes = 16;
-  /// Across a link, a run of 8 to 64 bytes takes as long as this many contiguous ones.
-  double least_link_run_bytes = 112;
-  /// The longest run that a transpose touches at once.
-  double tile_row_bytes = 128;
+  double run_toll_bytes = 24;
+  /// The same across a link, unless the run is whole cache lines: runs of 8 to 32 bytes take 2 ns.
+  double ragged_link_run_toll_bytes = 96;
+  double line_bytes = 64;
+  /// A transpose in place across the link takes 1.1 to 1.5 times a copy, as runs of this length do.
+  double tile_row_bytes = 64;
 };
 
 inline constexpr ChannelTuning kChannelTuning{};
