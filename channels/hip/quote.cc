@@ -61,6 +61,20 @@ struct Runs {
   double pitch = std::numeric_limits<double>::infinity();
 };
 
+/// The bytes that reading touches for each run, where a gap costs at most a toll.
+double pitch_of(double run, std::span<const Axis> axes, const NestSide& side) {
+  double touched = run;
+  double runs = 1;
+  for (const Axis& axis : axes) {
+    const auto stride = static_cast<double>(std::abs(axis.*side.stride));
+    const auto extent = static_cast<double>(axis.extent);
+    touched =
+        extent * std::clamp(stride, touched, touched + kChannelTuning.ragged_link_run_toll_bytes);
+    runs *= extent;
+  }
+  return touched / runs;
+}
+
 Runs runs_of(const Step& step, const Nest& nest, const NestSide& side) {
   const auto stride = [&](const Axis& axis) { return std::abs(axis.*side.stride); };
   if (std::holds_alternative<Transpose>(step.shape)) {
@@ -69,11 +83,10 @@ Runs runs_of(const Step& step, const Nest& nest, const NestSide& side) {
     return {.bytes = tiled ? std::max(element, kChannelTuning.tile_row_bytes) : element};
   }
   std::int64_t run = nest.element;
-  for (const Axis& axis : nest.axes) {
-    if (stride(axis) != run) {
-      return {static_cast<double>(run), static_cast<double>(std::max(stride(axis), run))};
-    }
-    run *= axis.extent;
+  for (std::span<const Axis> axes = nest.axes; !axes.empty(); axes = axes.subspan(1)) {
+    const auto bytes = static_cast<double>(run);
+    if (stride(axes[0]) != run) return {bytes, pitch_of(bytes, axes, side)};
+    run *= axes[0].extent;
   }
   const auto* indirect = std::get_if<Indirect>(&step.shape);
   const bool random = indirect != nullptr && indirect->*side.lookup;

@@ -55,8 +55,9 @@ struct ChannelTuning {
   /// The same across a link, unless the run is whole cache lines: runs of 8 to 32 bytes take 2 ns.
   double ragged_link_run_toll_bytes = 96;
   double line_bytes = 64;
-  /// A transpose in place across the link takes 1.1 to 1.5 times a copy, as runs of this length do.
-  double tile_row_bytes = 64;
+  /// A transpose in place across the link takes 1.1 to 5 times as long as a copy, by its shape. It
+  /// is charged as runs of this length, which makes 3 times.
+  double tile_row_bytes = 48;
 };
 
 inline constexpr ChannelTuning kChannelTuning{};

@@ -72,6 +72,9 @@ TEST(Quote, ChargesForShortRunsOnTheFarSideOfTheLink) {
   const double dense = busy(rig.channel(), copy_step(kPinned, kDevice0, kSize));
   EXPECT_GT(rows(64, 16), 3 * dense);
   EXPECT_LT(rows(16, 64), 1.2 * dense);
+
+  const Transpose square{.nests = {nest_of(4, {{2048, 8192, 4}, {2048, 4, 8192}})}};
+  EXPECT_GT(busy(rig.channel(), step_of(square, kPinned, kDevice0)), 2 * dense);
 }
 
 }  // namespace
