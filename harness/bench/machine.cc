@@ -37,6 +37,10 @@ std::uint64_t Machine::commands() const {
 }
 
 const MemoryInfo* Machine::find(Place place) const {
+  if (place == Place::pinned && has(Place::device)) {
+    const MemoryInfo& nearest = engine_.memories()[info(Place::device).staging.id];
+    if (nearest.kind == MemoryKind::pinned) return &nearest;
+  }
   MemoryKind kind = MemoryKind::host;
   if (place == Place::pinned) kind = MemoryKind::pinned;
   if (place == Place::device) kind = MemoryKind::device;

@@ -11,7 +11,8 @@
 
 namespace ferry::harness {
 
-/// The engine's memories under the names of the workload format. `device` is the first device.
+/// The engine's memories under the names of the workload format. `device` is the first device, and
+/// `pinned` the pinned memory nearest to it.
 class Machine {
  public:
   explicit Machine(Engine& engine) : engine_(engine) {}

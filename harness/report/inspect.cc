@@ -55,6 +55,13 @@ std::string hops_text(Engine& engine, Memory from, Memory to, std::int64_t size)
   return fmt::format("{}", fmt::join(hops, ", then "));
 }
 
+std::string staging_text(const Engine& engine, const MemoryInfo& memory) {
+  if (memory.kind != MemoryKind::device) return {};
+  const MemoryInfo& staging = engine.memories()[memory.staging.id];
+  return fmt::format("; staged through {}{}", staging.name,
+                     staging.number ? fmt::format(" on NUMA node {}", *staging.number) : "");
+}
+
 }  // namespace
 
 bool print_plans(const std::vector<Case>& cases, const Machine& machine) {
@@ -79,8 +86,8 @@ bool print_plans(const std::vector<Case>& cases, const Machine& machine) {
 void print_info(Engine& engine) {
   Table memories("<><");
   for (const MemoryInfo& memory : engine.memories()) {
-    memories.add(
-        {memory.name, size_text(static_cast<std::int64_t>(memory.bytes)), memory.description});
+    memories.add({memory.name, size_text(static_cast<std::int64_t>(memory.bytes)),
+                  memory.description + staging_text(engine, memory)});
   }
   fmt::print("Memories\n{}", memories.text());
 

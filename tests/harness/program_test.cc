@@ -256,7 +256,8 @@ TEST_F(Program, MeasuresUrgentCopiesAndRequestRates) {
 TEST_F(Program, DescribesTheMachineAndNeverCallsTheEmulationAGpu) {
   const Outcome run = ferry("info" + emulated());
   EXPECT_EQ(run.status, 0) << run.err;
-  for (const char* part : {"Memories", "Channels", "pinned>device0", "device0>device1"}) {
+  for (const char* part :
+       {"Memories", "staged through pinned", "Channels", "pinned>device0", "device0>device1"}) {
     EXPECT_THAT(run.out, HasSubstr(part));
   }
   EXPECT_THAT(run.out, testing::ContainsRegex("host>device0 +host by [a-z ]+, then hip0 by"));
