@@ -1,0 +1,15 @@
+# Each example checks its own results, so ctest runs them all.
+foreach(name IN ITEMS
+    copies events fields fills gathers prepared quick_start reductions sparse threadless windows)
+  add_executable(example-${name} ${name}.cc)
+  ferry_configure(example-${name})
+  target_compile_options(example-${name} PRIVATE -O1)
+  target_link_libraries(example-${name} PRIVATE ferry::ferry)
+  add_test(NAME example-${name} COMMAND example-${name})
+endforeach()
+
+# These need a GPU's compiler. ctest runs them on the emulation.
+foreach(name IN ITEMS device_code)
+  ferry_hip_program(example-${name} SOURCES ${name}.hip LIBRARIES ferry::ferry)
+  add_test(NAME example-${name} COMMAND example-${name}-emulated libferry-hip-emulated.so)
+endforeach()
