@@ -46,7 +46,8 @@ class Event {
   [[nodiscard]] Status wait() const;
   /// Like `wait`, but gives nothing if `timeout` passes first.
   [[nodiscard]] std::optional<Status> wait_for(std::chrono::nanoseconds timeout) const;
-  /// Calls `callback` once, on success or failure, under no lock. It may submit work and wait.
+  /// Calls `callback` once, on success or failure, under no lock. It may submit work, and wait
+  /// for transfers, but should not wait for what only another callback will do.
   /// If the event has completed, this thread runs it: at once, or after the callback it is in.
   void then(std::function<void(const Status&)> callback) const;
 

@@ -21,7 +21,8 @@ class Prepared {
 };
 
 /// Puts one array in the place of another that has the same layout and memory. It applies to every
-/// view that was derived from `prepared`: slices, fields, indices.
+/// view that lies within the span of `prepared`, such as its slices and fields. A view that reaches
+/// partly into that span is refused.
 struct Rebase {
   View prepared{};
   View now{};

@@ -7,7 +7,8 @@
 namespace ferry {
 
 /// Runs transfers one after another, like a stream. After a failure the rest fail without running,
-/// until `wait` has reported it. Thread-safe. It must not outlive its engine.
+/// until a `wait` has reported it and nothing was submitted meanwhile. Thread-safe. It must not
+/// outlive its engine.
 class Queue {
  public:
   enum class Mode : std::uint8_t {

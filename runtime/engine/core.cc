@@ -44,7 +44,7 @@ std::shared_ptr<const Plan> Core::plan(const Request& request) {
   return shards_[this_threads_shard()].plans.find_or_make(request, catalog_);
 }
 
-Event Core::submit(const Transfer& transfer, const Selection* selection) {
+Event Core::submit(const Transfer& transfer, bool admitted, const Selection* selection) {
   Profile* profile = transfer.profile.get();
   if (profile != nullptr && selection == nullptr) *profile = {.submitted = Clock::now()};
   Binding binding(transfer, selection);
@@ -55,7 +55,7 @@ Event Core::submit(const Transfer& transfer, const Selection* selection) {
     profile->route = route_text(*found, catalog_);
   }
   return Job::submit(*scheduler_, std::move(found), operands,
-                     {transfer.after, transfer.priority, transfer.profile, origin()});
+                     {transfer.after, transfer.priority, transfer.profile, origin(), admitted});
 }
 
 }  // namespace ferry::runtime

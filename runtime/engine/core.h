@@ -26,18 +26,17 @@ class Core : public std::enable_shared_from_this<Core> {
   /// Completes the binding's request with what `operands` show of overlap, and finds its plan.
   std::shared_ptr<const Plan> plan(Binding& binding, const Operands& operands);
   std::shared_ptr<const Plan> plan(const Request& request);
-  /// Throws `Error` to refuse.
-  Event submit(const Transfer& transfer, const Selection* selection = nullptr);
+  /// Throws `Error` to refuse. `admitted` is as in `Terms`.
+  Event submit(const Transfer& transfer, bool admitted = false,
+               const Selection* selection = nullptr);
 
   /// Gives what `submit` does, or an event that has failed with what it throws.
   template <class Submit>
   Event guarded(Submit submit) {
     try {
       return submit();
-    } catch (const Error& error) {
-      return failed_event(error.status(), origin());
-    } catch (const std::bad_alloc&) {
-      return failed_event({Code::out_of_memory, "out of memory"}, origin());
+    } catch (...) {
+      return failed_event(current_failure(), origin());
     }
   }
 

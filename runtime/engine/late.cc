@@ -67,7 +67,7 @@ class LateTransfer final : public EventState {
   void begin(Core& core) {
     for (Number& number : numbers_) {
       if (!number.given()) continue;
-      steps_.push_back(core.guarded([&] { return core.submit(number.fetch(transfer_)); }));
+      steps_.push_back(core.guarded([&] { return core.submit(number.fetch(transfer_), true); }));
     }
     transfer_.after.clear();
     when_done(Event::merge(steps_), [this, self = share()](const Status& status) {
@@ -92,7 +92,7 @@ class LateTransfer final : public EventState {
       return finish(cancellation(false));
     }
     const Selection selection{numbers_[0].value(), numbers_[1].value(), numbers_[2].value()};
-    steps_ = {core->guarded([&] { return core->submit(transfer_, &selection); })};
+    steps_ = {core->guarded([&] { return core->submit(transfer_, true, &selection); })};
     when_done(steps_[0], [this, self = share()](const Status& status) { finish(status); });
   }
 
@@ -118,6 +118,8 @@ Event submit_late(Core& core, const Transfer& transfer) {
   const Selection nothing;
   Binding binding(transfer, &nothing);
   core.plan(binding, Operands(binding.slots, core.catalog().memories.size()));
+
+  core.scheduler().admission().check_room();
 
   const Agenda agenda;
   auto* late = new LateTransfer(core, transfer);

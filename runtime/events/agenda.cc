@@ -36,7 +36,8 @@ void Agenda::run_internal() {
 
 void Agenda::run_all() {
   Owed& mine = owed;
-  for (run_internal(); owes_callbacks(); run_internal()) {
+  for (run_internal(); !mine.callbacks.empty() && mine.running_callbacks < kMaxNestedCallbacks;
+       run_internal()) {
     const int agendas = std::exchange(mine.agendas, 0);
     ++mine.running_callbacks;
     mine.callbacks.pop()->run();
@@ -45,9 +46,7 @@ void Agenda::run_all() {
   }
 }
 
-bool Agenda::owes_callbacks() {
-  return !owed.callbacks.empty() && owed.running_callbacks < kMaxNestedCallbacks;
-}
+bool Agenda::owes_callbacks() { return !owed.callbacks.empty() && owed.running_callbacks == 0; }
 
 bool Agenda::in_callback() { return owed.running_callbacks != 0; }
 

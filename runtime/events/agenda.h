@@ -71,7 +71,7 @@ class Agenda {
   static void run_internal();
   /// For a thread about to block: runs what it owes now, even from within a callback.
   static void run_all();
-  /// Whether `run_all` would run a callback.
+  /// Whether callbacks are due, and this thread is not inside one.
   static bool owes_callbacks();
   static bool in_callback();
 };

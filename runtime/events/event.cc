@@ -1,5 +1,7 @@
 #include "ferry/event.h"
 
+#include <ranges>
+
 #include "runtime/events/preconditions.h"
 
 namespace ferry {
@@ -7,19 +9,27 @@ namespace {
 
 using namespace runtime;
 
+/// The engine that a thread waiting for all the events should help.
+std::shared_ptr<const Origin> origin_of(std::span<const Event> events) {
+  for (const Event& event : events | std::views::reverse) {
+    const EventState* state = EventState::of(event);
+    if (state != nullptr && state->origin()) return state->origin();
+  }
+  return {};
+}
+
 class Merged : public EventState, private Preconditions::Owner {
  public:
-  Merged(std::span<const Event> events, std::shared_ptr<const Origin> origin)
-      : EventState(std::move(origin)), self_(share()) {
-    inputs_.await(events, *this);
-  }
+  explicit Merged(std::span<const Event> events) : EventState(origin_of(events)), self_(share()) {}
+  void await(std::span<const Event> events) { inputs_.await(events, *this); }
 
- private:
+ protected:
   void on_preconditions(const Status& status) override {
     const Event self = std::move(self_);
     complete(status);
   }
 
+ private:
   Event self_;
   Preconditions inputs_;
 };
@@ -27,30 +37,30 @@ class Merged : public EventState, private Preconditions::Owner {
 /// The event of several transfers that were posted as one, and so are cancelled as one.
 class Group final : public Merged {
  public:
-  Group(std::span<const Event> events, std::shared_ptr<const Origin> origin)
-      : Merged(events, std::move(origin)), members_(events) {}
+  explicit Group(std::span<const Event> events) : Merged(events), members_(events) {}
 
   void cancel() override {
     for (const Event& member : members_) member.cancel();
   }
 
  private:
+  void on_preconditions(const Status& status) override {
+    const bool wrote = std::ranges::any_of(members_, [](const Event& member) {
+      return succeeded(member) || EventState::of(member)->see().destination_unspecified();
+    });
+    Merged::on_preconditions({status.code(), status.message(), wrote});
+  }
+
   Events members_;
 };
 
 template <class Kind>
 Event combine(std::span<const Event> events) {
-  const Event* open = nullptr;
-  std::size_t count = 0;
-  for (const Event& event : events) {
-    const EventState* state = EventState::of(event);
-    if (state == nullptr) continue;
-    ++count;
-    if (open == nullptr || state->origin()) open = &event;
-  }
-  if (count <= 1) return open != nullptr ? *open : Event();
+  if (std::ranges::all_of(events, succeeded)) return {};
   const Agenda agenda;
-  return (new Kind(events, EventState::of(*open)->origin()))->adopt();
+  auto* all = new Kind(events);
+  all->await(events);
+  return all->adopt();
 }
 
 class Triggerable final : public EventState {
@@ -79,7 +89,9 @@ void Event::release() noexcept { state_->release(); }
 
 Event Event::merge(std::span<const Event> events) { return combine<Merged>(events); }
 
-Event runtime::group_of(std::span<const Event> events) { return combine<Group>(events); }
+Event runtime::group_of(std::span<const Event> events) {
+  return events.size() == 1 ? events[0] : combine<Group>(events);
+}
 
 bool Event::done() const { return state_ == nullptr || state_->done(); }
 

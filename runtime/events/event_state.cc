@@ -88,10 +88,12 @@ bool EventState::wait_until(Clock::time_point deadline) {
   const Agenda agenda;
   const std::shared_ptr<Helpable> scheduler = origin_ ? origin_->scheduler.lock() : nullptr;
   Helpable* employer = Helpable::employer();
-  // Nobody else may poll: this is a worker waiting within a callback, or there are no workers.
-  const bool only_naps = employer != nullptr || (scheduler && !scheduler->has_workers());
-  while (true) {
-    Agenda::run_all();
+  // There may be nobody else to poll, or to run what this thread owes.
+  const bool nested = Agenda::in_callback();
+  const bool only_naps = nested || (scheduler && !scheduler->has_workers());
+  for (bool stalled = false;; stalled = !scheduler || !scheduler->busy()) {
+    // Callbacks run inside another only when nothing else is left that could end its wait.
+    !nested || stalled ? Agenda::run_all() : Agenda::run_internal();
     if (scheduler) scheduler->help(*this, deadline);
     if (employer != nullptr && employer != scheduler.get()) employer->help(*this, deadline);
     if (done()) return true;
@@ -115,6 +117,20 @@ Event EventState::source_free() {
   const Agenda agenda;
   listen(listener);
   return follower;
+}
+
+Status current_failure() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error.status();
+  } catch (const std::bad_alloc&) {
+    return {Code::out_of_memory, "out of memory"};
+  } catch (const std::exception& error) {
+    return {Code::user_error, error.what()};
+  } catch (...) {
+    return {Code::user_error, "an unknown exception"};
+  }
 }
 
 Event failed_event(Status status, std::shared_ptr<const Origin> origin) {

@@ -21,6 +21,8 @@ class Helpable {
   /// has been nothing to do for a while.
   virtual void help(const EventState& event, Clock::time_point deadline) = 0;
 
+  /// Whether any work is queued or under way.
+  virtual bool busy() const = 0;
   /// Whether work goes on while a waiting thread sleeps.
   virtual bool has_workers() const = 0;
 
@@ -92,6 +94,8 @@ class EventState {
   std::shared_ptr<const Origin> origin_;
 };
 
+/// The exception being handled, as a status.
+Status current_failure();
 /// An event that has already failed.
 Event failed_event(Status status, std::shared_ptr<const Origin> origin);
 

@@ -57,12 +57,29 @@ BoxTree build_tree(const PackedBoxes& boxes) {
   return tree;
 }
 
+std::vector<std::size_t> lowest_numbers(const BoxTree& tree) {
+  const auto word = [&](std::size_t node, std::size_t after_box) {
+    return tree.words[node * tree.node_words() + 2 * tree.rank + after_box];
+  };
+  std::vector<std::size_t> lowest(tree.size());
+  for (std::size_t node = lowest.size(); node-- > 0;) {
+    // An inner node's first child follows it, and skips to the second.
+    lowest[node] =
+        word(node, 1) != BoxTree::kInner
+            ? static_cast<std::size_t>(word(node, 1))
+            : std::min(lowest[node + 1], lowest[static_cast<std::size_t>(word(node + 1, 0))]);
+  }
+  return lowest;
+}
+
 std::vector<std::size_t> overlapping(const BoxTree& tree, const Box& box) {
   std::vector<std::size_t> found;
-  visit_overlapping(tree, box, [&](std::size_t number) {
-    found.push_back(number);
-    return true;
-  });
+  visit_overlapping(
+      tree, box, [](std::size_t) { return true; },
+      [&](std::size_t number) {
+        found.push_back(number);
+        return true;
+      });
   std::ranges::sort(found);
   return found;
 }

@@ -10,13 +10,13 @@ namespace ferry::runtime {
 BoxTree build_tree(const PackedBoxes& boxes);
 
 /// Calls `visit` with the number of each box in the tree that shares a point with `box`, for as
-/// long as it returns true.
-template <class Visit>
-void visit_overlapping(const BoxTree& tree, const Box& box, Visit visit) {
+/// long as it returns true. It enters only the nodes that `wanted` accepts.
+template <class Wanted, class Visit>
+void visit_overlapping(const BoxTree& tree, const Box& box, Wanted wanted, Visit visit) {
   const std::size_t rank = tree.rank;
   for (std::size_t node = 0, end = tree.size(); node < end;) {
     const std::int64_t* words = tree.words.data() + node * tree.node_words();
-    bool overlaps = true;
+    bool overlaps = wanted(node);
     for (std::size_t d = 0; d < rank && overlaps; ++d) {
       overlaps = words[d] < box.lo[d] + box.extents[d] && box.lo[d] < words[d] + words[rank + d];
     }
@@ -25,6 +25,9 @@ void visit_overlapping(const BoxTree& tree, const Box& box, Visit visit) {
     if (overlaps && leaf != BoxTree::kInner && !visit(static_cast<std::size_t>(leaf))) return;
   }
 }
+
+/// For each node, the lowest number of a box below it.
+std::vector<std::size_t> lowest_numbers(const BoxTree& tree);
 
 /// The numbers of the boxes in the tree that share a point with `box`, in order.
 std::vector<std::size_t> overlapping(const BoxTree& tree, const Box& box);

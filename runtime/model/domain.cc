@@ -30,18 +30,24 @@ PackedBoxes remove_overlaps(const PackedBoxes& sorted) {
   // A box that many others overlap is usually covered by a few of them, so try those first.
   constexpr std::size_t kHolesAtOnce = 16;
   const BoxTree tree = build_tree(sorted);
+  const std::vector<std::size_t> lowest = lowest_numbers(tree);
   PackedBoxes disjoint(sorted.rank());
   std::vector<Box> holes;
   std::vector<Box> open;
   for (std::size_t i = 0; i < sorted.size(); ++i) {
-    if (i != 0 && sorted[i - 1].contains(sorted[i])) continue;
-    open.push_back(sorted[i]);
+    // In sorted order, the box before is the likeliest to cover most of this one.
+    if (i != 0 && !intersection(sorted[i - 1], sorted[i]).empty()) {
+      open = subtract(sorted[i], {sorted[i - 1]});
+    } else {
+      open.push_back(sorted[i]);
+    }
     while (!open.empty()) {
       const Box box = std::move(open.back());
       open.pop_back();
       holes.clear();
-      visit_overlapping(tree, box, [&](std::size_t other) {
-        if (other < i) holes.push_back(sorted[other]);
+      const auto earlier = [&](std::size_t node) { return lowest[node] < i; };
+      visit_overlapping(tree, box, earlier, [&](std::size_t other) {
+        holes.push_back(sorted[other]);
         return holes.size() < kHolesAtOnce;
       });
       if (holes.empty()) {

@@ -172,8 +172,9 @@ class Cutter {
       boxes = std::move(small).into_list();
     }
     const std::size_t rank = boxes->rank;
-    add_toured(std::move(strand), surveyor_.tour(boxes, rank, std::array{&to, &from}, false), rank,
-               from, to);
+    add_toured(std::move(strand),
+               surveyor_.tour(boxes, rank, std::array{&to, &from}, Sequence::memory), rank, from,
+               to);
   }
 
   void add_indirect(Strand strand, const Part& from, const Part& to, const Piece& source,
@@ -202,8 +203,9 @@ class Cutter {
 
     std::vector<const Part*> operands{&to, &from};
     for (const auto& [lookup, made] : readers) operands.push_back(&made.operand);
-    Tour tour = surveyor_.tour(boxes, rank, operands,
-                               destination.target && strand.repeats && !strand.reduction);
+    const bool last_wins = destination.target && strand.repeats && !strand.reduction;
+    Tour tour =
+        surveyor_.tour(boxes, rank, operands, last_wins ? Sequence::domain : Sequence::memory);
     for (std::size_t i = 0; i < readers.size(); ++i) {
       readers[i].second.lookup.walk = std::move(tour.walks[2 + i]);
       *readers[i].first = std::move(readers[i].second.lookup);
@@ -239,8 +241,8 @@ Strands index_checks(const Space& space, const Pieces& pieces, const Indexing& i
     };
     if (std::ranges::any_of(checks, same_boxes)) continue;
     Reader made = reader(indexing, piece.memory, piece.target, points);
-    Tour tour =
-        surveyor.tour(space.boxes, points.rank(), std::array{&std::as_const(made.operand)}, true);
+    Tour tour = surveyor.tour(space.boxes, points.rank(), std::array{&std::as_const(made.operand)},
+                              Sequence::boxes);
     const Walk still{.per_coordinate = std::vector<std::int64_t>(tour.points.order.size())};
     made.lookup.walk = std::move(tour.walks[0]);
     checks.push_back({.nest = {.from_walk = still, .to_walk = still},

@@ -29,7 +29,7 @@ struct Move {
 /// A strand for each affine stretch that a piece of the source shares with one of the destination.
 Strands cut(const Move& move);
 
-/// Strands that move nothing and count the bad indices of one side, in the domain's order.
+/// Strands that move nothing and count the bad indices of one side, box by box.
 Strands index_checks(const Space& space, const Pieces& pieces, const Indexing& indexing);
 
 }  // namespace ferry::runtime

@@ -56,8 +56,8 @@ class Weigher {
 Draft::Draft(const Request& request, const Catalog& catalog)
     : request_(request),
       catalog_(catalog),
-      router_(catalog, static_cast<std::uint32_t>(request.slots.size() + 1),
-              payload_bytes(request)),
+      router_(catalog, static_cast<std::uint32_t>(request.slots.size() + 1), payload_bytes(request),
+              request.exclusive),
       memories_(request.slots.begin(), request.slots.end()) {
   plan_->bytes = payload_bytes(request);
   plan_->constants_slot = static_cast<std::uint32_t>(memories_.size());
@@ -155,10 +155,10 @@ std::shared_ptr<const Plan> Draft::finish() && {
   plan.footprint = sizeof(Plan) + weigher.bytes;
   // Steps of one transfer that meet in the destination are not exclusive of one another.
   for (Step* step : reducing) {
-    step->shared = !request_.exclusive || (step->repeats && reducing.size() > 1);
+    step->shared |= step->repeats && reducing.size() > 1;
   }
   if (plan.legs.size() == 1 && plan.legs[0].stages.size() == 1 && plan.constants.empty() &&
-      plan.legs[0].stages[0].steps.size() == 1 && !plan.diagnosis) {
+      plan.snapshots.empty() && plan.legs[0].stages[0].steps.size() == 1 && !plan.diagnosis) {
     plan.only_step = plan.legs[0].stages[0].steps.data();
   }
   return std::move(plan_);

@@ -90,6 +90,17 @@ bool meets_itself(const Nest& nest) {
   return false;
 }
 
+/// Widens the element of `record` to take in the later `field`, if that keeps all bytes distinct.
+bool join(Nest& record, const Nest& field) {
+  const std::int64_t start = field.to.offset - record.to.offset;
+  if (field.to.slot != record.to.slot || start < record.element || field.axes != record.axes)
+    return false;
+  const std::int64_t narrow = std::exchange(record.element, start + field.element);
+  if (!meets_itself(record)) return true;
+  record.element = narrow;
+  return false;
+}
+
 auto position(const Nest& nest) { return std::tuple(nest.to.slot, nest.to.offset); }
 
 }  // namespace
@@ -120,10 +131,17 @@ Footprint::Footprint(std::span<const Part> parts, std::span<const Placement> pla
 }
 
 bool Footprint::overlaps_itself() const {
+  auto record_end = lattices_.begin();
   for (auto a = lattices_.begin(); a != lattices_.end(); ++a) {
-    if (meets_itself(a->nest)) return true;
+    if (a == record_end) {
+      // The fields of one record need no comparing with one another.
+      Nest record = a->nest;
+      for (++record_end; record_end != lattices_.end() && join(record, record_end->nest);)
+        ++record_end;
+      if (meets_itself(a->nest)) return true;
+    }
     const std::tuple end(a->nest.to.slot, a->end);
-    for (auto b = a + 1; b != lattices_.end() && position(b->nest) < end; ++b) {
+    for (auto b = record_end; b != lattices_.end() && position(b->nest) < end; ++b) {
       if (meet(a->nest, b->nest)) return true;
     }
   }

@@ -63,13 +63,23 @@ class TargetCutter {
     return d == rows_.rank() ? part.field_stride : part.strides[end_.point_rank + d];
   }
 
+  /// The part's blocks along a row dimension, as seen from the corner of `cell`.
+  std::optional<Blocking> blocking_along(Part part, std::size_t d, const Box& cell) const {
+    if (!part.blocking || part.blocking->dimension != end_.point_rank + d || cell.extents[d] == 1)
+      return {};
+    crop(part,
+         product(dimensions(part.bounds, 0, end_.point_rank), dimensions(cell, 0, rows_.rank())));
+    part.blocking->dimension = end_.array_rank + d;
+    return part.blocking;
+  }
+
   /// A dimension along which the parts do not step alike goes one coordinate at a time.
   void cut_where_unlike(Box cell, std::size_t d, std::int64_t size,
                         std::span<const Part* const> covering) {
     if (d == cell.rank()) return add(cell, size, covering);
     const bool alike = std::ranges::all_of(covering, [&](const Part* part) {
       return stride(*part, d) == stride(*covering[0], d) &&
-             !(part->blocking && part->blocking->dimension == end_.point_rank + d);
+             blocking_along(*part, d, cell) == blocking_along(*covering[0], d, cell);
     });
     const std::int64_t end = cell.lo[d] + cell.extents[d];
     if (!alike) cell.extents[d] = 1;
@@ -90,7 +100,11 @@ class TargetCutter {
       Part part = *whole;
       const Box bounds = dimensions(part.bounds, 0, rank);
       crop(part, product(bounds, rows));
-      if (part.blocking && part.blocking->dimension >= rank) part.blocking.reset();
+      if (part.blocking && part.blocking->dimension >= rank) {
+        const auto along_rows = blocking_along(*whole, part.blocking->dimension - rank, cell);
+        if (along_rows) piece.part.blocking = along_rows;
+        part.blocking.reset();
+      }
       const std::int64_t field = (fields.first - part.first_field) * part.field_stride;
       patches.push_back({.bounds = bounds,
                          .corner = {part.base, part.offset + field},

@@ -61,7 +61,7 @@ struct Plan {
   std::vector<Scratch> snapshots;
   std::vector<Leg> legs;
   /// Steps that move data only notice bad indices, in whatever order is fastest. If they do, this
-  /// counts them in the domain's order.
+  /// counts them and finds the first; see `in_domain_order`.
   std::optional<Leg> diagnosis;
   /// Set if the plan is this one step, on the request's slots alone.
   const PlannedStep* only_step = nullptr;

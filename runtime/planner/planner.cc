@@ -161,11 +161,9 @@ class Lowering {
   }
 
   Pieces target(const End& end, const Space& space, int depth, Indexing& indexing) {
-    const Space points =
-        end.range_count
-            ? Space{Box::of({*end.range_count})}
-            : Space{dimensions(space.box, 0, end.array_rank),
-                    space.boxes && space.boxes->rank == end.array_rank ? space.boxes : nullptr};
+    const Space points = end.range_count
+                             ? Space{Box::of({*end.range_count})}
+                             : Space{dimensions(space.box, 0, end.array_rank), space.boxes};
     indexing = {&end, [this, &end, points, depth](Memory home) -> const Piece& {
                   for (const NearIndices& made : near_indices_) {
                     if (made.end == &end && catalog_.near(made.piece.memory, home))
@@ -185,7 +183,10 @@ class Lowering {
       return {.part = uniform_part(space.box, fields[0], draft_.reserve(home, 1)), .memory = home};
     }
     Move move{.space = space};
-    move.from = source(array, space, "an index array", depth + kInputsDeeper, move.gather);
+    // Boxes that reach into the rows of an inner gather cannot narrow it, since rows move whole.
+    if (array.indirect() && space.boxes && space.boxes->rank != array.array_rank)
+      move.space.boxes.reset();
+    move.from = source(array, move.space, "an index array", depth + kInputsDeeper, move.gather);
     if (!array.indirect()) {
       const bool usable = move.from.size() == 1 && is_affine_array(move.from[0], space.box) &&
                           catalog_.near(move.from[0].memory, home) && !is_overwritten(array);
@@ -260,6 +261,14 @@ class Lowering {
 };
 
 }  // namespace
+
+Leg in_domain_order(Leg diagnosis) {
+  for (PlannedStep& planned : diagnosis.stages[0].steps) {
+    std::shared_ptr<const BoxList>& boxes = std::get<Indirect>(planned.step.shape).points.boxes;
+    if (boxes && boxes->rank > 1 && boxes->size() > 1) boxes = as_rows(*boxes).into_list();
+  }
+  return diagnosis;
+}
 
 std::shared_ptr<const Plan> make_plan(const Request& request, const Catalog& catalog) {
   return Lowering(request, catalog).lower();

@@ -10,4 +10,8 @@ namespace ferry::runtime {
 /// Pure: it starts no thread, and touches no data and no device. Throws `Error` to refuse.
 std::shared_ptr<const Plan> make_plan(const Request& request, const Catalog& catalog);
 
+/// `Plan::diagnosis` in the domain's order. For a sparse domain that takes a box for each row, so
+/// it is made only when it is needed.
+Leg in_domain_order(Leg diagnosis);
+
 }  // namespace ferry::runtime

@@ -48,6 +48,7 @@ std::optional<Stage> Router::assign(Strands strands) const {
   Stage stage;
   for (Step& step : shape(std::move(strands))) {
     step.transfer_bytes = transfer_bytes_;
+    step.shared = step.reduction && !exclusive_;
     PlannedStep planned{std::move(step), 0, {std::numeric_limits<double>::infinity()}};
     bool taken = false;
     for (std::size_t channel = 0; channel < catalog_.channels.size(); ++channel) {

@@ -14,10 +14,12 @@ class Router {
   /// A route passes through at most this many staging buffers, with a slot each.
   static constexpr std::uint32_t kStagingSlots = 3;
 
-  Router(const Catalog& catalog, std::uint32_t first_staging_slot, std::int64_t transfer_bytes)
+  Router(const Catalog& catalog, std::uint32_t first_staging_slot, std::int64_t transfer_bytes,
+         bool exclusive)
       : catalog_(catalog),
         first_staging_slot_(first_staging_slot),
-        transfer_bytes_(transfer_bytes) {}
+        transfer_bytes_(transfer_bytes),
+        exclusive_(exclusive) {}
 
   /// Adds legs that run the strands. Refuses strands for which there is no route.
   void route(Strands strands, std::vector<Leg>& legs) const;
@@ -34,6 +36,7 @@ class Router {
   const Catalog& catalog_;
   std::uint32_t first_staging_slot_;
   std::int64_t transfer_bytes_;
+  bool exclusive_;
 };
 
 }  // namespace ferry::runtime

@@ -40,24 +40,6 @@ std::optional<Tour> as_one_run(std::span<const Part* const> operands,
   return tour;
 }
 
-/// The same points as runs along dimension 0, in the domain's order.
-PackedBoxes as_rows(const BoxList& list) {
-  PackedBoxes rows(list.rank);
-  for (std::size_t i = 0; i < list.size(); ++i) {
-    const Box box = box_at(list, i);
-    Box row{box.lo, Point::filled(list.rank, 1)};
-    row.extents[0] = box.extents[0];
-    for (std::size_t d = 0; d < list.rank;) {
-      rows.push_back(row);
-      for (d = 1; d < list.rank && ++row.lo[d] == box.lo[d] + box.extents[d]; ++d) {
-        row.lo[d] = box.lo[d];
-      }
-    }
-  }
-  rows.sort();
-  return rows;
-}
-
 /// Cuts boxes where blocks end, and gives each the number of its block as one more coordinate. The
 /// address is affine in that.
 PackedBoxes with_block_numbers(const BoxList& list, const Blocking& blocking) {
@@ -84,6 +66,23 @@ std::vector<std::int64_t> words_of(std::int64_t tag, const Box& box) {
 
 }  // namespace
 
+PackedBoxes as_rows(const BoxList& list) {
+  PackedBoxes rows(list.rank);
+  for (std::size_t i = 0; i < list.size(); ++i) {
+    const Box box = box_at(list, i);
+    Box row{box.lo, Point::filled(list.rank, 1)};
+    row.extents[0] = box.extents[0];
+    for (std::size_t d = 0; d < list.rank;) {
+      rows.push_back(row);
+      for (d = 1; d < list.rank && ++row.lo[d] == box.lo[d] + box.extents[d]; ++d) {
+        row.lo[d] = box.lo[d];
+      }
+    }
+  }
+  rows.sort();
+  return rows;
+}
+
 template <class Make>
 std::shared_ptr<const BoxList> Surveyor::derive(Key key, Make make) {
   std::shared_ptr<const BoxList>& list = derived_[std::move(key)];
@@ -108,12 +107,12 @@ std::shared_ptr<const BoxList> Surveyor::within(const Box& box) {
 }
 
 Tour Surveyor::tour(std::shared_ptr<const BoxList> boxes, std::size_t rank,
-                    std::span<const Part* const> operands, bool in_domain_order) {
+                    std::span<const Part* const> operands, Sequence sequence) {
   const auto blocked = [&](const Part* operand) {
     return operand->blocking && operand->blocking->dimension < rank;
   };
   std::vector<std::size_t> order =
-      memory_order(operands.first(in_domain_order ? 0 : operands.size()), rank);
+      memory_order(operands.first(sequence == Sequence::memory ? operands.size() : 0), rank);
   if (!boxes) {
     std::optional<Tour> run = as_one_run(operands, order);
     if (run && std::ranges::none_of(operands, blocked)) return std::move(*run);
@@ -123,7 +122,7 @@ Tour Surveyor::tour(std::shared_ptr<const BoxList> boxes, std::size_t rank,
       one.push_back(box);
       return one;
     });
-  } else if (in_domain_order && rank > 1) {
+  } else if (sequence == Sequence::domain && rank > 1) {
     boxes = derive({boxes, {kRows}}, [&] { return as_rows(*boxes); });
   }
 

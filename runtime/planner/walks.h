@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "runtime/model/boxes.h"
 #include "runtime/planner/pieces.h"
 
 namespace ferry::runtime {
@@ -14,6 +15,15 @@ struct Tour {
   Points points;
   std::vector<Walk> walks;
 };
+
+enum class Sequence : std::uint8_t {
+  memory,  ///< That of the operands' addresses, the first operand counting most.
+  boxes,   ///< Box by box, dimension 0 fastest. For one box, that is the domain's order.
+  domain,
+};
+
+/// The same points as runs along dimension 0, in the domain's order.
+PackedBoxes as_rows(const BoxList& list);
 
 /// Finds the points of a space within boxes. It remembers the lists that it makes, so that steps
 /// over the same points share them.
@@ -26,10 +36,9 @@ class Surveyor {
   std::shared_ptr<const BoxList> within(const Box& box);
 
   /// A tour of `boxes`, or if null of all the points, within the first `rank` dimensions of the
-  /// operands, which have the same bounds. It goes in the domain's order if asked, and otherwise in
-  /// the memory order of the operands, the first counting most.
+  /// operands, which have the same bounds.
   Tour tour(std::shared_ptr<const BoxList> boxes, std::size_t rank,
-            std::span<const Part* const> operands, bool in_domain_order);
+            std::span<const Part* const> operands, Sequence sequence);
 
  private:
   using Key = std::pair<std::shared_ptr<const BoxList>, std::vector<std::int64_t>>;

@@ -6,10 +6,18 @@
 
 namespace ferry::runtime {
 
-void Admission::enter() {
-  const bool full = in_flight_.fetch_add(1) >= limit_;
+void Admission::enter(bool exempt) {
+  const bool full = in_flight_.fetch_add(1) >= limit_ && !exempt;
   if (!full && !closed()) return;
   leave();
+  turn_away();
+}
+
+void Admission::check_room() const {
+  if (in_flight_.load() >= limit_ || closed()) turn_away();
+}
+
+void Admission::turn_away() const {
   if (closed()) refuse<Code::cancelled>("the engine is shutting down");
   refuse<Code::busy>(limit_,
                      " transfers are in flight, which is `max_in_flight`; Engine::room "

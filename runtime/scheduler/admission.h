@@ -23,8 +23,10 @@ class Admission {
   explicit Admission(std::size_t limit) : limit_(limit) {}
 
   bool closed() const { return closed_.load(); }
-  /// Throws `Error` if the engine is full or closed.
-  void enter();
+  /// Throws `Error` if the engine is closed or, unless `exempt`, full.
+  void enter(bool exempt);
+  /// Throws as `enter` would. The parts of a request that has passed this are exempt.
+  void check_room() const;
   /// Needs an `Agenda`.
   void leave();
   Event room(const std::shared_ptr<const Origin>& origin);
@@ -38,6 +40,7 @@ class Admission {
  private:
   Event when_below(std::size_t count, const std::shared_ptr<const Origin>& origin);
   void notify();
+  [[noreturn]] void turn_away() const;
 
   const std::size_t limit_;
   std::atomic<bool> closed_ = false;

@@ -44,7 +44,7 @@ Event Job::submit(Scheduler& scheduler, std::shared_ptr<const Plan>&& plan, Oper
   }
   const Agenda agenda;
   std::unique_ptr<Job> made(new Job(scheduler, std::move(plan), operands, terms));
-  scheduler.admission().enter();
+  scheduler.admission().enter(terms.admitted);
   // One reference for the caller, one until the job finishes, and one for its preconditions.
   Job* job = made.release();
   job->start_with_references(ready ? 2 : 3);
@@ -113,10 +113,14 @@ void Job::post(std::uint64_t setbacks) {
 void Job::start() {
   const PlannedStep* only = plan_->only_step;
   if (cancelled_.load() || scheduler_.admission().closed()) return finish(cancellation(false));
-  if (profile_) profile_->ready = profile_->started = Clock::now();
+  if (profile_) profile_->ready = Clock::now();
   if (plan_->legs.empty()) return finish({});
   if (only == nullptr) {
-    voyage_ = std::make_unique<Voyage>(*this);
+    try {
+      voyage_ = std::make_unique<Voyage>(*this);
+    } catch (...) {
+      return finish(current_failure());
+    }
     return voyage_->begin();
   }
   work_.ordered = false;
@@ -191,7 +195,11 @@ void Job::release_source() {
 
 void Job::finish(Status status) {
   const Event held = adopt();
-  if (profile_) profile_->done = Clock::now();
+  if (profile_) {
+    // A step that ran at once never reached a lane.
+    if (status.ok()) profile_->started = std::max(profile_->started, profile_->ready);
+    profile_->done = Clock::now();
+  }
   plan_.reset();
   owners_.clear();
   release_source();

@@ -24,6 +24,8 @@ struct Terms {
   int priority = 0;
   const std::shared_ptr<Profile>& profile;
   const std::shared_ptr<const Origin>& origin;
+  bool admitted =
+      false;  ///< Whether it is part of a request that has passed `Admission::check_room`.
 };
 
 /// An accepted transfer, and the state of its event.

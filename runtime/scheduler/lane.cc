@@ -48,7 +48,7 @@ void Lane::hand_over(Chain<Work>& queue, bool urgent) {
   const std::size_t room = closed ? SIZE_MAX : channel_->room(urgent);
   for (std::int64_t bytes = 0; !queue.empty() && batch_.size() < room && bytes < kBatchBytes;) {
     Work* work = queue.pop();
-    if (closed || work->cancelled->load(std::memory_order_relaxed)) {
+    if ((closed && !work->survives_shutdown) || work->cancelled->load(std::memory_order_relaxed)) {
       work->fate = Work::Fate::cancelled;
       set_back();
     } else if (work->ordered && work->setbacks != setbacks()) {

@@ -41,6 +41,8 @@ struct Work : Task {
   std::uint64_t setbacks = 0;
   int priority = 0;
   Fate fate = Fate::ran;
+  /// For the steps of a longer plan: a transfer that has begun is not left half done.
+  bool survives_shutdown = false;
 };
 
 /// The queue in front of one channel. It keeps work in order of priority, then of arrival, and

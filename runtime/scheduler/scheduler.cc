@@ -96,6 +96,7 @@ std::uint64_t Scheduler::commands(std::size_t channel) const {
 
 bool Scheduler::progress() {
   const Agenda agenda;
+  const Crew::Guest guest(crews_.front());
   bool more = false;
   for (Crew& crew : crews_) more |= crew.take_turn();
   return more;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <deque>
 #include <memory>
 #include <vector>
@@ -40,6 +41,7 @@ class Scheduler final : public Helpable, public std::enable_shared_from_this<Sch
 
   /// See `Engine::progress`.
   bool progress();
+  bool busy() const override { return std::ranges::any_of(lanes_, &Lane::busy); }
   bool has_workers() const override { return !machine_->options().wake; }
   void help(const EventState& event, Clock::time_point deadline) override;
 

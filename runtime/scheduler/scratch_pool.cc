@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/events/event_state.h"
 #include "runtime/model/arithmetic.h"
 
 namespace ferry::runtime {
@@ -64,9 +65,9 @@ bool ScratchPool::settle(Claim& claim) {
       slab->used = rounded(slab->used + size, kAlignment);
       ++slab->loans;
     }
-  } catch (const std::exception& error) {
+  } catch (...) {
     return_loans(claim);
-    claim.status_ = {Code::out_of_memory, std::string("no room for scratch: ") + error.what()};
+    claim.status_ = {Code::out_of_memory, "no room for scratch: " + current_failure().message()};
   }
   return true;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/model/refusal.h"
+#include "runtime/planner/planner.h"
 
 namespace ferry::runtime {
 namespace {
@@ -57,11 +58,20 @@ void Voyage::poke() {
   if (pokes_.fetch_add(1) != 0) return;
   for (std::size_t seen = 1; seen != 0; seen = pokes_.fetch_sub(seen) - seen) {
     // Leaving the count above 0 turns later pokes away.
-    if (advance()) {
+    if (advance_or_fail()) {
       job_.scheduler_.snapshots().take_back(snapshots_);
       return job_.finish(outcome());
     }
   }
+}
+
+bool Voyage::advance_or_fail() {
+  try {
+    return advance();
+  } catch (...) {
+    failure_ = current_failure();
+  }
+  return advance();  // Once it has failed it starts nothing, and so allocates nothing.
 }
 
 bool Voyage::advance() {
@@ -78,10 +88,9 @@ bool Voyage::advance() {
 
 const Leg* Voyage::next_leg() {
   if (legs_begun_ == plan_.legs.size()) {
-    if (!passages_.empty() || bad_.count == 0 || diagnosing_ || stopped()) return nullptr;
-    diagnosing_ = true;
+    if (!passages_.empty() || bad_.count == 0 || diagnosis_ || stopped()) return nullptr;
     bad_ = {};
-    return &*plan_.diagnosis;
+    return &diagnosis_.emplace(in_domain_order(*plan_.diagnosis));
   }
   const Leg& leg = plan_.legs[legs_begun_];
   if (passages_.size() >= (leg.after_previous ? 1 : kLegsUnderWay) || stopped()) return nullptr;
@@ -129,6 +138,7 @@ void Voyage::launch(Passage& passage, const Stage& stage) {
     work.step = &planned.step;
     work.bases = passage.addresses.data();
     work.owner = &passage;
+    work.survives_shutdown = true;
     work.cancelled = &job_.cancelled_;
     work.priority = job_.work_.priority;
     work.started = std::exchange(job_.work_.started, nullptr);

@@ -44,6 +44,7 @@ class Voyage {
   void poke();
   /// Says whether the voyage is over.
   bool advance();
+  bool advance_or_fail();
   /// Says whether the passage is over.
   bool advance(Passage& passage);
   void collect(Passage& passage);
@@ -64,7 +65,7 @@ class Voyage {
   std::size_t stages_yet_to_read_ = 0;
   std::size_t steps_run_here_ = 0;
   bool ran_something_ = false;
-  bool diagnosing_ = false;
+  std::optional<Leg> diagnosis_;
   BadPoints bad_;
   Status failure_;
 };

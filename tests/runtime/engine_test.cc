@@ -38,6 +38,64 @@ TEST_F(Engines, PreparedGroupPostsOnOtherArrays) {
   EXPECT_THAT(a, ElementsAre(7, 8, 5, 6));
 }
 
+TEST_F(Engines, RebaseMovesEveryViewWithinTheOldArray) {
+  const View tail = view(a.data() + 2, column_major(2));
+  const Prepared prepared = engine.prepare({{.from = constant(9), .to = tail}});
+  EXPECT_THAT(engine.post(prepared, {.rebase = {{line(a), line(b)}}}).wait(), IsOk());
+  EXPECT_THAT(a, ElementsAre(1, 2, 3, 4));
+  EXPECT_THAT(b, ElementsAre(0, 0, 9, 9));
+}
+
+TEST_F(Engines, GroupIsAdmittedWholeOrNotAtAll) {
+  Engine small({.plugins = std::vector<std::string>(), .max_in_flight = 2});
+  const Transfer add{.from = line(a), .to = line(b), .with = sum<int>()};
+  const Prepared thrice = small.prepare({add, add, add});
+  UserEvent gate;
+  const Event first = small.post(thrice, {.after = {gate}});
+  EXPECT_THAT(small.post(thrice).wait(), FailsWith(Code::busy, "in flight"));
+  gate.trigger();
+  EXPECT_THAT(first.wait(), IsOk());
+  EXPECT_THAT(b, ElementsAre(3, 6, 9, 12));
+}
+
+TEST_F(Engines, CancellingAMergeLeavesItsInputsAlone) {
+  UserEvent gate;
+  const Event copied = engine.copy({.from = line(a), .to = line(b), .after = {gate}});
+  Event::merge({copied}).cancel();
+  gate.trigger();
+  EXPECT_THAT(copied.wait(), IsOk());
+}
+
+TEST_F(Engines, ShutdownFinishesATransferThatHasBegun) {
+  std::vector<int> large(1 << 22);
+  std::iota(large.begin(), large.end(), 0);
+  const Event event = Engine(host_options()).copy({.from = line(large).flip(0), .to = line(large)});
+  EXPECT_THAT(*event.poll(), IsOk());
+  EXPECT_TRUE(std::ranges::is_sorted(large, std::greater()));
+}
+
+TEST_F(Engines, SparseDomainMayCutTheRowsOfChainedIndices) {
+  const std::vector<int> table{0, 1, 3, 2};
+  const Side indices = view(table.data(), row_major(2, 2)).at(index_list({1, 0}));
+  EXPECT_THAT(engine
+                  .copy({.from = line(c).at(indices),
+                         .to = view(b.data(), row_major(2, 2)),
+                         .domain = Domain(2, {0, 0, 1, 1, 1, 1, 1, 1})})
+                  .wait(),
+              IsOk());
+  EXPECT_THAT(b, ElementsAre(8, 0, 0, 6));
+}
+
+TEST_F(Engines, NoRangesSupplyNoIndices) {
+  const Side none = index_list(std::vector<std::array<int, 2>>());
+  EXPECT_THAT(
+      engine
+          .copy({.from = line(c).at_ranges(none, 4), .to = line(a), .on_bad_index = BadIndex::zero})
+          .wait(),
+      IsOk());
+  EXPECT_THAT(a, ElementsAre(0, 0, 0, 0));
+}
+
 TEST_F(Engines, PostFindsOverlapThatPrepareDidNotSee) {
   const Prepared reverse = engine.prepare({{.from = line(a).flip(0), .to = line(b)}});
   EXPECT_THAT(engine.post(reverse, {.rebase = {{line(b), line(a)}}}).wait(), IsOk());

@@ -104,6 +104,19 @@ TEST_F(EventsOfAnEngine, LongChainsAndWideMergesDoNotGrowTheStack) {
   EXPECT_EQ(count, 2 * kLength);
 }
 
+TEST_F(EventsOfAnEngine, CallbackThatWaitsForATransferIsNotInterruptedByTheNext) {
+  std::vector<int> large(1 << 20);
+  UserEvent gate;
+  std::string order;
+  gate.event().then([&](const Status&) {
+    const View all = view(large.data(), column_major(large.size()));
+    order += engine.fill({.from = one, .to = all}).wait().ok() ? "first " : "failed ";
+  });
+  gate.event().then([&](const Status&) { order += "second"; });
+  gate.trigger();
+  EXPECT_EQ(order, "first second");
+}
+
 TEST_F(EventsOfAnEngine, CallbackMayWaitForALaterCallback) {
   UserEvent first;
   UserEvent second;

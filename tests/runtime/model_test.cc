@@ -74,6 +74,13 @@ TEST(Domains, ManyCopiesOfFewBoxesAreNoBurden) {
   EXPECT_EQ(Domain(2, words).volume(), 106 * 104);
 }
 
+TEST(Domains, NorAreBoxesThatSlideOverOneAnother) {
+  constexpr std::int64_t kCount = 50'000;
+  std::vector<std::int64_t> words;
+  for (std::int64_t i = 0; i < kCount; ++i) words.insert(words.end(), {i, 0, kCount, 2});
+  EXPECT_EQ(Domain(2, words).volume(), 2 * (2 * kCount - 1));
+}
+
 TEST(Overlap, AgreesWithCountingBytes) {
   Random random(2);
   const auto draw = [&](std::multiset<std::int64_t>& bytes) {

@@ -95,6 +95,13 @@ TEST_F(Planning, BlockedLayoutsTakeOnePass) {
   EXPECT_EQ(steps(Layout::blocked(shape, {4, 4, 4}, 16)), 1);
 }
 
+TEST_F(Planning, GatherOfBlockedRowsTakesFewSteps) {
+  const View table = at(1, Layout::blocked(row_major(4, 100'001), {4, 4}, 8));
+  const auto made = plan({.from = table.at(index_list({1, 3})),
+                          .to = at(2, Layout::struct_of_arrays(row_major(2, 100'001), {4, 4}))});
+  EXPECT_EQ(made->legs.at(0).stages.at(0).steps.size(), 2);
+}
+
 TEST_F(Planning, SparseStepsShareTheDomainsList) {
   std::vector<std::int64_t> runs;
   for (std::int64_t i = 0; i < 1000; ++i) runs.insert(runs.end(), {3 * i, 2});
