@@ -57,6 +57,8 @@ class Device {
   }
   bool used() const { return used_.load(std::memory_order_relaxed); }
 
+  StreamStock streams;
+
  private:
   struct Neighbour {
     Place place = Place::unreachable;

@@ -10,7 +10,7 @@ Lane::Lane(Device& device, bool urgent)
     : device_(device),
       mailbox_(new (allocate_pinned(sizeof(Mailbox))) Mailbox{}),
       tail_(make_event()),
-      stream_(make_stream(urgent)) {}
+      stream_(device.streams.take(urgent)) {}
 
 void Lane::wait_for(Lane& other) {
   other.read_flag();

@@ -82,7 +82,7 @@ void Pipeline::start() noexcept {
 void Pipeline::start_flight(Flight& flight) {
   const Task& task = *tasks_[started_];
   if (must_skip(started_)) {
-    throw Error(Code::device_error, "not run, because earlier work on the device failed");
+    throw Error(Code::cancelled, "not run, because earlier work on the device failed");
   }
   const Route route(workspace_.device, *task.step);
   batch_.clear();

@@ -39,7 +39,7 @@ PooledPointer Workspace::allocate(std::size_t size, hipStream_t stream) {
 }
 
 std::shared_ptr<Table> Workspace::upload(std::span<const std::byte> bytes) {
-  if (!uploads_) uploads_ = make_stream(true);
+  if (!uploads_) uploads_ = device.streams.take(true);
   hipStream_t stream = uploads_.get();
   PooledPointer copy = allocate(bytes.size(), stream);
   OwnedEvent uploaded = make_event();

@@ -45,7 +45,10 @@ class Relay {
       } else if (!task->status.destination_unspecified()) {
         EXPECT_EQ(rig_.read(target, kSmall), Bytes(kSmall));
       }
-      EXPECT_EQ(task->status.code(), task->status.ok() ? Code::ok : Code::device_error);
+    }
+    const auto failed = std::ranges::find_if_not(hops_, ok);
+    if (failed != hops_.end()) {
+      EXPECT_EQ(failed->first->status.code(), Code::device_error);
     }
     return std::ranges::count_if(hops_, ok);
   }
