@@ -130,8 +130,15 @@ function(ferry_hip_sources target way)
     else()
       set(object "${folder}/${name}.o")
       file(MAKE_DIRECTORY "${folder}")
+      set(compile ${FERRY_HIP_COMPILE_${way}})
+      # Only a file that asks for Hopper's own instructions pays for a second pass of nvcc.
+      file(STRINGS "${source}" asks_for_hopper REGEX "__CUDA_ARCH__ >= 900")
+      if(asks_for_hopper)
+        list(TRANSFORM compile REPLACE "^-gencode=arch=compute_75,code=.sm_90,.*"
+          "-gencode=arch=compute_75,code=compute_75;-gencode=arch=compute_90,code=sm_90")
+      endif()
       add_custom_command(OUTPUT "${object}"
-        COMMAND ${FERRY_HIP_COMPILE_${way}} -std=c++20 -O3 $<IF:$<CONFIG:Debug>,-g,-DNDEBUG>
+        COMMAND ${compile} -std=c++20 -O3 $<IF:$<CONFIG:Debug>,-g,-DNDEBUG>
           "-I${PROJECT_SOURCE_DIR}" "-I${PROJECT_SOURCE_DIR}/include"
           "$<$<BOOL:${definitions}>:-D$<JOIN:${definitions},;-D>>"
           -MD -MF "${object}.d" -c "${source}" -o "${object}"
