@@ -34,7 +34,8 @@ double microseconds(std::span<const Stage> stages, double chunks, std::size_t ch
     }
   }
   const double pace = std::ranges::max(busy);
-  return latency + pace + (total - pace) / std::max(chunks, 1.0);
+  const double charged = std::min(1 / std::max(chunks, 1.0) + kTuning.hidden_stage_charge, 1.0);
+  return latency + pace + (total - pace) * charged;
 }
 
 }  // namespace

@@ -25,6 +25,9 @@ struct PlannerTuning {
   std::int64_t largest_chunk_bytes = std::int64_t{4} << 20;
   /// What it costs to pass a chunk from one hop to the next.
   double handoff_microseconds = 5;
+  /// The share of its time that a stage is charged although a slower one hides it: it still takes
+  /// cores and memory bandwidth from the application.
+  double hidden_stage_charge = 0.25;
   /// Routes are compared on this many strands.
   std::size_t sampled_strands = 64;
 };

@@ -7,14 +7,23 @@
 namespace ferry::runtime {
 
 void Admission::enter(bool exempt) {
-  const bool full = in_flight_.fetch_add(1) >= limit_ && !exempt;
+  const std::size_t earlier = entered_.fetch_add(1);
+  const auto past_limit = [&](std::size_t left) {
+    return earlier >= left && earlier - left >= limit_;
+  };
+  bool full = !exempt && past_limit(seen_to_leave_.load(std::memory_order_relaxed));
+  if (full) {
+    const std::size_t left = left_.load();
+    seen_to_leave_.store(left, std::memory_order_relaxed);
+    full = past_limit(left);
+  }
   if (!full && !closed()) return;
   leave();
   turn_away();
 }
 
 void Admission::check_room() const {
-  if (in_flight_.load() >= limit_ || closed()) turn_away();
+  if (in_flight() >= limit_ || closed()) turn_away();
 }
 
 void Admission::turn_away() const {
@@ -25,7 +34,7 @@ void Admission::turn_away() const {
 }
 
 void Admission::leave() {
-  in_flight_.fetch_sub(1);
+  left_.fetch_add(1);
   if (watched_.load()) notify();
 }
 
@@ -34,7 +43,7 @@ void Admission::notify() {
   {
     const std::lock_guard guard(lock_);
     std::erase_if(watchers_, [&](std::pair<std::size_t, Event>& watcher) {
-      if (in_flight_.load() >= watcher.first) return false;
+      if (in_flight() >= watcher.first) return false;
       due.push_back(std::move(watcher.second));
       return true;
     });
@@ -58,7 +67,7 @@ Event Admission::when_below(std::size_t count, const std::shared_ptr<const Origi
 }
 
 Event Admission::room(const std::shared_ptr<const Origin>& origin) {
-  return in_flight_.load() < limit_ ? Event() : when_below(limit_, origin);
+  return in_flight() < limit_ ? Event() : when_below(limit_, origin);
 }
 
 bool Admission::list(Entry& entry) {

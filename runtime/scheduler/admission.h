@@ -41,11 +41,19 @@ class Admission {
   Event when_below(std::size_t count, const std::shared_ptr<const Origin>& origin);
   void notify();
   [[noreturn]] void turn_away() const;
+  /// Too high only by transfers that enter meanwhile.
+  std::size_t in_flight() const {
+    const std::size_t left = left_.load();
+    return entered_.load() - left;
+  }
 
   const std::size_t limit_;
   std::atomic<bool> closed_ = false;
   std::atomic<bool> watched_ = false;
-  alignas(kCacheLine) std::atomic<std::size_t> in_flight_ = 0;
+  // Submitting threads and workers each have a line of their own.
+  alignas(kCacheLine) std::atomic<std::size_t> entered_ = 0;
+  std::atomic<std::size_t> seen_to_leave_ = 0;  ///< Some earlier value of `left_`.
+  alignas(kCacheLine) std::atomic<std::size_t> left_ = 0;
   alignas(kCacheLine) SpinLock lock_;
   Entry held_up_;
   std::vector<std::pair<std::size_t, Event>> watchers_;

@@ -13,6 +13,10 @@ namespace {
 /// A worker that has polled a device for this long takes short naps between polls.
 constexpr std::chrono::milliseconds kPollWithoutNaps{5};
 constexpr std::chrono::microseconds kNap{20};
+/// Each poll takes cache lines from submitting threads: without pauses, 4 KiB takes 1 us longer.
+constexpr std::chrono::microseconds kBetweenDevicePolls{2};
+/// While requests keep coming, a worker lets this many pauses pass, so that they share a launch.
+constexpr int kMostPausesForABurst = 6;
 
 }  // namespace
 
@@ -26,7 +30,9 @@ Crew::Guest::~Guest() {
   if (crew_.busy()) crew_.wake(1);
 }
 
-Crew::Crew(std::vector<Lane*> lanes, std::span<const Cpus> places) : lanes_(std::move(lanes)) {
+Crew::Crew(std::vector<Lane*> lanes, std::span<const Cpus> places)
+    : lanes_(std::move(lanes)),
+      serves_device_(lanes_.size() == 1 && !lanes_[0]->info().concurrent) {
   for (const Cpus& cpus : places) {
     Worker& worker = workers_.emplace_back();
     worker.cpus = cpus;
@@ -67,6 +73,9 @@ Cpus Crew::cpus() const {
 Activity Crew::drive() {
   Activity most = Activity::idle;
   for (Lane* lane : lanes_) most = std::max(most, lane->drive());
+  if (serves_device_ && most != Activity::idle) {
+    polls_.store(polls_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  }
   if (most == Activity::spare && embedder_ != nullptr) {
     (*embedder_)();
   } else if (most == Activity::spare && alert_.load(std::memory_order_relaxed) < size()) {
@@ -131,9 +140,10 @@ bool Crew::busy() const { return std::ranges::any_of(lanes_, &Lane::busy); }
 void Crew::work(Worker& self) {
   const Agenda agenda;
   sleep(self);
+  std::uint32_t polls_seen = 0;
   for (Patience patience; !stopping_.load(std::memory_order_relaxed);) {
     const bool displaced = self.guests.load(std::memory_order_relaxed) != 0;
-    if (!displaced) patience.note(drive());
+    if (!displaced) patience.note(serves_device_ ? poll_device(polls_seen) : drive());
     if (Agenda::owes_callbacks()) {
       run_callbacks();
     } else if (displaced || patience.idle_too_long()) {
@@ -143,6 +153,20 @@ void Crew::work(Worker& self) {
       std::this_thread::sleep_for(kNap);
     }
   }
+}
+
+Activity Crew::poll_device(std::uint32_t& polls_seen) {
+  const void* newest = nullptr;
+  for (int pauses = 0; pauses < kMostPausesForABurst; ++pauses) {
+    for (const auto until = Clock::now() + kBetweenDevicePolls; Clock::now() < until;) relax();
+    const void* before = std::exchange(newest, lanes_[0]->newest());
+    if (newest == nullptr || newest == before) break;
+  }
+  // A waiting thread that polls for itself sees its event sooner if it is left alone.
+  const bool attended = polls_.load(std::memory_order_relaxed) != polls_seen;
+  const Activity activity = attended ? Activity::waiting : drive();
+  polls_seen = polls_.load(std::memory_order_relaxed);
+  return activity;
 }
 
 void Crew::sleep(Worker& self) {

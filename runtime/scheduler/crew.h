@@ -59,6 +59,7 @@ class Crew {
   };
 
   void work(Worker& self);
+  Activity poll_device(std::uint32_t& polls_seen);
   void sleep(Worker& self);
   void run_callbacks();
   /// Wakes up to two workers, who do the same: no one thread pays for waking many.
@@ -68,6 +69,7 @@ class Crew {
   bool busy() const;
 
   std::vector<Lane*> lanes_;
+  bool serves_device_;
   std::deque<Worker> workers_;
   std::vector<Worker*> worker_by_cpu_;
   const std::function<void()>* embedder_ = nullptr;
@@ -77,6 +79,8 @@ class Crew {
   alignas(kCacheLine) std::atomic<std::size_t> alert_ = 0;
   std::atomic<std::size_t> wanted_ = 0;
   std::atomic<const Worker*> spared_ = nullptr;
+  /// Changes whenever some thread polls a busy device.
+  alignas(kCacheLine) std::atomic<std::uint32_t> polls_ = 0;
 };
 
 }  // namespace ferry::runtime

@@ -43,7 +43,8 @@ Event Job::submit(Scheduler& scheduler, std::shared_ptr<const Plan>&& plan, Oper
     }
   }
   const Agenda agenda;
-  std::unique_ptr<Job> made(new Job(scheduler, std::move(plan), operands, terms));
+  std::unique_ptr<Job> made(new (scheduler.job_pool())
+                                Job(scheduler, std::move(plan), operands, terms));
   scheduler.admission().enter(terms.admitted);
   // One reference for the caller, one until the job finishes, and one for its preconditions.
   Job* job = made.release();
@@ -138,6 +139,12 @@ void Job::on_preconditions(const Status& status) {
   const State from = std::exchange(state_, State::started);
   guard.unlock();
   proceed(from);
+}
+
+void Job::before_work_done(Work& work) {
+  if (work.fate == Work::Fate::overtaken) return;
+  plan_.reset();
+  owners_.clear();
 }
 
 void Job::on_work_done(Work& work) {

@@ -39,6 +39,11 @@ class Job final : public EventState, private Preconditions::Owner, private Work:
                       const Terms& terms);
   ~Job() override;
 
+  static void* operator new(std::size_t size, BlockPool& pool) { return pool.take(size); }
+  static void operator delete(void* block, BlockPool& /*pool*/) { BlockPool::give_back(block); }
+  // NOLINTNEXTLINE(misc-new-delete-overloads,cert-dcl54-cpp): jobs come from pools only
+  static void operator delete(void* block) { BlockPool::give_back(block); }
+
   void cancel() override;
   Event source_free() override;
   bool can_lead(Follow& follow) override;
@@ -61,6 +66,7 @@ class Job final : public EventState, private Preconditions::Owner, private Work:
   /// `setbacks` is the lane's count before this work, or any that it follows, was posted.
   void post(std::uint64_t setbacks);
   void on_preconditions(const Status& status) override;
+  void before_work_done(Work& work) override;
   void on_work_done(Work& work) override;
   /// Starts or finishes a job whose preconditions have reported and whose work is in no lane.
   void proceed(State from);

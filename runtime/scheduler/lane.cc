@@ -3,11 +3,32 @@
 #include <algorithm>
 #include <mutex>
 
+#include "runtime/scheduler/prefetch.h"
+
 namespace ferry::runtime {
 namespace {
 
 /// What a channel has accepted can no longer be overtaken or cancelled, so batches stop here.
 constexpr std::int64_t kBatchBytes = std::int64_t{64} << 20;
+
+void tell_owners(std::span<Task* const> tasks) {
+  // Work lies in the middle of its owner, which another core wrote.
+  constexpr std::size_t kAhead = 4;
+  constexpr std::size_t kReach = 256;
+  for (std::size_t i = 0; i < tasks.size() + kAhead; ++i) {
+    if (i < tasks.size()) {
+      const auto middle = reinterpret_cast<std::uintptr_t>(tasks[i]);
+      prefetch_to_write(reinterpret_cast<void*>(middle - kReach), 2 * kReach);
+    }
+    if (i < kAhead) continue;
+    Work& work = *static_cast<Work*>(tasks[i - kAhead]);
+    work.owner->before_work_done(work);
+  }
+  for (Task* task : tasks) {
+    Work& work = *static_cast<Work*>(task);
+    work.owner->on_work_done(work);
+  }
+}
 
 }  // namespace
 
@@ -79,8 +100,7 @@ void Lane::note_failures(std::span<Task* const> finished) {
 
 Activity Lane::drive() {
   if (!busy()) return Activity::idle;
-  thread_local std::vector<Task*> spare_capacity;
-  std::vector<Task*>& finished = spare_capacity;
+  std::vector<Task*> finished;
   Activity activity = Activity::idle;
   if (!info_.concurrent || inbox_.load() != nullptr || queued_.load() != 0) {
     if (const std::unique_lock guard(lock_, std::try_to_lock); guard) {
@@ -100,13 +120,7 @@ Activity Lane::drive() {
   if (finished.empty()) return activity;
 
   held_.fetch_sub(finished.size());
-  std::vector<Task*> tasks = std::move(finished);
-  for (Task* task : tasks) {
-    Work& work = *static_cast<Work*>(task);
-    work.owner->on_work_done(work);
-  }
-  tasks.clear();
-  spare_capacity = std::move(tasks);
+  tell_owners(finished);
   return std::max(activity, Activity::worked);
 }
 

@@ -19,6 +19,9 @@ inline constexpr std::size_t kCacheLine = 64;
 struct Work : Task {
   class Owner {
    public:
+    /// Comes first for a whole batch. Reference counts that submitting threads also use are best
+    /// dropped here, so that their cache lines change hands once a batch.
+    virtual void before_work_done(Work& /*work*/) {}
     /// Called under an `Agenda`, and under no lock.
     virtual void on_work_done(Work& work) = 0;
 
@@ -57,6 +60,8 @@ class Lane {
   std::uint64_t setbacks() const { return setbacks_.load(std::memory_order_acquire); }
   /// In this order, because work leaves the inbox only after it counts as held.
   bool busy() const { return inbox_.load() != nullptr || held_.load() != 0; }
+  /// The last work posted, if it is still in the inbox. Only to compare.
+  const void* newest() const { return inbox_.load(std::memory_order_relaxed); }
 
   /// Queues work. If the channel is idle, or the work urgent, it starts on this thread.
   void post(Work& work);

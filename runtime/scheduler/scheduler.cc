@@ -27,6 +27,7 @@ Scheduler::Scheduler(std::shared_ptr<Machine> machine)
       admission_(machine_->options().max_in_flight),
       staging_(*machine_, machine_->options().staging_bytes, machine_->options().staging_bytes),
       snapshots_(*machine_, machine_->options().snapshot_bytes, kRetainedSnapshotBytes) {
+  std::ranges::generate(job_pools_, BlockPool::make);
   std::vector<Lane*> shared;
   for (std::unique_ptr<Channel>& channel : machine_->make_channels()) {
     Lane& lane = lanes_.emplace_back(std::move(channel));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <deque>
 #include <memory>
 #include <vector>
@@ -8,10 +9,15 @@
 #include "runtime/machine/machine.h"
 #include "runtime/planner/plan.h"
 #include "runtime/scheduler/admission.h"
+#include "runtime/scheduler/block_pool.h"
 #include "runtime/scheduler/crew.h"
 #include "runtime/scheduler/scratch_pool.h"
 
 namespace ferry::runtime {
+
+/// Threads are spread over this many copies of whatever they would otherwise contend for.
+inline constexpr std::size_t kShards = 16;
+std::size_t this_threads_shard();
 
 /// What jobs run on: a lane for each channel, the crews that drive them, and scratch memory.
 class Scheduler final : public Helpable, public std::enable_shared_from_this<Scheduler> {
@@ -27,6 +33,8 @@ class Scheduler final : public Helpable, public std::enable_shared_from_this<Sch
   Lane& lane(std::size_t channel) { return lanes_[channel]; }
   const Crew& crew_of(std::size_t channel) const { return *crew_of_[channel]; }
   Admission& admission() { return admission_; }
+  /// For the jobs that this thread makes.
+  BlockPool& job_pool() { return *job_pools_[this_threads_shard()]; }
   ScratchPool& staging() { return staging_; }
   ScratchPool& snapshots() { return snapshots_; }
   /// A new one each time, so that threads need not share its reference count.
@@ -51,6 +59,7 @@ class Scheduler final : public Helpable, public std::enable_shared_from_this<Sch
   };
 
   std::shared_ptr<Machine> machine_;
+  std::array<BlockPool::Handle, kShards> job_pools_;
   Admission admission_;
   ScratchPool staging_;
   ScratchPool snapshots_;
@@ -59,9 +68,5 @@ class Scheduler final : public Helpable, public std::enable_shared_from_this<Sch
   std::vector<Crew*> crew_of_;
   std::vector<Counter> run_at_once_;  ///< By channel, then by shard.
 };
-
-/// Threads are spread over this many copies of whatever they would otherwise contend for.
-inline constexpr std::size_t kShards = 16;
-std::size_t this_threads_shard();
 
 }  // namespace ferry::runtime
