@@ -45,17 +45,27 @@ std::shared_ptr<const Plan> Core::plan(const Request& request) {
 }
 
 Event Core::submit(const Transfer& transfer, bool admitted, const Selection* selection) {
+  Shard& shard = shards_[this_threads_shard()];
+  const Terms terms{transfer.after, transfer.priority, transfer.profile, shard.origin, admitted};
+  PlainCopy plain(transfer);
+  if (std::shared_ptr<const Plan> known = plain ? shard.shortcuts.find(plain) : nullptr) {
+    Operands operands(plain.slots(), catalog_.memories.size());
+    if (place(plain.slots(), operands.addresses, transfer.disjoint).empty()) {
+      return Job::submit(*scheduler_, std::move(known), operands, terms);
+    }
+  }
+
   Profile* profile = transfer.profile.get();
   if (profile != nullptr && selection == nullptr) *profile = {.submitted = Clock::now()};
   Binding binding(transfer, selection);
   Operands operands(binding.slots, catalog_.memories.size());
   std::shared_ptr<const Plan> found = plan(binding, operands);
+  if (plain) shard.shortcuts.learn(plain, binding, found);
   if (profile != nullptr) {
     profile->bytes = found->bytes;
     profile->route = route_text(*found, catalog_);
   }
-  return Job::submit(*scheduler_, std::move(found), operands,
-                     {transfer.after, transfer.priority, transfer.profile, origin(), admitted});
+  return Job::submit(*scheduler_, std::move(found), operands, terms);
 }
 
 }  // namespace ferry::runtime

@@ -6,6 +6,7 @@
 
 #include "runtime/planner/binding.h"
 #include "runtime/planner/plan_cache.h"
+#include "runtime/planner/shortcut.h"
 #include "runtime/scheduler/scheduler.h"
 
 namespace ferry::runtime {
@@ -42,6 +43,7 @@ class Core : public std::enable_shared_from_this<Core> {
 
  private:
   struct alignas(kCacheLine) Shard {
+    Shortcuts shortcuts;
     PlanCache plans;
     std::shared_ptr<const Origin> origin;
   };

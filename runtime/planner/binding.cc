@@ -205,6 +205,13 @@ Operands::Operands(std::span<const Slot> slots, std::size_t memory_count) {
 
 std::vector<Placement> place(std::span<const Slot> slots, const Addresses& addresses,
                              bool disjoint) {
+  const auto bound = [&](std::size_t slot, std::int64_t offset) {
+    return reinterpret_cast<std::uintptr_t>(addresses[slot]) + static_cast<std::uintptr_t>(offset);
+  };
+  if (slots.size() == 2 && (bound(0, slots[0].span.end) <= bound(1, slots[1].span.begin) ||
+                            bound(1, slots[1].span.end) <= bound(0, slots[0].span.begin))) {
+    return {};
+  }
   struct Extent {
     std::uintptr_t begin;
     std::uintptr_t end;
@@ -213,15 +220,9 @@ std::vector<Placement> place(std::span<const Slot> slots, const Addresses& addre
   detail::InlineVector<Extent, 4> extents;
   for (std::uint32_t i = 0; i < slots.size(); ++i) {
     if (slots[i].span.end == 0 || (disjoint && !slots[i].written)) continue;
-    const auto address = reinterpret_cast<std::uintptr_t>(addresses[i]);
-    extents.push_back({address + static_cast<std::uintptr_t>(slots[i].span.begin),
-                       address + static_cast<std::uintptr_t>(slots[i].span.end), i});
+    extents.push_back({bound(i, slots[i].span.begin), bound(i, slots[i].span.end), i});
   }
   std::vector<Placement> placements;
-  if (extents.size() == 2 &&
-      (extents[0].end <= extents[1].begin || extents[1].end <= extents[0].begin)) {
-    return placements;
-  }
   std::ranges::sort(extents, {}, &Extent::begin);
   for (std::size_t first = 0, next = 0; first < extents.size(); first = next) {
     bool written = false;

@@ -1,0 +1,90 @@
+#include "runtime/planner/shortcut.h"
+
+#include <algorithm>
+#include <bit>
+#include <mutex>
+
+namespace ferry::runtime {
+namespace {
+
+/// Whether `bounds` holds the coordinates of `box` in one dimension, and there are some.
+bool holds(const Box& bounds, const Box& box, std::size_t d) {
+  return box.extents[d] > 0 && box.extents[d] <= bounds.extents[d] && box.lo[d] >= bounds.lo[d] &&
+         box.lo[d] <= bounds.lo[d] + bounds.extents[d] - box.extents[d];
+}
+
+}  // namespace
+
+bool PlainCopy::describe(const Transfer& transfer) {
+  const Domain& domain = transfer.domain;
+  if (transfer.with || transfer.late || transfer.profile || domain.boxes()) return false;
+  const Box& from = domain.given() ? domain.bounds() : transfer.from.view().bounds();
+  const Box& to = domain.given() ? domain.bounds() : transfer.to.view().bounds();
+  if (to.rank() > kMaxRank || (&from != &to && from.extents != to.extents)) return false;
+  key_[0] = static_cast<std::int64_t>(to.rank()) * 2 + (transfer.disjoint ? 1 : 0);
+  for (std::size_t d = 0; d < to.rank(); ++d) key_[1 + d] = to.extents[d];
+  return describe(transfer.from, from, 0) && describe(transfer.to, to, 1);
+}
+
+bool PlainCopy::describe(const Side& side, const Box& box, std::size_t number) {
+  const View& view = side.view();
+  const std::span<const Part> parts = view.layout().parts();
+  if (side.indices() != nullptr || side.is_constant() || side.storage() || view.is_window() ||
+      view.bases().size() != 1 || parts.size() != 1 || parts[0].blocking ||
+      view.rank() != box.rank() || box.lo.size() != box.rank()) {
+    return false;
+  }
+  const Part& part = parts[0];
+  const Base& base = view.bases()[0];
+  std::int64_t* word = &key_[1 + kMaxRank + number * kWordsOfSide];
+  *word++ = base.memory.id;
+  *word++ = part.field_size;
+  *word++ = part.first_field;
+  *word++ = part.field_count;
+  *word++ = part.field_stride;
+  std::int64_t anchor = part.offset;
+  for (std::size_t d = 0; d < box.rank(); ++d) {
+    if (!holds(view.bounds(), box, d) || !holds(part.bounds, box, d)) return false;
+    anchor += (box.lo[d] - part.bounds.lo[d]) * part.strides[d];
+    *word++ = part.strides[d];
+  }
+  slots_[number].base = &base;
+  slots_[number].anchor = anchor;
+  return true;
+}
+
+std::size_t Shortcuts::set_of(const PlainCopy::Key& key) {
+  std::uint64_t hash = 0;
+  for (const std::int64_t word : key) hash = std::rotl(hash, 11) + static_cast<std::uint64_t>(word);
+  return hash * 0x9e3779b97f4a7c15 >> (64 - kSetBits);
+}
+
+const Shortcuts::Entry* Shortcuts::Set::find(const PlainCopy::Key& key) const {
+  const auto* found = std::ranges::find(entries, key, &Entry::key);
+  return found != entries.end() && found->plan ? found : nullptr;
+}
+
+std::shared_ptr<const Plan> Shortcuts::find(PlainCopy& copy) {
+  const std::unique_ptr<Set>& set = sets_[set_of(copy.key_)];
+  const std::lock_guard guard(lock_);
+  const Entry* entry = set ? set->find(copy.key_) : nullptr;
+  if (entry == nullptr) return nullptr;
+  for (std::size_t i = 0; i < copy.slots_.size(); ++i) {
+    copy.slots_[i].name = entry->slots[i].name;
+    copy.slots_[i].span = entry->slots[i].span;
+    copy.slots_[i].written = entry->slots[i].written;
+  }
+  return entry->plan;
+}
+
+void Shortcuts::learn(const PlainCopy& copy, const Binding& binding,
+                      const std::shared_ptr<const Plan>& plan) {
+  if (plan->only_step == nullptr || !binding.request.placements.empty()) return;
+  std::unique_ptr<Set>& set = sets_[set_of(copy.key_)];
+  const std::lock_guard guard(lock_);
+  if (!set) set = std::make_unique<Set>();
+  if (set->find(copy.key_) != nullptr) return;
+  set->entries[set->learnt++ % kWays] = {copy.key_, {binding.slots[0], binding.slots[1]}, plan};
+}
+
+}  // namespace ferry::runtime
