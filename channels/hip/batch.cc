@@ -67,6 +67,13 @@ bool shape_fill(Move& move, const Task& task, const Nest& nest, std::int64_t val
          shape(move, nest.element, nest.axes);
 }
 
+/// Whether each element is written to a sector of its own, and does not fill it.
+bool leaves_many_sectors_open(const Move& move, const Nest& nest) {
+  constexpr std::int64_t kSectorBytes = 32;
+  return move.granules >= kChannelTuning.least_fetched_granules && nest.element < kSectorBytes &&
+         !nest.axes.empty() && nest.axes[0].to >= kSectorBytes;
+}
+
 std::int64_t most_granules(const Move& move, const Step& step, const Route& route) {
   const ChannelTuning& tuning = kChannelTuning;
   const bool in_order = !std::holds_alternative<Transpose>(step.shape);
@@ -113,6 +120,7 @@ bool Batch::describe(const Task& task, const Route& route) {
     move.to = bits_of(task.address(nest.to));
     const bool shaped = fill != nullptr ? shape_fill(move, task, nest, fill->value_size)
                                         : shape(move, nest.element, nest.axes);
+    move.fetches_target = route.to() == Place::here && leaves_many_sectors_open(move, nest);
     granules += move.granules;
     if (!shaped || granules > most_granules(move, step, route)) return false;
   }

@@ -17,6 +17,9 @@ struct ChannelTuning {
   std::size_t most_batched_nests = 16;
   std::int64_t most_batched_value_bytes = 128;
 
+  /// Fewer part-written sectors stay in the cache. With 370,000, fetching saves 7 us of 47.
+  std::int64_t least_fetched_granules = 1 << 17;
+
   std::uint32_t batch_slices = 8192;
   /// A task with no company goes to its kernel family past this: 10.6 us against 12.7 for 3 MiB.
   std::uint32_t most_lone_slices = 128;
@@ -26,7 +29,7 @@ struct ChannelTuning {
   /// The driver takes a lone contiguous copy across the link at any size (4 KiB: 6.6 us against a
   /// kernel's 9.3), and a pitched one within these bounds.
   std::int64_t least_pitched_driver_bytes = 1 << 20;
-  std::int64_t least_driver_row_bytes = 4096;
+  std::int64_t least_driver_row_bytes = 16384;
   std::int64_t most_driver_rows = 1 << 16;
 
   /// With this many small flights under way, waiting for more tasks beats launching.

@@ -29,6 +29,9 @@ struct alignas(16) Move {
   std::uint8_t loops;
   std::uint8_t granule_bytes;
   bool constant;
+  /// Whether to fetch the lines that it writes. The cache must read the rest of a sector that is
+  /// written in part before it can evict it, and that costs least right after the store.
+  bool fetches_target;
 
   std::uint32_t slices() const { return (granules + kSlice - 1) / kSlice; }
 };

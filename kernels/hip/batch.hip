@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "kernels/hip/batch.h"
+#include "kernels/hip/walk/access.h"
 
 namespace ferry::hip {
 namespace {
@@ -71,6 +72,7 @@ __device__ __forceinline__ void move_granules(const Move& move, std::uint32_t sl
   for (std::uint32_t i = 0; i < kPerThread; ++i) {
     if (first + i * kThreads >= end) continue;
     *targets[i] = values[i];
+    if (move.fetches_target) walk::prefetch(reinterpret_cast<std::uintptr_t>(targets[i]));
   }
 }
 

@@ -208,10 +208,10 @@ TEST(DriverCopy, TakesOnlyWideAlignedRows) {
     EXPECT_EQ(rig.run(), 1);
     return emulation::counts().copies - before;
   };
-  EXPECT_EQ(copies_for(8192, 8196, 0), 1);
-  EXPECT_EQ(copies_for(8192, 8194, 0), 0);
-  EXPECT_EQ(copies_for(8192, 8196, 1), 0);
-  EXPECT_EQ(copies_for(8192, 0, 0), 0);
+  EXPECT_EQ(copies_for(32768, 32772, 0), 1);
+  EXPECT_EQ(copies_for(32768, 32770, 0), 0);
+  EXPECT_EQ(copies_for(32768, 32772, 1), 0);
+  EXPECT_EQ(copies_for(32768, 0, 0), 0);
   EXPECT_EQ(copies_for(64, 128, 0), 0);
 }
 
