@@ -4,7 +4,7 @@
 #include <atomic>
 #include <cstring>
 #include <exception>
-#include <limits>
+
 #include <new>
 #include <string>
 #include <utility>
@@ -55,13 +55,13 @@ std::string_view method_of(const Step& step) {
 class HostChannel final : public Channel {
  public:
   HostChannel(std::span<const MemoryInfo> memories, std::size_t workers)
-      : info_{.name = "host",
+      : resources_{.workers = std::max<std::int64_t>(static_cast<std::int64_t>(workers), 1)},
+        queue_(resources_.workers),
+        info_{.name = "host",
               .description = "The CPU, with " + std::to_string(workers) +
                              (workers == 1 ? " worker" : " workers"),
               .concurrent = true},
-        memories_(memories) {
-    resources_.workers = std::max<std::int64_t>(static_cast<std::int64_t>(workers), 1);
-  }
+        memories_(memories) {}
 
   const ChannelInfo& info() const override { return info_; }
 
@@ -94,8 +94,9 @@ class HostChannel final : public Channel {
     return true;
   }
 
-  std::size_t room(bool /*urgent*/) const override {
-    return std::numeric_limits<std::uint32_t>::max();
+  /// What it holds can no longer be cancelled or reordered, so it holds just enough to stay busy.
+  std::size_t room(bool urgent) const override {
+    return std::max<std::int64_t>(2 * resources_.workers - queue_.ready(urgent), 0);
   }
 
   void accept(std::span<Task* const> batch, bool urgent) override {
@@ -105,20 +106,20 @@ class HostChannel final : public Channel {
       job->task = task;
       job->urgent = urgent;
       job->work = divide(*task, resources_);
-      queue_.push_back(open_phase(std::move(job)));
+      queue_.open(job, ShareQueue::Place::last);
     }
   }
 
   Activity progress(std::vector<Task*>& finished) override {
-    std::optional<Shares> share = queue_.claim();
-    if (!share) return Activity::idle;
+    std::optional<Share> share = queue_.claim();
+    if (!share) return queue_.empty() ? Activity::idle : Activity::waiting;
     Job& job = *share->job;
-    run(job, share->lanes.begin, share->round);
+    run(job, share->lane, share->round);
     if (++share->round < job.work->phase().rounds) {
-      queue_.push_front(std::move(*share));
+      queue_.resume(std::move(*share));
     } else if (job.open_lanes.fetch_sub(1, std::memory_order_acq_rel) == 1) {
       if (job.work->next_phase()) {
-        queue_.push_front(open_phase(std::move(share->job)));
+        queue_.open(share->job, ShareQueue::Place::first);
       } else {
         job.work.reset();
         finished.push_back(job.task);
@@ -143,12 +144,6 @@ class HostChannel final : public Channel {
       if (indirect->scatter && !reaches(indirect->scatter->memory)) return false;
     }
     return !step.reduction || combiners_of(*step.reduction).run != nullptr;
-  }
-
-  static Shares open_phase(std::shared_ptr<Job> job) {
-    const std::int64_t lanes = job->work->phase().lanes;
-    job->open_lanes.store(lanes, std::memory_order_relaxed);
-    return {std::move(job), {0, lanes}};
   }
 
   static void run(Job& job, std::int64_t lane, std::int64_t round) {

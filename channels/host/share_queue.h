@@ -2,10 +2,12 @@
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <deque>
 #include <memory>
 #include <optional>
+#include <thread>
 
 #include "ferry/channel/channel.h"
 #include "kernels/host/spin_lock.h"
@@ -24,32 +26,49 @@ struct Job {
   std::atomic<bool> failed{false};
 };
 
-/// One round of some lanes of a job.
-struct Shares {
+/// One round of one lane of a job.
+struct Share {
   std::shared_ptr<Job> job{};
-  Range lanes{};
+  std::int64_t lane = 0;
   std::int64_t round = 0;
 };
 
 /// The shares that are ready to run, urgent ones first. Thread-safe.
+///
+/// A job's lanes are cut into a part for each worker, and a core takes from its own part first. So
+/// a core goes through memory in order, and a repeated transfer finds its data in the same cache.
 class ShareQueue {
  public:
-  bool empty() const { return entries_ == 0; }
+  /// Among the shares of one urgency.
+  enum class Place : std::uint8_t { first, last };
 
-  /// Behind all others of its urgency.
-  void push_back(Shares shares);
-  /// Ahead of them, for a job that is under way.
-  void push_front(Shares shares);
-  /// Takes a single lane's share.
-  std::optional<Shares> claim();
+  explicit ShareQueue(std::int64_t workers) : workers_(workers) {}
+
+  std::int64_t ready(bool urgent) const;
+  bool empty() const { return ready(true) == 0 && ready(false) == 0; }
+
+  /// Adds the first round of every lane of the job's current phase.
+  void open(const std::shared_ptr<Job>& job, Place place);
+  /// Adds a later round at the front, and keeps it for this thread a short while.
+  void resume(Share share);
+  /// Nothing if the queue is empty, or all its shares are being kept for other threads.
+  std::optional<Share> claim();
 
  private:
-  std::deque<Shares>& queue_of(const Shares& shares) { return queues_[shares.job->urgent ? 0 : 1]; }
+  struct Entry {
+    std::shared_ptr<Job> job{};
+    Range lanes{};
+    std::int64_t round = 0;
+    std::int64_t home = 0;  ///< For a first round: the number of its core, modulo the workers.
+    std::thread::id holder{};
+    std::chrono::steady_clock::time_point held_until{};
+  };
 
   SpinLock lock_;
-  std::array<std::deque<Shares>, 2> queues_;
-  /// Lets idle threads look without taking the lock.
-  alignas(kLine) std::atomic<std::size_t> entries_{0};
+  std::array<std::deque<Entry>, 2> queues_;
+  /// Shares in each queue, which idle threads read without taking the lock.
+  alignas(kLine) std::array<std::atomic<std::int64_t>, 2> ready_{};
+  std::int64_t workers_;
 };
 
 }  // namespace ferry::host

@@ -22,6 +22,8 @@ class BoxMover {
       along_.from = stride_of(nest.from_walk, points.order[0], 1);
       along_.to = stride_of(nest.to_walk, points.order[0], 1);
     }
+    by_number_ = {.from = nest.from_walk.per_point, .to = nest.to_walk.per_point};
+    by_place_ = {.from = along_.from - by_number_.from, .to = along_.to - by_number_.to};
     // Axes within a point count towards a box's size; those that part whole arrays do not.
     std::int64_t point_bytes = nest.element;
     for (const Axis& axis : nest.axes) {
@@ -47,14 +49,23 @@ class BoxMover {
     do {
       std::byte* const to = displaced(to_, outer.to());
       const std::byte* const from = displaced(from_, outer.from());
-      for_each_box(points_, range, [&](const PointBox& box) {
-        if (box.count < large_) {
-          push_strips(box, to, from, queue);
-          any_small = true;
-        } else if (first_pass) {
-          move_as_block(box, {});
-        }
-      });
+      for_each_box(
+          points_, range,
+          [&, by_number = by_number_, by_place = by_place_, large = large_,
+           runs = points_.order.size() == 1](const PointBox& box) {
+            if (box.count < large) {
+              if (runs) {
+                queue.push({displaced(to, box.first * by_number.to + box.lo[0] * by_place.to),
+                            displaced(from, box.first * by_number.from + box.lo[0] * by_place.from),
+                            box.count});
+              } else {
+                push_strips(box, to, from, queue);
+              }
+              any_small = true;
+            } else if (first_pass) {
+              move_as_block(box, {});
+            }
+          });
       queue.flush();
       first_pass = false;
     } while (any_small && outer.advance());
@@ -89,6 +100,9 @@ class BoxMover {
   std::byte* to_;
   const std::byte* from_;
   Axis along_;
+  /// The two terms of `along_`: for each point's number, and for each coordinate.
+  Axis by_number_;
+  Axis by_place_;
   /// Points in the smallest box that becomes a block.
   std::int64_t large_;
 };

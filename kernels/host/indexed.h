@@ -34,6 +34,9 @@ struct Indexed {
 
 namespace indexed {
 
+/// For data that is read once, and so should not push the array out of the caches.
+inline void prefetch_once(const std::byte* address) { __builtin_prefetch(address, 0, 0); }
+
 template <class Index, bool Scatters, class Move>
 [[gnu::always_inline]] inline std::int64_t run(const Indexed job, const Move move) {
   const std::uint64_t mask = job.scalar == Scalar::uint32 ? UINT32_MAX : UINT64_MAX;
@@ -43,17 +46,33 @@ template <class Index, bool Scatters, class Move>
   };
   const std::byte* const array = Scatters ? job.to : job.from;
   const std::int64_t stride = Scatters ? job.to_stride : job.from_stride;
-  const std::int64_t fetching = job.prefetches ? job.readable - kTuning.points_ahead : 0;
-  for (std::int64_t i = 0; i < job.count; ++i) {
-    if (i < fetching) {
-      prefetch(displaced(array, std::int64_t(position(i + kTuning.points_ahead) * stride)));
+  const std::byte* const direct = Scatters ? job.from : job.to;
+  const std::int64_t direct_stride = Scatters ? job.from_stride : job.to_stride;
+  const auto move_point = [&](std::int64_t i) {
+    const auto at = static_cast<std::int64_t>(position(i));
+    if (position(i) >= std::uint64_t(job.extent)) [[unlikely]] {
+      return false;
     }
-    const std::uint64_t at = position(i);
-    if (at >= std::uint64_t(job.extent)) [[unlikely]] {
-      return i;
+    move(job.to + (Scatters ? at : i) * job.to_stride,
+         job.from + (Scatters ? i : at) * job.from_stride);
+    return true;
+  };
+
+  constexpr std::int64_t kGroup = 8;
+  const std::int64_t lead = kTuning.points_ahead;
+  const std::int64_t fetching = job.prefetches ? std::min(job.count, job.readable - lead) : 0;
+  std::int64_t i = 0;
+  while (i + kGroup <= fetching) {
+    prefetch_once(displaced(job.indices, (i + 3 * lead) * job.index_stride));
+    if (Scatters) prefetch_once(displaced(direct, (i + 2 * lead) * direct_stride));
+#pragma GCC unroll 4
+    for (std::int64_t k = 0; k < kGroup; ++k, ++i) {
+      prefetch(displaced(array, std::int64_t(position(i + lead) * stride)));
+      if (!move_point(i)) return i;
     }
-    move(job.to + (Scatters ? std::int64_t(at) : i) * job.to_stride,
-         job.from + (Scatters ? i : std::int64_t(at)) * job.from_stride);
+  }
+  for (; i < job.count; ++i) {
+    if (!move_point(i)) return i;
   }
   return job.count;
 }

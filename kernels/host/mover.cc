@@ -18,6 +18,15 @@ bool repeats_value(std::int64_t element, std::int64_t from_stride, std::int64_t 
   return from_stride == 0 && to_stride == element && element <= Pattern::kMaxPeriod;
 }
 
+/// Whether the block repeats one value in short runs, with gaps between them.
+bool is_short_fill(const Block& block) {
+  const Axes& axes = block.axes;
+  if (axes.size() < 2 || !repeats_value(block.element, axes[0].from, axes[0].to)) return false;
+  const std::int64_t bytes = block.element * axes[0].extent;
+  return bytes <= Pattern::kReach && axes[1].to > bytes &&
+         std::ranges::all_of(axes, [](const Axis& axis) { return axis.from == 0; });
+}
+
 }  // namespace
 
 Mover::Mover(const Step& step, LockStripes& locks)
@@ -35,6 +44,13 @@ Mover::~Mover() {
 }
 
 void Mover::move(const Block& block, Portion portion) {
+  if (!reducer_ && is_short_fill(block)) {
+    // Each run is then one move out of the pattern, which frees both loops of a plane for rows.
+    pattern_.assign(block.from, block.element);
+    return move({block.to, pattern_.at(0), block.element * block.axes[0].extent,
+                 std::span<const Axis>(block.axes).subspan(1)},
+                portion);
+  }
   const Sink sink = reducer_ ? Sink::reduce : streams_ ? Sink::stream : Sink::store;
   if (tiles_ && move_by_tiles(block, portion, sink, *this)) return;
   if (portion.is_all()) return move_by_planes(block);

@@ -51,10 +51,12 @@ HWY_INLINE void move_ends(std::byte* to, const std::byte* from, std::int64_t byt
   move_fixed<Bytes>(to + bytes - Bytes, from + bytes - Bytes);
 }
 
-/// Moves up to a line, and touches nothing beyond.
+/// Moves up to `Most` bytes, and touches nothing beyond. A masked move may still wait for all the
+/// lines under its vector, so it pays to name a low bound.
+template <std::size_t Most = kLine>
 HWY_INLINE void move_short(std::byte* to, const std::byte* from, std::int64_t bytes) {
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
-  const hn::ScalableTag<std::uint8_t> d;
+  const hn::CappedTag<std::uint8_t, Most> d;
   const auto mask = hn::FirstN(d, bytes);
   hn::BlendedStore(hn::MaskedLoad(mask, d, lanes(from)), mask, d, lanes(to));
 #else
@@ -76,7 +78,7 @@ HWY_INLINE void move_long(std::byte* to, const std::byte* from, std::int64_t byt
   move_fixed<kLine>(to + bytes - kLine, from + bytes - kLine);
 }
 
-/// The most that `move_up_to` takes.
+/// Runs longer than this are better moved by a loop of their own length.
 inline constexpr std::int64_t kMostEvenBytes = 8 * kLine;
 
 /// Moves `bytes`, in as many steps as `most` would take. Among runs of many lengths, the repeated
@@ -84,7 +86,8 @@ inline constexpr std::int64_t kMostEvenBytes = 8 * kLine;
 HWY_INLINE void move_up_to(std::byte* to, const std::byte* from, std::int64_t bytes,
                            std::int64_t most) {
   constexpr std::int64_t kStep = 32;
-  if (bytes < kStep || most <= kLine) return move_short(to, from, bytes);
+  if (most <= 16) return move_short<16>(to, from, bytes);
+  if (bytes < kStep || most <= kStep) return move_short<kStep>(to, from, bytes);
   for (std::int64_t next = 0; next < most; next += kStep) {
     const std::int64_t at = std::min(next, bytes - kStep);
     move_fixed<kStep>(to + at, from + at);

@@ -121,8 +121,7 @@ Transposer widest_squares(std::int64_t least) {
 /// For elements of more than `Bytes / 2` and at most `Bytes` bytes; with 0, for long ones. Where
 /// both sides are dense, one move of `Bytes` does: it spills only into the next row's element.
 template <std::int64_t Bytes>
-void transpose_by_elements(const Matrix& matrix, Conveyor& conveyor) {
-  const Matrix m = matrix;
+void transpose_band(const Matrix m, Conveyor& conveyor) {
   const bool dense = m.from_step == m.element && m.to_step == m.element;
   const std::int64_t whole = m.element == Bytes ? m.columns : dense ? m.columns - 1 : 0;
   for (std::int64_t i = 0; i < m.rows; ++i) {
@@ -142,6 +141,21 @@ void transpose_by_elements(const Matrix& matrix, Conveyor& conveyor) {
         move_ends<Bytes / 2>(to + m.column_offsets[j], from + j * m.from_step, m.element);
       }
     }
+  }
+}
+
+/// Takes only as many columns at once as keep their lines in the first-level cache.
+template <std::int64_t Bytes>
+void transpose_by_elements(const Matrix& matrix, Conveyor& conveyor) {
+  const bool crowded =
+      matrix.columns > 1 && (matrix.column_offsets[1] - matrix.column_offsets[0]) % 512 == 0;
+  const std::int64_t width = crowded ? 8 : 64;
+  Matrix band = matrix;
+  for (std::int64_t j = 0; j < matrix.columns; j += width) {
+    band.from = matrix.from + j * matrix.from_step;
+    band.column_offsets = matrix.column_offsets + j;
+    band.columns = std::min(width, matrix.columns - j);
+    transpose_band<Bytes>(band, conveyor);
   }
 }
 

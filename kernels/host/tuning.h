@@ -25,10 +25,13 @@ struct Tuning {
   double most_share_ns = 100'000;
   /// Shares for each worker, where the limits above allow, so that a late worker still helps.
   std::int64_t shares_per_worker = 4;
+  /// How long the next round of a lane waits for the thread whose caches hold its data.
+  std::int64_t lane_hold_ns = 20'000;
   /// Every lane of an ordered scatter reads all the indices, so more lanes than this gain little.
   std::int64_t most_scatter_lanes = 16;
-  /// An ordered scatter of small points into a target of this size is quickest on one thread.
-  std::int64_t serial_scatter_bytes = 4 << 20;
+  /// A scatter of small points into a target of this size is quickest on one thread; with a promise
+  /// of unique indices, into a quarter of it.
+  std::int64_t serial_scatter_bytes = 8 << 20;
   /// The most that one task holds in lanes' private copies of a reduction's target.
   std::int64_t histogram_bytes = 32 << 20;
 
@@ -40,7 +43,7 @@ struct Tuning {
   /// How far ahead to prefetch: along a run, among far-apart rows, listed strips and random
   /// addresses.
   std::int64_t bytes_ahead = 4096;
-  std::int64_t rows_ahead = 16;
+  std::int64_t rows_ahead = 24;
   std::int64_t strips_ahead = 32;
   std::int64_t points_ahead = 128;
 
@@ -64,7 +67,7 @@ struct Tuning {
   /// How much of a tile is staged at once, and how far ahead of it the prefetches run.
   std::int64_t strip_bytes = 4096;
   std::int64_t tile_lead_bytes = 8 << 10;
-  std::int64_t record_batch_bytes = 12 << 10;
+  std::int64_t record_batch_bytes = 18 << 10;
 
   /// A box of this size is worth planning by itself.
   std::int64_t large_box_bytes = 8 << 10;

@@ -19,23 +19,32 @@ namespace {
 /// Whether two shares that ran at once could spoil each other's writes.
 bool shares_collide(const Step& step) { return step.repeats && !(step.reduction && step.shared); }
 
-/// Whether a scatter may be dealt out to lanes by destination, and gains by it.
-bool lanes_pay(const Step& step) {
+/// Whether a scatter writes parts of lines, all over a target that one core's caches can hold.
+/// Several threads would then spend longer passing lines to one another than one does on all of it.
+bool is_crowded_scatter(const Step& step) {
+  const auto* const indirect = std::get_if<Indirect>(&step.shape);
+  if (indirect == nullptr || !indirect->scatter || indirect->scatter->ranges || step.shared)
+    return false;
+  const std::int64_t element = indirect->nest.element;
+  const std::optional<Axes> loops = target_loops(*indirect);
+  if (!loops || element == 0 || element > kLine / 2) return false;
+  std::int64_t reach = element;
+  for (const Axis& axis : *loops) reach += (axis.extent - 1) * std::abs(axis.to);
+  return reach <= (step.repeats ? kTuning.serial_scatter_bytes : kTuning.serial_scatter_bytes / 4);
+}
+
+/// Whether the points of a scatter that have different addresses write different bytes.
+bool points_are_apart(const Step& step) {
   const auto* const indirect = std::get_if<Indirect>(&step.shape);
   if (indirect == nullptr || !indirect->scatter) return false;
-  const Nest& nest = indirect->nest;
   // Only a reduction's destination may overlap itself, and only rows can then overlap in part.
-  const bool may_overlap = step.reduction && !nest.axes.empty();
+  if (!step.reduction || indirect->nest.axes.empty()) return true;
   const std::optional<Axes> loops = target_loops(*indirect);
-  if (!loops) return !may_overlap;
-  Block target{.element = nest.element};
+  if (!loops) return false;
+  Block target{.element = indirect->nest.element};
   for (const Axis& axis : *loops) target.axes.push_back({axis.extent, 0, std::abs(axis.to)});
   target.simplify(false);
-  if (may_overlap && target.overlaps_itself()) return false;
-  // Sifting a point costs more than moving a small one within the caches.
-  std::int64_t reach = nest.element;
-  for (const Axis& axis : target.axes) reach += (axis.extent - 1) * axis.to;
-  return nest.bytes() > kLine / 2 || reach > kTuning.serial_scatter_bytes;
+  return !target.overlaps_itself();
 }
 
 void move_nest(const Nest& nest, const Task& task, Portion portion, Mover& mover) {
@@ -114,6 +123,7 @@ class IndirectWork final : public Work {
       : task_(task),
         step_(step),
         resources_(resources),
+        by_rounds_(shares_collide(*task.step) || is_crowded_scatter(*task.step)),
         counting_(range_effort(step) > 0),
         tally_(task) {
     for_each_directory([](RangeDirectory& directory, const Lookup&, const Ranges& ranges) {
@@ -135,7 +145,7 @@ class IndirectWork final : public Work {
     IndirectShare share{.portion = of_lanes,
                         .gather_directory = gather_directory_.starts(),
                         .scatter_directory = scatter_directory_.starts()};
-    if (shares_collide(*task_.step)) {
+    if (by_rounds_) {
       share.portion = {round, round + 1, phase_.rounds};
       share.lane = lane;
       share.lanes = phase_.lanes;
@@ -166,7 +176,7 @@ class IndirectWork final : public Work {
   Phase moving_phase() const {
     const Step& step = *task_.step;
     const std::int64_t shares = share_count(effort(step), resources_.workers);
-    if (!shares_collide(step)) return {.lanes = shares};
+    if (!by_rounds_) return {.lanes = shares};
     const std::int64_t lanes = std::min(shares, most_threads(step, resources_.workers));
     // A lane reads every index, so its rounds shrink less than its part of the writes does.
     return {.lanes = lanes, .rounds = divide_up(shares, std::min<std::int64_t>(lanes, 4))};
@@ -175,6 +185,8 @@ class IndirectWork final : public Work {
   Task& task_;
   const Indirect& step_;
   Resources& resources_;
+  /// Whether rounds, rather than lanes, share out the points.
+  bool by_rounds_;
   bool counting_;
   Phase phase_;
   RangeDirectory gather_directory_;
@@ -217,8 +229,9 @@ void run_whole(Task& task, Resources& resources) {
 }
 
 std::int64_t most_threads(const Step& step, std::int64_t workers) {
+  if (is_crowded_scatter(step)) return 1;
   if (!shares_collide(step)) return workers;
-  return lanes_pay(step) ? std::min(workers, kTuning.most_scatter_lanes) : 1;
+  return points_are_apart(step) ? std::min(workers, kTuning.most_scatter_lanes) : 1;
 }
 
 }  // namespace ferry::host

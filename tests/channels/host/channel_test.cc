@@ -84,6 +84,18 @@ TEST_F(HostChannel, AnUrgentTaskOvertakesOneUnderWay) {
   finish(*channel_, 1, 2);
 }
 
+TEST_F(HostChannel, HasNoRoomWhileItsWorkersHavePlentyToDo) {
+  const Step step = copy_of(4 << 20);
+  Task task = rig_.task(step);
+  EXPECT_GE(channel_->room(false), 4);
+  channel_->accept(std::array{&task}, false);
+  EXPECT_EQ(channel_->room(false), 0);
+  EXPECT_GE(channel_->room(true), 4);
+  while (channel_->room(false) == 0) channel_->progress(finished_);
+  EXPECT_TRUE(finished_.empty());
+  finish(*channel_, 1, 1);
+}
+
 TEST_F(HostChannel, AReductionThatThrowsFailsItsTask) {
   Step step = copy_of(1);
   step.reduction = std::make_shared<ReductionTable>(ReductionTable{

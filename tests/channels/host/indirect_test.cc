@@ -35,7 +35,7 @@ class SideDrawer {
     extents_ =
         draw_extents(random_, rank, random_.one_in(3) ? 20 : random_.between(1, 2 * points_.count));
     lo_ = Numbers(rank, is_signed ? random_.between(-9, 9) : 3);
-    const Storage storage = draw_target(lookup);
+    Storage storage = draw_target(lookup);
     stray_ = random_.pick({0, 0, 2, 500});
     random_.one_in(3) ? draw_ranges(lookup) : draw_indices(lookup);
     made = lookup;
