@@ -21,7 +21,8 @@ class Planner {
 
   /// Rows are whole elements. `nearest` is the first axis of the columns.
   std::optional<Tiling> transpose(std::size_t nearest) {
-    const std::int64_t row_target = rows_for_transpose();
+    const std::int64_t line = kLine % element_ == 0 ? kLine / element_ : 1;
+    const std::int64_t row_target = std::min(rows_for_transpose(), most_rows(line, line));
     const std::int64_t column_target =
         std::clamp<std::int64_t>(kTuning.tile_source_bytes / element_, 8, kSideTarget);
     plan_.end_row_axis = 1;
@@ -43,16 +44,15 @@ class Planner {
                                       std::min({rows(), columns(), row_target}));
 
     const std::int64_t side = plan_.transposer.side;
-    const std::int64_t line = element_ < kLine && kLine % element_ == 0 ? kLine / element_ : 1;
+
     cut(plan_.column_axes.back(), columns(), column_target, line, side);
     // Few columns leave room for more rows, and few rows for more columns.
-    const std::int64_t fitting = (Conveyor::kStageBytes / side - 3 * kLine) / element_ - 1;
-    const std::int64_t most_rows = std::min(fitting / line * line, kSideTarget);
+    const std::int64_t most = most_rows(side, line);
     const std::int64_t wanted = kTuning.tile_bytes / (columns() * element_);
-    const std::int64_t long_rows = std::min(std::max(wanted, row_target), most_rows);
+    const std::int64_t long_rows = std::min(std::max(wanted, row_target), most);
     while (2 * rows() <= long_rows && can_add_row()) take(plan_.end_row_axis++);
     // Rows that are whole may join up in the destination, which is worth some slack.
-    if (rows() > std::min(2 * long_rows, most_rows)) {
+    if (rows() > std::min(2 * long_rows, most)) {
       cut(plan_.end_row_axis - 1, rows(), long_rows, line, side);
     }
     add_columns(kTuning.tile_bytes / (rows() * element_));
@@ -123,6 +123,14 @@ class Planner {
                                : crowded             ? kTuning.tile_run_bytes / 2
                                                      : kTuning.tile_run_bytes;
     return std::max<std::int64_t>(bytes / element_, 16);
+  }
+
+  /// The most rows, in multiples of `unit`, for which offsets are kept and `side` columns fit in a
+  /// stage. That leaves room for a last tile that is longer, for rounding and for headroom.
+  std::int64_t most_rows(std::int64_t side, std::int64_t unit) const {
+    if (sink_ == Sink::store) return kSideTarget;
+    const std::int64_t fitting = (Conveyor::kStageBytes / side - 3 * kLine) / element_;
+    return std::min((fitting - (side == 1 ? 1 : 0)) / unit * unit, kSideTarget);
   }
 
   bool is_taken(std::size_t axis) const { return (taken_ >> axis & 1) != 0; }

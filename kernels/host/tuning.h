@@ -55,8 +55,8 @@ struct Tuning {
   /// Smaller blocks would not repay the planning of tiles, or of shuffles.
   std::int64_t least_tiled_bytes = 1024;
   std::int64_t least_shuffled_bytes = 4096;
-  /// A transposed tile reads runs of `tile_source_bytes` and writes runs of `tile_run_bytes`. On
-  /// Zen 5, 1 KiB by 256 B moved floats at 92% of a plain copy's speed, and 1 KiB by 1 KiB at 64%.
+  /// A transposed tile reads runs of `tile_source_bytes` and writes runs of `tile_run_bytes`. Tiles
+  /// much larger than this spill from the caches before their prefetched lines are used.
   std::int64_t tile_source_bytes = 1024;
   std::int64_t tile_run_bytes = 256;
   std::int64_t cached_tile_run_bytes = 1024;

@@ -13,3 +13,5 @@ target_compile_options(host_channel_test PRIVATE -O1)
 target_link_libraries(host_channel_test PRIVATE ferry_host GTest::gtest_main)
 add_test(NAME host_channel_test COMMAND host_channel_test)
 set_tests_properties(host_channel_test PROPERTIES TIMEOUT 600)
+
+ferry_test(host_backlog_test backlog_test.cc)

@@ -127,6 +127,26 @@ TEST(Dense, AnyPortionsOfABlockMakeUpTheWhole) {
   });
 }
 
+TEST(Dense, TilesWhoseSidesSpanTwoAxes) {
+  on_every_target(25, [](Random& random) {
+    Rig rig(random);
+    const std::int64_t size = random.pick({1, 2, 4});
+    const Operation operation = random.one_in(2) ? draw_reduction(random) : Operation{size, size};
+    const Numbers extents{random.between(64, 1100 / operation.to_size + 64), 2, 70, 2};
+    const std::vector<std::size_t> along{0, 1, 2, 3};
+    const std::vector<std::size_t> across{2, 3, 1, 0};
+    const bool swap = random.one_in(3);
+    const Storage from =
+        draw_storage(random, extents, swap ? along : across, operation.from_size, Role::source);
+    const Storage to =
+        draw_storage(random, extents, swap ? across : along, operation.to_size, Role::destination);
+    Nest nest{rig.add(from.span), rig.add(to.span), operation.to_size};
+    add_axes(nest, extents, from, to, 0, operation.reduction != nullptr);
+    return rig.channel_agrees({.shape = Transpose{{nest}}, .reduction = operation.reduction},
+                              operation.combine);
+  });
+}
+
 TEST(Dense, BatchesOfUnevenPairs) {
   on_every_target(12, [](Random& random) {
     Rig rig(random);

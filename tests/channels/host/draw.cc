@@ -82,6 +82,7 @@ Numbers draw_extents(Random& random, std::size_t rank, std::int64_t points) {
     const auto even = std::llround(std::pow(points, 1.0 / static_cast<double>(left--)));
     std::int64_t extent = random.between(even / 2 + 1, 2 * even);
     if (left > 0 && random.one_in(3)) extent = random.between(2, 20);
+    if (random.one_in(8)) extent = random.between(100, 1100);
     if (random.one_in(4)) extent = std::int64_t{1} << std::ilogb(extent);
     extents[d] = std::min(extent, points);
     points /= extents[d];
