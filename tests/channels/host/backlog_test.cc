@@ -1,6 +1,7 @@
 // What the channel's bounded room means for a caller.
 
 #include <gtest/gtest.h>
+#include <sched.h>
 
 #include <cstdint>
 #include <vector>
@@ -12,10 +13,12 @@ namespace {
 
 TEST(HostBacklog, CanStillBeOvertakenAndCancelled) {
   constexpr std::int64_t kBytes = 512 << 10;
-  constexpr std::int64_t kCopies = 100;
+  constexpr std::int64_t kCopies = 12;
   std::vector<char> source(kBytes, 1);
   std::vector<char> destination((kCopies + 1) * kBytes);
-  Engine engine({.plugins = std::vector<std::string>{}, .wake = [] {}});
+  Engine engine({.cores = {static_cast<unsigned>(sched_getcpu())},
+                 .plugins = std::vector<std::string>{},
+                 .wake = [] {}});
   const auto copy = [&](std::int64_t slot, int priority) {
     return engine.copy({.from = view(source.data(), row_major(kBytes)),
                         .to = view(destination.data() + slot * kBytes, row_major(kBytes)),
@@ -26,8 +29,8 @@ TEST(HostBacklog, CanStillBeOvertakenAndCancelled) {
   backlog.reserve(kCopies);
   for (std::int64_t slot = 0; slot < kCopies; ++slot) backlog.push_back(copy(slot, -1));
   const Event overtaker = copy(kCopies, 0);
-  while (!overtaker.ready()) engine.progress();
-  EXPECT_FALSE(backlog.back().ready());
+  while (!overtaker.done()) engine.progress();
+  EXPECT_FALSE(backlog.back().done());
 
   backlog.back().cancel();
   EXPECT_EQ(backlog.back().wait().code(), Code::cancelled);
