@@ -1,7 +1,5 @@
 #include "ferry/event.h"
 
-#include <ranges>
-
 #include "runtime/events/preconditions.h"
 
 namespace ferry {
@@ -11,7 +9,7 @@ using namespace runtime;
 
 /// The engine that a thread waiting for all the events should help.
 std::shared_ptr<const Origin> origin_of(std::span<const Event> events) {
-  for (const Event& event : events | std::views::reverse) {
+  for (const Event& event : events) {
     const EventState* state = EventState::of(event);
     if (state != nullptr && state->origin()) return state->origin();
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <numeric>
-#include <ranges>
 
 #include "ferry/limits.h"
 #include "runtime/model/arithmetic.h"

@@ -38,11 +38,11 @@ bool is_column(const Nest& nest, Face records, Face array) {
 /// Moves the nests that share records into tables.
 void take_tables(std::vector<Nest>& nests, Face records, Face array,
                  std::vector<std::vector<Nest>>& tables) {
-  const auto columns = std::ranges::stable_partition(
-      nests, [&](const Nest& nest) { return !is_column(nest, records, array); });
-  std::vector<Nest> left(std::make_move_iterator(columns.begin()),
-                         std::make_move_iterator(columns.end()));
-  nests.erase(columns.begin(), columns.end());
+  const auto columns = std::stable_partition(nests.begin(), nests.end(), [&](const Nest& nest) {
+    return !is_column(nest, records, array);
+  });
+  std::vector<Nest> left(std::make_move_iterator(columns), std::make_move_iterator(nests.end()));
+  nests.erase(columns, nests.end());
   std::ranges::sort(left, {}, [&](const Nest& nest) {
     return std::pair((nest.*records.operand).slot, (nest.*records.operand).offset);
   });

@@ -35,7 +35,7 @@ inline Bytes distinct_bytes(std::size_t count) {
 
 /// An engine with a device, whose memory tests reach through the driver alone.
 class OnDevice : public testing::Test {
- protected:
+ public:
   void SetUp() override { start(test::device_options()); }
 
   void start(const EngineOptions& options) {
@@ -84,7 +84,7 @@ class OnDevice : public testing::Test {
 
 /// Runs each test with `home` as the host's memory, and as a device's.
 class InOneMemory : public OnDevice, public testing::WithParamInterface<MemoryKind> {
- protected:
+ public:
   void SetUp() override {
     if (GetParam() == MemoryKind::device) return OnDevice::SetUp();
     engine = std::make_unique<Engine>(test::host_options());

@@ -234,6 +234,7 @@ TEST_P(KnownFault, ConcurrentReductionsAllCount) {
   const Buffer ones = make(home, std::vector<double>(kCount, 1));
   const Buffer total = make(home, std::vector<double>(kCount, 0));
   std::vector<Event> events;
+  events.reserve(24);
   for (int i = 0; i < 24; ++i) {
     events.push_back(
         engine->reduce({.from = ones, .to = total, .with = sum<double>(), .priority = i % 2}));

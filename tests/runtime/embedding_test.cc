@@ -16,7 +16,7 @@ std::ptrdiff_t thread_count() {
 }
 
 class Embedding : public testing::Test {
- protected:
+ public:
   Embedding() {
     options.wake = [this] { ++wakes; };
     std::iota(values.begin(), values.end(), 0);

@@ -16,7 +16,7 @@ namespace {
 using testing::ElementsAre;
 
 class Engines : public testing::Test {
- protected:
+ public:
   static View line(std::vector<int>& values) {
     return view(values.data(), column_major(values.size()));
   }

@@ -44,7 +44,7 @@ TEST(Events, MergeWaitsForAllAndGivesTheFirstFailure) {
 }
 
 class EventsOfAnEngine : public testing::Test {
- protected:
+ public:
   Event increment(const Events& after) {
     return engine.reduce({.from = one, .to = counter, .with = add, .after = after});
   }
@@ -90,8 +90,8 @@ TEST_F(EventsOfAnEngine, LongChainsAndWideMergesDoNotGrowTheStack) {
   constexpr int kLength = 300'000;
   UserEvent gate;
   Event last = gate;
-  std::vector<Event> all;
-  for (int i = 0; i < kLength; ++i) all.push_back(last = increment({last}));
+  std::vector<Event> all(kLength);
+  for (Event& event : all) event = last = increment({last});
   const Event merged = Event::merge(std::exchange(all, {}));
   gate.trigger();
   EXPECT_THAT(merged.wait(), IsOk());

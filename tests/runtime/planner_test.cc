@@ -27,7 +27,7 @@ class Quoter final : public Channel {
 };
 
 class Planning : public testing::Test {
- protected:
+ public:
   /// The planner never touches data, so any distinct addresses do.
   static View at(std::uintptr_t tebibytes, const Layout& layout) {
     return view(reinterpret_cast<std::byte*>(tebibytes << 40), layout);

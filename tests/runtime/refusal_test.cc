@@ -7,7 +7,7 @@ namespace ferry::test {
 namespace {
 
 class Refusal : public testing::Test {
- protected:
+ public:
   void expect_refused(const Transfer& transfer, const char* words,
                       Code code = Code::invalid_argument) {
     const Status status = engine.submit(transfer).wait();

@@ -12,7 +12,7 @@ namespace {
 using testing::ElementsAre;
 
 class Scheduling : public testing::Test {
- protected:
+ public:
   Scheduling() { start({}); }
 
   void start(EngineOptions options) {
@@ -215,6 +215,7 @@ TEST_F(Scheduling, CallbackMayDestroyTheEngine) {
 
 TEST_F(Scheduling, ThreadsSubmitChainsAndCancelAtOnce) {
   std::vector<std::jthread> threads;
+  threads.reserve(4);
   std::atomic<int> completed = 0;
   for (int t = 0; t < 4; ++t) {
     threads.emplace_back([&, first = 8 * t + 1] {
