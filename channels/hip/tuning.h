@@ -27,7 +27,8 @@ struct ChannelTuning {
   std::uint32_t link_of_chain_slices = 6;
 
   /// The driver takes a lone contiguous copy across the link at any size (4 KiB: 6.6 us against a
-  /// kernel's 9.3), and a pitched one within these bounds.
+  /// kernel's 9.3), and a pitched one within these bounds. From host rows of 4 KiB, 32 KiB apart,
+  /// it reached 71% of the link, and a kernel all of it.
   std::int64_t least_pitched_driver_bytes = 1 << 20;
   std::int64_t least_driver_row_bytes = 16384;
   std::int64_t most_driver_rows = 1 << 16;

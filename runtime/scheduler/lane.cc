@@ -13,15 +13,13 @@ constexpr std::int64_t kBatchBytes = std::int64_t{64} << 20;
 
 void tell_owners(std::span<Task* const> tasks) {
   // Work lies in the middle of its owner, which another core wrote.
-  constexpr std::size_t kAhead = 4;
   constexpr std::size_t kReach = 256;
-  for (std::size_t i = 0; i < tasks.size() + kAhead; ++i) {
-    if (i < tasks.size()) {
-      const auto middle = reinterpret_cast<std::uintptr_t>(tasks[i]);
-      prefetch_to_write(reinterpret_cast<void*>(middle - kReach), 2 * kReach);
-    }
-    if (i < kAhead) continue;
-    Work& work = *static_cast<Work*>(tasks[i - kAhead]);
+  for (Task* task : tasks) {
+    const auto middle = reinterpret_cast<std::uintptr_t>(task);
+    prefetch_to_write(reinterpret_cast<void*>(middle - kReach), 2 * kReach);
+  }
+  for (Task* task : tasks) {
+    Work& work = *static_cast<Work*>(task);
     work.owner->before_work_done(work);
   }
   for (Task* task : tasks) {
