@@ -50,6 +50,9 @@ class Event {
   /// for transfers, but should not wait for what only another callback will do.
   /// If the event has completed, this thread runs it: at once, or after the callback it is in.
   void then(std::function<void(const Status&)> callback) const;
+  /// Like `then`, but the thread that completes the event runs it, ahead of the other callbacks and
+  /// whatever `EngineOptions::run_callback` says. It must be brief, and must not wait.
+  void then_at_once(std::function<void(const Status&)> callback) const;
 
   /// Asks a transfer to stop. One that has not started fails as `cancelled`, even if its
   /// preconditions never complete; one that has started may still succeed.

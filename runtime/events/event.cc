@@ -121,6 +121,10 @@ void Event::then(std::function<void(const Status&)> callback) const {
   when_done(*this, std::move(callback), Action::Kind::callback);
 }
 
+void Event::then_at_once(std::function<void(const Status&)> callback) const {
+  when_done(*this, std::move(callback), Action::Kind::internal);
+}
+
 void Event::cancel() const {
   if (done()) return;
   const Agenda agenda;

@@ -62,6 +62,7 @@ void Scheduler::stop() {
   for (Lane& lane : lanes_) lane.close();
   static_cast<void>(admission_.close(make_origin()).wait());
   for (Crew& crew : crews_) crew.stop();
+  for (const auto& plugin : machine_->plugins()) plugin->stop();
 }
 
 std::shared_ptr<const Origin> Scheduler::make_origin() {
@@ -100,6 +101,7 @@ bool Scheduler::progress() {
   const Crew::Guest guest(crews_.front());
   bool more = false;
   for (Crew& crew : crews_) more |= crew.take_turn();
+  for (const auto& plugin : machine_->plugins()) more |= plugin->progress();
   return more;
 }
 

@@ -50,6 +50,12 @@ class Plugin {
   virtual std::optional<Memory> identify(const void* /*address*/) const { return {}; }
   /// The object behind a named extension of one of its memories, such as `Driver`, or null.
   virtual void* extension(Memory /*memory*/, std::string_view /*name*/) { return nullptr; }
+
+  /// Does a little of the plugin's own background work for `Engine::progress`, and says whether to
+  /// call again. After false, the plugin calls `EngineOptions::wake` when there is more.
+  virtual bool progress() { return false; }
+  /// The engine's transfers have ended, and its channels are about to go. Allocations may remain.
+  virtual void stop() noexcept {}
 };
 
 struct PluginTable {
