@@ -9,7 +9,7 @@ foreach(name IN ITEMS
 endforeach()
 
 # These need a GPU's compiler. ctest runs them on the emulation.
-foreach(name IN ITEMS device_code)
+foreach(name IN ITEMS device_code streams)
   ferry_hip_program(example-${name} SOURCES ${name}.hip LIBRARIES ferry::ferry)
   add_test(NAME example-${name} COMMAND example-${name}-emulated libferry-hip-emulated.so)
 endforeach()

@@ -1,9 +1,6 @@
 #include "ferry/channel/plugin.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <atomic>
 #include <deque>
 #include <numeric>
 #include <string>
@@ -11,6 +8,10 @@
 #include "channels/hip/channel.h"
 #include "channels/hip/device.h"
 #include "channels/hip/driver_copy.h"
+#include "channels/hip/holds.h"
+#include "channels/hip/pinned.h"
+#include "channels/hip/streams.h"
+#include "channels/hip/watcher.h"
 
 namespace ferry::hip {
 namespace {
@@ -42,37 +43,45 @@ std::vector<int> choose_devices(const EngineOptions& options) {
   return numbers;
 }
 
-/// Its memories are the pinned one, then one for each device.
+/// Its memories are the pinned ones, then one for each device.
 class HipPlugin final : public Plugin {
  public:
-  explicit HipPlugin(const PluginContext& context) : pinned_{context.first_memory} {
-    for (const int number : choose_devices(*context.options)) {
-      const Memory memory{pinned_.id + 1 + static_cast<std::uint32_t>(devices_.size())};
-      drivers_.emplace_back(devices_.emplace_back(number, memory));
+  explicit HipPlugin(const PluginContext& context)
+      : pinned_(context.topology, {context.first_memory}),
+        watcher_(std::make_shared<Watcher>(context)),
+        holds_(std::make_shared<Holds>(watcher_)) {
+    const std::vector<int> numbers = choose_devices(*context.options);
+    for (const int number : numbers)
+      staging_.push_back(pinned_.nearest_to(Device(number, {}).pci_address()));
+    Memory next{context.first_memory + static_cast<std::uint32_t>(pinned_.size())};
+    for (const int number : numbers) {
+      Device& device = devices_.emplace_back(number, next);
+      ++next.id;
+      drivers_.emplace_back(device);
+      streams_.emplace_back(device, *watcher_, *holds_);
     }
     for (Device& device : devices_) {
-      device.reach_pinned(pinned_);
+      for (const Memory pinned : staging_) device.reach_pinned(pinned);
       if (!context.options->peer_access) continue;
       for (const Device& peer : devices_) device.reach_if_possible(peer);
     }
   }
 
+  ~HipPlugin() override { stop(); }
+  HipPlugin(const HipPlugin&) = delete;
+  HipPlugin& operator=(const HipPlugin&) = delete;
+
   std::vector<MemoryInfo> memories() const override {
-    const auto host_bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES)) * getpagesize();
-    std::vector<MemoryInfo> list{{.memory = pinned_,
-                                  .kind = MemoryKind::pinned,
-                                  .name = "pinned",
-                                  .description = "host memory that every device can reach",
-                                  .bytes = host_bytes,
-                                  .staging = pinned_}};
+    std::vector<MemoryInfo> list = pinned_.list();
     for (const Device& device : devices_) {
+      const std::size_t index = index_of(device.memory());
       list.push_back({.memory = device.memory(),
                       .kind = MemoryKind::device,
-                      .name = "device" + std::to_string(index_of(device.memory())),
+                      .name = "device" + std::to_string(index),
                       .description = device.model(),
                       .bytes = device.bytes(),
                       .number = device.number(),
-                      .staging = pinned_});
+                      .staging = staging_[index]});
     }
     return list;
   }
@@ -80,65 +89,80 @@ class HipPlugin final : public Plugin {
   std::vector<std::unique_ptr<Channel>> channels(std::span<const MemoryInfo> /*all*/) override {
     std::vector<std::unique_ptr<Channel>> list;
     for (Device& device : devices_) {
-      list.push_back(make_channel("hip" + std::to_string(list.size()), device, aliases_));
+      list.push_back(make_channel("hip" + std::to_string(list.size()), device, pinned_.aliases()));
     }
     return list;
   }
 
   void* allocate(Memory memory, std::size_t size) override {
+    holds_->catch_up();
     const DeviceScope scope = device_for(memory).enter();
-    return memory == pinned_ ? allocate_pinned(size) : allocate_on_device(size);
+    return pinned_.has(memory) ? pinned_.allocate(memory, size) : allocate_on_device(size);
   }
 
-  void free(Memory memory, void* address, std::size_t /*size*/) noexcept override {
-    device_for(memory).release([&] {
-      memory == pinned_ ? Releaser<hipHostFree>()(address) : Releaser<hipFree>()(address);
+  void free(Memory memory, void* address, std::size_t size) noexcept override {
+    holds_->free_when_safe(size, [=, this] {
+      device_for(memory).release([&] {
+        pinned_.has(memory) ? pinned_.free(memory, address, size) : Releaser<hipFree>()(address);
+      });
     });
   }
 
   std::optional<Memory> pin(void* address, std::size_t size) override {
-    const DeviceScope scope = device_for(pinned_).enter();
-    check(hipHostRegister(address, size, hipHostRegisterPortable | hipHostRegisterMapped),
-          ("pin " + std::to_string(size) + " bytes").c_str());
-    const std::optional<Whereabouts> place = whereabouts(address);
-    if (!place || place->aliased) aliases_ = true;
-    return pinned_;
+    holds_->catch_up();
+    const DeviceScope scope = device_for(staging_.front()).enter();
+    return pinned_.pin(address, size);
   }
 
   void unpin(void* address) noexcept override {
-    device_for(pinned_).release([&] { Releaser<hipHostUnregister>()(address); });
+    holds_->free_when_safe(pinned_.disown(address), [=, this] {
+      device_for(staging_.front()).release([&] { pinned_.unpin(address); });
+    });
   }
 
   std::optional<Memory> identify(const void* address) const override {
     const std::optional<Whereabouts> place = whereabouts(address);
     if (!place) return {};
-    if (place->pinned) {
-      if (place->aliased) aliases_ = true;
-      return pinned_;
-    }
+    if (place->pinned) return pinned_.identify(address, *place);
     const auto owner = std::ranges::find(devices_, place->device, &Device::number);
     return owner != devices_.end() ? std::optional(owner->memory()) : std::nullopt;
   }
 
   void* extension(Memory memory, std::string_view name) override {
-    if (name != Driver::kName || memory == pinned_) return nullptr;
-    return static_cast<Driver*>(&drivers_[index_of(memory)]);
+    if (pinned_.has(memory)) return nullptr;
+    if (name == Driver::kName) return static_cast<Driver*>(&drivers_[index_of(memory)]);
+    if (name == Streams::kName) return static_cast<Streams*>(&streams_[index_of(memory)]);
+    return nullptr;
+  }
+
+  bool progress() override { return watcher_->progress(); }
+
+  void stop() noexcept override {
+    watcher_->cancel();
+    holds_->stop();
+    watcher_->join();
   }
 
  private:
-  std::size_t index_of(Memory memory) const { return memory.id - pinned_.id - 1; }
+  std::size_t index_of(Memory memory) const { return memory.id - devices_.front().memory().id; }
 
-  /// Pinning needs some device's context, so it borrows one that exists already if it can.
+  /// Pinning needs some device's context, so it borrows one that exists already if it can, or else
+  /// that of a device near the memory.
   Device& device_for(Memory memory) {
-    if (memory != pinned_) return devices_[index_of(memory)];
+    if (!pinned_.has(memory)) return devices_[index_of(memory)];
     const auto used = std::ranges::find_if(devices_, &Device::used);
-    return used != devices_.end() ? *used : devices_.front();
+    if (used != devices_.end()) return *used;
+    return devices_[std::ranges::find(staging_, memory) - staging_.begin()];
   }
 
-  Memory pinned_;
+  PinnedMemories pinned_;
+  std::shared_ptr<Watcher> watcher_;
+  std::shared_ptr<Holds> holds_;
+  // By the index of the device.
+  std::vector<Memory> staging_;
   std::deque<Device> devices_;
   std::deque<PlainDriver> drivers_;
-  mutable std::atomic<bool> aliases_ = false;
+  std::deque<DeviceStreams> streams_;
 };
 
 std::unique_ptr<Plugin> create(const PluginContext& context) {

@@ -1,6 +1,11 @@
 #include "channels/hip/vendor.h"
 
+#include <cstdlib>
+#include <span>
 #include <string>
+#include <string_view>
+
+#include "ferry/streams.h"
 
 #ifdef FERRY_HIP_ON_CUDA
 #include <cuda.h>
@@ -8,6 +13,24 @@
 #endif
 
 namespace ferry::hip {
+namespace {
+
+/// `heeded` is false if the driver is known to have started without them.
+void check_settings(std::span<const DriverSetting> settings, bool heeded) {
+  std::string wanted;
+  for (const auto& [name, value] : settings) {
+    const char* actual = std::getenv(name);
+    heeded = heeded && actual != nullptr && std::string_view(actual) == value;
+    wanted += std::string(" ") + name + '=' + value;
+  }
+  if (heeded) return;
+  throw Error(Code::unsupported,
+              "holding a stream could deadlock as the driver is set up: call "
+              "ferry::device::allow_holds at the start of main, or run with" +
+                  wanted);
+}
+
+}  // namespace
 
 #ifdef FERRY_HIP_ON_CUDA
 namespace {
@@ -30,6 +53,10 @@ struct DriverCalls {
       find<decltype(cuPointerGetAttributes)>("cuPointerGetAttributes");
   decltype(cuStreamWriteValue64)* write_value =
       find<decltype(cuStreamWriteValue64)>("cuStreamWriteValue64_v2");
+  decltype(cuStreamWaitValue64)* wait_value =
+      find<decltype(cuStreamWaitValue64)>("cuStreamWaitValue64_v2");
+  decltype(cuModuleGetLoadingMode)* get_loading_mode =
+      find<decltype(cuModuleGetLoadingMode)>("cuModuleGetLoadingMode");
 };
 
 const DriverCalls& driver_calls() {
@@ -75,6 +102,30 @@ bool write_after(hipStream_t stream, std::uint64_t* flag, std::uint64_t value) {
   return driver_calls().write_value(stream, reinterpret_cast<CUdeviceptr>(flag), value,
                                     CU_STREAM_WRITE_VALUE_DEFAULT) == CUDA_SUCCESS;
 }
+
+void wait_until_at_least(hipStream_t stream, std::uint64_t* word, std::uint64_t value) {
+  const CUresult result = driver_calls().wait_value(stream, reinterpret_cast<CUdeviceptr>(word),
+                                                    value, CU_STREAM_WAIT_VALUE_GEQ);
+  if (result == CUDA_SUCCESS) return;
+  throw Error(Code::device_error,
+              "CUDA could not hold the caller's stream: error " + std::to_string(result));
+}
+
+void check_hold_settings() {
+  CUmoduleLoadingMode mode = CU_MODULE_LAZY_LOADING;
+  driver_calls().get_loading_mode(&mode);
+  check_settings(kCudaHoldSettings, mode == CU_MODULE_EAGER_LOADING);
+}
+
+bool is_capturing(hipStream_t stream) {
+  cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
+  check(cudaStreamIsCapturing(stream, &capture), "ask about the caller's stream");
+  return capture != cudaStreamCaptureStatusNone;
+}
+
+GateWord allocate_gate() {
+  return GateWord(static_cast<std::uint64_t*>(allocate_pinned(sizeof(std::uint64_t))));
+}
 #else
 DeviceScope::DeviceScope(int device) {
   check(hipGetDevice(&previous_), "find the current device");
@@ -109,6 +160,26 @@ bool write_after([[maybe_unused]] hipStream_t stream, [[maybe_unused]] std::uint
 #endif
   // AMD has the call too, but as a beta that promises nothing about the visibility of earlier work.
   return false;
+}
+
+void wait_until_at_least(hipStream_t stream, std::uint64_t* word, std::uint64_t value) {
+  check(hipStreamWaitValue64(stream, word, value, hipStreamWaitValueGte, ~std::uint64_t{0}),
+        "hold the caller's stream");
+}
+
+void check_hold_settings() { check_settings(kAmdHoldSettings, true); }
+
+bool is_capturing(hipStream_t stream) {
+  hipStreamCaptureStatus capture = hipStreamCaptureStatusNone;
+  check(hipStreamIsCapturing(stream, &capture), "ask about the caller's stream");
+  return capture != hipStreamCaptureStatusNone;
+}
+
+GateWord allocate_gate() {
+  void* word = nullptr;
+  check(hipExtMallocWithFlags(&word, sizeof(std::uint64_t), hipMallocSignalMemory),
+        "allocate a signal");
+  return GateWord(static_cast<std::uint64_t*>(word));
 }
 #endif
 

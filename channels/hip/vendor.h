@@ -57,6 +57,12 @@ std::optional<Whereabouts> whereabouts(const void* address);
 /// says whether the driver could.
 bool write_after(hipStream_t stream, std::uint64_t* flag, std::uint64_t value);
 
+/// Has a stream wait until a word from `allocate_gate` is at least `value`.
+void wait_until_at_least(hipStream_t stream, std::uint64_t* word, std::uint64_t value);
+/// Throws `Error` unless the driver was started so that such a wait stalls no other stream.
+void check_hold_settings();
+bool is_capturing(hipStream_t stream);
+
 /// Nothing can be done about a failure to release.
 template <auto Release>
 struct Releaser {
@@ -77,6 +83,11 @@ template <class T>
 using DevicePointer = std::unique_ptr<T, Releaser<hipFree>>;
 template <class T>
 using PinnedPointer = std::unique_ptr<T, Releaser<hipHostFree>>;
+#ifdef FERRY_HIP_ON_CUDA
+using GateWord = PinnedPointer<std::uint64_t>;
+#else
+using GateWord = DevicePointer<std::uint64_t>;
+#endif
 
 // These act on the current device.
 OwnedStream make_stream(bool urgent);
@@ -84,6 +95,8 @@ OwnedEvent make_event();
 void* allocate_on_device(std::size_t size);
 /// Every device reaches it, at the same address.
 void* allocate_pinned(std::size_t size);
+/// A word that the host and kernels reach, and that a stream can wait on.
+GateWord allocate_gate();
 
 /// Streams that were made ahead of need, because making one may wait for the whole device. It is
 /// thread-safe, and its device must be current.

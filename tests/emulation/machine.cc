@@ -1,5 +1,6 @@
 #include "tests/emulation/machine.h"
 
+#include <chrono>
 #include <cstdlib>
 #include <random>
 #include <sstream>
@@ -8,6 +9,8 @@
 
 namespace ferry::emulation {
 namespace {
+
+constexpr std::chrono::microseconds kPollPeriod{200};
 
 std::string setting(const char* name, const char* otherwise) {
   const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): tests set it up front
@@ -91,14 +94,15 @@ void Machine::run_streams() {
   std::vector<Stream*> runnable;
   for (Lock lock(mutex);;) {
     runnable.clear();
+    bool polls = false;
     for (const auto& stream : streams) {
-      if (!held && !stream->pending.empty() && stream->pending.front().ready()) {
-        runnable.push_back(stream.get());
-      }
+      if (held || stream->pending.empty()) continue;
+      if (stream->pending.front().ready()) runnable.push_back(stream.get());
+      if (stream->pending.front().until) polls = true;
     }
     if (runnable.empty()) {
       map_only({});
-      work_added.wait(lock);
+      polls ? static_cast<void>(work_added.wait_for(lock, kPollPeriod)) : work_added.wait(lock);
       continue;
     }
     Stream& stream = *runnable[random() % runnable.size()];

@@ -38,12 +38,13 @@ struct Event {
 
 struct Operation {
   std::optional<Event> after{};
-  DeviceSet reaches{};  ///< Whose memory it may touch.
+  std::function<bool()> until{};  ///< A condition on host memory, which must be polled.
+  DeviceSet reaches{};            ///< Whose memory it may touch.
   bool is_kernel = false;
   std::function<void()> run{};
   std::function<void()> clean_up{};  ///< Runs under the lock, on a crashed device too.
 
-  bool ready() const { return !after || after->reached(); }
+  bool ready() const { return (!after || after->reached()) && (!until || until()); }
 };
 
 struct Stream : std::enable_shared_from_this<Stream> {

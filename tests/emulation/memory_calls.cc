@@ -107,6 +107,13 @@ hipError_t hipHostMalloc(void** address, std::size_t size, unsigned /*flags*/) {
   return call([&](Machine& m, Lock&) { return allocate(m, address, size, std::nullopt); });
 }
 
+hipError_t hipExtMallocWithFlags(void** address, std::size_t size, unsigned flags) {
+  if (flags != hipMallocSignalMemory || size != sizeof(std::uint64_t)) {
+    return remember(hipErrorInvalidValue);
+  }
+  return hipHostMalloc(address, size, 0);
+}
+
 hipError_t hipFree(void* address) { return release(address); }
 hipError_t hipHostFree(void* address) { return release(address); }
 hipError_t hipHostUnregister(void* address) { return release(address); }

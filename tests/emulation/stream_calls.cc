@@ -65,6 +65,11 @@ hipError_t hipStreamDestroy(hipStream_t stream) {
   });
 }
 
+hipError_t hipStreamIsCapturing(hipStream_t /*stream*/, hipStreamCaptureStatus* capture) {
+  *capture = hipStreamCaptureStatusNone;
+  return call([](Machine&, Lock&) { return hipSuccess; });
+}
+
 hipError_t hipStreamQuery(hipStream_t stream) {
   return call([&](Machine& m, Lock&) { return m.query(m.resolve(stream).tail()); });
 }
@@ -75,6 +80,17 @@ hipError_t hipStreamSynchronize(hipStream_t stream) {
 
 hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned /*flags*/) {
   return call([&](Machine& m, Lock&) { return m.enqueue(m.resolve(stream), {.after = *event}); });
+}
+
+hipError_t hipStreamWaitValue64(hipStream_t stream, void* address, std::uint64_t value,
+                                unsigned flags, std::uint64_t mask) {
+  return call([&](Machine& m, Lock&) {
+    if (flags != hipStreamWaitValueGte) return hipErrorInvalidValue;
+    const auto reached = [=] {
+      return (std::atomic_ref(*static_cast<std::uint64_t*>(address)).load() & mask) >= value;
+    };
+    return m.enqueue(m.resolve(stream), {.until = reached});
+  });
 }
 
 hipError_t hipStreamWriteValue64(hipStream_t stream, void* address, std::uint64_t value,
@@ -107,6 +123,7 @@ hipError_t hipEventDestroy(hipEvent_t event) {
 hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
   return call([&](Machine& m, Lock&) {
     Stream& queue = m.resolve(stream);
+    if (queue.device != current_device()) return hipErrorInvalidHandle;
     if (m.devices[queue.device].crashed) return hipErrorLaunchFailure;
     *event = queue.tail();
     return hipSuccess;

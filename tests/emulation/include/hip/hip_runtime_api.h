@@ -41,9 +41,12 @@ enum hipMemcpyKind {
 enum hipMemoryType { hipMemoryTypeHost, hipMemoryTypeDevice };
 enum hipMemAllocationType { hipMemAllocationTypePinned = 1 };
 enum hipMemLocationType { hipMemLocationTypeDevice = 1 };
+enum hipStreamCaptureStatus { hipStreamCaptureStatusNone };
 enum hipMemPoolAttr { hipMemPoolAttrReleaseThreshold };
 
 inline constexpr unsigned hipStreamNonBlocking = 1;
+inline constexpr unsigned hipStreamWaitValueGte = 0;
+inline constexpr unsigned hipMallocSignalMemory = 2;
 inline constexpr unsigned hipEventDisableTiming = 2;
 inline constexpr unsigned hipHostMallocPortable = 1;
 inline constexpr unsigned hipHostMallocMapped = 2;
@@ -98,9 +101,12 @@ hipError_t hipDeviceSynchronize();
 hipError_t hipStreamCreateWithFlags(hipStream_t* stream, unsigned flags);
 hipError_t hipStreamCreateWithPriority(hipStream_t* stream, unsigned flags, int priority);
 hipError_t hipStreamDestroy(hipStream_t stream);
+hipError_t hipStreamIsCapturing(hipStream_t stream, hipStreamCaptureStatus* capture);
 hipError_t hipStreamQuery(hipStream_t stream);
 hipError_t hipStreamSynchronize(hipStream_t stream);
 hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned flags);
+hipError_t hipStreamWaitValue64(hipStream_t stream, void* address, std::uint64_t value,
+                                unsigned flags, std::uint64_t mask);
 /// Fails on devices with waves of 64, so that tests cover drivers with and without it.
 hipError_t hipStreamWriteValue64(hipStream_t stream, void* address, std::uint64_t value,
                                  unsigned flags);
@@ -111,6 +117,7 @@ hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream);
 hipError_t hipEventQuery(hipEvent_t event);
 
 hipError_t hipMalloc(void** address, std::size_t size);
+hipError_t hipExtMallocWithFlags(void** address, std::size_t size, unsigned flags);
 hipError_t hipFree(void* address);
 hipError_t hipHostMalloc(void** address, std::size_t size, unsigned flags);
 hipError_t hipHostFree(void* address);

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "channels/hip/device.h"
+#include "ferry/channel/plugin.h"
+#include "ferry/streams.h"
+
+namespace ferry::hip {
+
+/// Tells when the caller's streams have got somewhere, on threads that it starts when first needed,
+/// or from `progress` in an engine without threads.
+///
+/// It polls events. A host function would hold up the caller's stream (by 140 us on an H100), is
+/// skipped after a device error, and may not call HIP.
+class Watcher : public std::enable_shared_from_this<Watcher> {
+ public:
+  explicit Watcher(const PluginContext& context) : context_(context) {}
+
+  /// Calls `reached` after the work that is on `stream` now. The device must be current.
+  void watch(Device& device, hipStream_t stream, Streams::Reached reached);
+  /// Runs `chore`, which does not throw, in the background.
+  void post(std::function<void()> chore);
+  /// Makes one call that is due, and says whether more may follow.
+  bool progress();
+  /// Drops the calls that are left, and takes no more.
+  void cancel();
+  /// After `cancel`, waits for the threads to end. One of them may be the caller.
+  void join();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  using Lock = std::unique_lock<std::mutex>;
+  using Call = std::function<void()>;
+
+  struct Watch {
+    OwnedEvent event;
+    Streams::Reached reached;
+  };
+  /// A stream's watches end in order, so only the first of each is polled.
+  using Watches = std::map<std::pair<Device*, hipStream_t>, std::deque<Watch>>;
+
+  bool has_work() const { return !watches_.empty() || !due_.empty(); }
+  void announce();
+  /// Sees to it that some thread polls.
+  void summon();
+  void work();
+  /// Whether the last news is so recent that more is likely.
+  bool alert() const;
+  /// Empty if there is nothing to wait for.
+  Call await_due(Lock& lock);
+  /// Empty if nothing is due.
+  Call take_due();
+  void poll();
+
+  PluginContext context_;
+  std::mutex mutex_;
+  std::condition_variable news_;     ///< For the thread that polls.
+  std::condition_variable vacancy_;  ///< For the idle ones.
+  Watches watches_;
+  std::deque<Call> due_;
+  Clock::time_point last_news_;
+  std::vector<std::thread> threads_;
+  std::size_t idle_ = 0;
+  bool polling_ = false;
+  bool stopped_ = false;
+};
+
+}  // namespace ferry::hip
