@@ -5,6 +5,7 @@
 #include <functional>
 #include <thread>
 
+#include "tests/streams/add_one.h"
 #include "tests/streams/fixture.h"
 
 namespace ferry::test {
@@ -16,12 +17,6 @@ using testing::Each;
 
 constexpr int kCount = 64;
 constexpr std::chrono::milliseconds kAWhile{20};
-
-/// Each `Variant` is a kernel of its own, which no other test has launched.
-template <int Variant>
-__global__ void add_one(const int* from, int* to, const std::uint32_t* status) {
-  if (status == nullptr || *status == 0) to[threadIdx.x] = from[threadIdx.x] + 1;
-}
 
 class CallersStreams : public WithStreams {
  protected:
@@ -36,10 +31,9 @@ class CallersStreams : public WithStreams {
     EXPECT_THAT(outcome(engine_->copy({.from = buffer, .to = to})), IsOk());
     return values;
   }
-  template <int Variant = 0>
   static void add(hipStream_t on, const Buffer& from, const Buffer& to,
                   const std::uint32_t* word = nullptr) {
-    hipLaunchKernelGGL(add_one<Variant>, 1, kCount, 0, on, from.data<int>(), to.data<int>(), word);
+    launch_add_one(on, kCount, from.data<int>(), to.data<int>(), word);
   }
   Status drained() { return outcome(after(*engine_, gpu_, stream_)); }
 
@@ -75,12 +69,13 @@ class CallersStreams : public WithStreams {
   }
 };
 
+// This comes first, so that no kernel has been launched yet.
 TEST_F(CallersStreams, NothingIsUsedForTheFirstTimeInAWayThatStallsBehindAHold) {
   const Buffer a = engine_->allocate<int>(engine_->pinned(), row_major(kCount));
   std::fill_n(a.data<int>(), kCount, 1);
   UserEvent finished;
   hold(*engine_, gpu_, stream_, finished, &status());
-  add<1>(stream_, a, a, &status());
+  add(stream_, a, a, &status());
 
   std::vector<int> pageable;
   EXPECT_THAT(outcome(busy_work(pageable)), IsOk());
