@@ -26,7 +26,8 @@ struct EngineOptions {
   std::optional<std::vector<int>> devices{};
   /// Whether one GPU may reach another's memory directly. If not, data goes through the host.
   bool peer_access = true;
-  /// Shared objects to load as plugins, in place of the ones installed beside the library.
+  /// Shared objects to load as plugins, in place of the ones installed beside the library. A name
+  /// with no slash is looked for there.
   std::optional<std::vector<std::string>> plugins{};
 
   /// The most staging memory in use at once, in each memory.

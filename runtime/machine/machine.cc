@@ -24,7 +24,9 @@ Machine::Machine(EngineOptions options)
   const BuiltInPlugins built_in = built_in_plugins();
   for (const PluginTable* table : built_in.linked) start(*table);
   if (options_.plugins) {
-    for (const std::string& path : *options_.plugins) load(path);
+    for (const std::string& path : *options_.plugins) {
+      load(path.find('/') == std::string::npos ? (library_folder() / path).string() : path);
+    }
     return;
   }
   for (const std::string& name : built_in.loadable) {
