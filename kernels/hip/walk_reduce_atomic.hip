@@ -227,6 +227,40 @@ struct ReducePrivately : ReduceAtomically {
   }
 };
 
+/// Atomic instructions at scattered addresses are bound by the cache, whose queues then make every
+/// read slow. So this kernel reads each value together with its index, not after it.
+template <int Batch>
+__global__ __launch_bounds__(kThreads) void native_scatter_kernel(FERRY_GRID_CONSTANT(List) list,
+                                                                  const Updater update) {
+  const std::uint32_t first = blockIdx.x * kThreads * Batch + threadIdx.x;
+  std::uint64_t operands[Batch];
+  each<Batch>([&](int k) {
+    const Address from = stepped(list.direct + blockIdx.z * list.field_strides.direct,
+                                 lesser(first + k * kThreads, list.items - 1), list.direct_stride);
+    operands[k] =
+        update.width == 8 ? read<std::uint64_t>(from, true) : read<std::uint32_t>(from, true);
+  });
+  Site<std::uint32_t> sites[Batch];
+  locate_in_list<ListKind::scatter>(list, false, first, kThreads, sites);
+  each<Batch>([&](int k) {
+    if (sites[k].live) update(global<std::byte>(sites[k].to), operands[k]);
+  });
+}
+
+/// Does nothing, and returns false, unless the route is a plain scatter of native updates.
+bool scatter_natively(Launcher& launcher, const Route& route, const Updater& update) {
+  if (update.native == Native::none || route.passes > 1 || route.repeat.extent > 1) return false;
+  std::optional<List> list = make_list(route);
+  if (!list || list->kind != ListKind::scatter || list->words.divisor() != 1) return false;
+  list->streams_indices = list->indices.rank == 1;
+  constexpr int kBatch = 2;  // 1, 2 and 4 take 173, 127 and 129 microseconds for 2^23 sums.
+  const dim3 blocks((list->items - 1) / (kThreads * kBatch) + 1, 1, list->fields);
+  hipLaunchKernelGGL((native_scatter_kernel<kBatch>), blocks, kThreads, 0, launcher.stream(), *list,
+                     update);
+  launcher.launched();
+  return true;
+}
+
 std::uint64_t neutral_of(const ReductionTable& table) {
   std::uint64_t value = 0;
   std::memcpy(&value, table.identity.data(), table.identity.size());
@@ -274,7 +308,11 @@ void reduce_atomically(Launcher& launcher, const Job& job, const ReductionTable&
   const ReduceAtomically reduce{{}, {arithmetic, native, width}, job.pattern, neutral_of(table)};
   Route route = by_words(job, width);
   fit_to_cache(launcher, route);
-  if (!reduce_privately(launcher, route, reduce)) run(launcher, route, reduce);
+  if (reduce_privately(launcher, route, reduce) ||
+      scatter_natively(launcher, route, reduce.update)) {
+    return;
+  }
+  run(launcher, route, reduce);
 }
 
 void reduce_bundle_atomically(Launcher& launcher, std::span<const Job> jobs,

@@ -21,8 +21,9 @@ void store(Launcher& launcher, const Task& task) {
     job.lengthen_runs();
     if (task.step->repeats && job.to.search && job.points->count > 1) {
       walk::move_last_wins(launcher, job);
-    } else {
-      walk::move(launcher, walk::route_for_moving(launcher, job));
+    } else if (!walk::move_by_stencil(launcher, job)) {
+      const walk::Route route = walk::route_for_moving(launcher, job);
+      if (!walk::gather_by_bins(launcher, route)) walk::move(launcher, route);
     }
   }
 }

@@ -1,5 +1,5 @@
 ferry_hip_test(device_test
-  SOURCES user_code.hip user_test.cc walk_case.cc walk_reference.cc walk_test.cc
+  SOURCES stencil_bins_test.cc user_code.hip user_test.cc walk_case.cc walk_reference.cc walk_test.cc
   LIBRARIES ferry-hip-kernels-@WAY@)
 
 # The programs for real GPUs count as skipped on a machine without one.

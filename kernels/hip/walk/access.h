@@ -64,9 +64,11 @@ __device__ __forceinline__ T read(Address address, [[maybe_unused]] bool once) {
   return read<T>(address);
 }
 
-__device__ __forceinline__ void write_once(Address address, const Word& word) {
+template <class T>
+__device__ __forceinline__ void write_once(Address address, const T& word) {
 #ifdef __CUDA_ARCH__
-  __stcs(reinterpret_cast<uint4*>(address), __builtin_bit_cast(uint4, word));
+  using Native = std::conditional_t<sizeof(T) == kWordBytes, uint4, T>;
+  __stcs(reinterpret_cast<Native*>(address), __builtin_bit_cast(Native, word));
 #else
   write(address, word);
 #endif

@@ -15,6 +15,9 @@ namespace ferry::hip::walk {
 /// The quickest way to cut a job that stores.
 Route route_for_moving(const Launcher& launcher, const Job& job);
 void move(Launcher& launcher, const Route& route);
+/// Two quicker ways to move. Each does nothing, and returns false, unless it suits the job.
+bool move_by_stencil(Launcher& launcher, const Job& job);
+bool gather_by_bins(Launcher& launcher, const Route& route);
 /// A scatter in which the last of the points with one destination wins.
 void move_last_wins(Launcher& launcher, const Job& job);
 

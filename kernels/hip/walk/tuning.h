@@ -15,6 +15,13 @@ struct Tuning {
   /// takes at most 64 bytes a box.
   std::int64_t marked_box_positions = 256;
 
+  /// Boxes go by a stencil if their span is at most this many times their bytes, and its bits take
+  /// at most this many bytes a box.
+  std::int64_t stencil_spread = 4;
+  std::int64_t stencil_bytes_per_box = 512;
+  /// Under this many bytes of span a row, a stencil's kernel prefetches whole cache lines.
+  std::int64_t crowded_row_bytes = 64;
+
   /// A thread follows an index once for up to this many fields, provided that this leaves each
   /// multiprocessor `repeat_items`.
   std::int64_t most_repeats = 16;
@@ -28,6 +35,15 @@ struct Tuning {
   std::int64_t pass_bytes_per_point = 96;
   /// Indices this close to their neighbours' need no passes.
   std::int64_t near_bytes = 128;
+
+  /// A gather goes by bins if its target is this many times the L2 cache, and if target and cache
+  /// together have at most this many bytes for each point of a round. From 64 MiB, three fields of
+  /// 8 million points gain 40%, but one of 3 million would lose 15%.
+  double binned_caches = 1.2;
+  std::int64_t binned_bytes_per_point = 24;
+  /// The points of a round, and the fewest that repay two more launches.
+  std::int64_t binned_points = std::int64_t{1} << 24;
+  std::int64_t least_binned_points = std::int64_t{1} << 18;
 
   /// Values along each side of the tile of a transposed reduction. With `float`, 16 takes 30%
   /// longer, 32 3% longer, and 128 as long.
