@@ -14,6 +14,7 @@ constexpr std::uint32_t kFetchedMoves = kThreads / kWordsPerMove;
 /// A launch takes longer the more parameters it has, so short lists get kernels of their own.
 constexpr std::size_t kFewMoves = 2;
 constexpr std::size_t kSomeMoves = 14;
+constexpr std::size_t kManyMoves = 30;
 
 template <std::size_t Capacity>
 struct InlineMoves {
@@ -150,6 +151,7 @@ void launch_moves(hipStream_t stream, const MoveList& list, Move* table, const S
   const auto count = static_cast<std::uint32_t>(list.moves.size());
   if (count <= kFewMoves) return launch_inline<kFewMoves>(stream, list, signal);
   if (count <= kSomeMoves) return launch_inline<kSomeMoves>(stream, list, signal);
+  if (count <= kManyMoves) return launch_inline<kManyMoves>(stream, list, signal);
   if (count <= kMaxInlineMoves) return launch_inline<kMaxInlineMoves>(stream, list, signal);
   Move* next = table;
   for (const Move& move : list.moves)

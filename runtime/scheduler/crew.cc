@@ -96,7 +96,8 @@ bool Crew::take_turn() {
 
 void Crew::wake(std::size_t wanted) {
   // Pairs with the fence in `sleep`: either this sees the sleeper, or the sleeper sees the work.
-  std::atomic_thread_fence(std::memory_order_seq_cst);
+  // A device's lane shows its work in sequentially consistent atomics, which need no fence.
+  if (!serves_device_) std::atomic_thread_fence(std::memory_order_seq_cst);
   if (embedder_ != nullptr) {
     if (embedder_away_.load() && embedder_away_.exchange(false)) (*embedder_)();
     return;
