@@ -172,7 +172,7 @@ std::unique_ptr<Work> divide_as_histogram(Task& task, Resources& resources) {
   const std::int64_t lanes =
       std::min({share_count(effort(step), resources.workers), resources.workers,
                 step.bytes / (step.shared ? 2 : 4) / pitch, kTuning.histogram_bytes / pitch});
-  if (lanes < (step.shared ? 1 : 2) || lanes * 2 < std::min<std::int64_t>(resources.workers, 16)) {
+  if (lanes < (step.shared ? 1 : 2) || lanes * 8 < std::min<std::int64_t>(resources.workers, 16)) {
     return nullptr;
   }
   HistogramWork::Copies copies(new (std::nothrow) std::byte[lanes * pitch + kLine]);
