@@ -176,11 +176,17 @@ function(ferry_hip_program name)
   set(${name}_TARGETS "${targets}" PARENT_SCOPE)
 endfunction()
 
-# The same, with GoogleTest's `main`. ctest runs the emulated program; the others need a GPU.
+# The same, with GoogleTest's `main`, for ctest. Programs for real GPUs leave the host's tests to the
+# emulated one, and count as skipped on a machine without such a GPU.
 function(ferry_hip_test name)
   ferry_hip_program(${name} ${ARGN} LIBRARIES GTest::gmock GTest::gtest_main)
-  if(TARGET ${name}-emulated)
-    add_test(NAME ${name} COMMAND ${name}-emulated)
-    set_tests_properties(${name} PROPERTIES TIMEOUT 600)
-  endif()
+  foreach(program IN LISTS ${name}_TARGETS)
+    if(program STREQUAL "${name}-emulated")
+      add_test(NAME ${program} COMMAND ${program})
+    else()
+      add_test(NAME ${program} COMMAND ${program} --gtest_filter=-*/Host)
+      set_tests_properties(${program} PROPERTIES SKIP_REGULAR_EXPRESSION "no GPU")
+    endif()
+    set_tests_properties(${program} PROPERTIES TIMEOUT 600)
+  endforeach()
 endfunction()

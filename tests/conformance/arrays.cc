@@ -104,6 +104,8 @@ Array ArrayMaker::draw(const Point& extents, const Sizes& sizes, const Palette& 
     for (std::int64_t& extent : larger) {
       if (random_.one_in(1 + extents.size() / 3)) extent += random_.between(0, 3);
     }
+    // At a high rank, a little more in each dimension is a great deal more.
+    if (Box::of(larger).volume() > 8 * Box::of(extents).volume() + 1000) larger = extents;
     array = draw_within(draw(larger, sizes, palette), extents);
   } else if (kind == 7) {
     array = permuted(extents, sizes, palette);
