@@ -11,44 +11,18 @@
 #include <string>
 #include <vector>
 
+#include "tests/device/test_device.h"
 #include "tests/kernels/hip/dense_cases.h"
 
 namespace ferry::hip {
 namespace {
 
+using testing::Bytes;
+using testing::check;
 using testing::DenseCases;
-using Bytes = std::vector<std::byte>;
+using testing::DeviceBytes;
 
 constexpr std::byte kUntouched{0xa5};
-
-void check(hipError_t error) {
-  if (error != hipSuccess) throw Error(Code::device_error, hipGetErrorString(error));
-}
-
-/// A copy of some bytes on the device.
-class DeviceBytes {
- public:
-  explicit DeviceBytes(std::span<const std::byte> bytes) : size_(bytes.size()) {
-    void* address = nullptr;
-    check(hipMalloc(&address, size_));
-    memory_.reset(static_cast<std::byte*>(address));
-    check(hipMemcpy(address, bytes.data(), size_, hipMemcpyHostToDevice));
-  }
-
-  std::byte* data() const { return memory_.get(); }
-  Bytes read() const {
-    Bytes bytes(size_);
-    check(hipMemcpy(bytes.data(), data(), size_, hipMemcpyDeviceToHost));
-    return bytes;
-  }
-
- private:
-  struct Free {
-    void operator()(std::byte* address) const { EXPECT_EQ(hipFree(address), hipSuccess); }
-  };
-  std::size_t size_;
-  std::unique_ptr<std::byte, Free> memory_;
-};
 
 /// Offers what the dense kernels use, on the current device's default stream.
 class PlainLauncher final : public Launcher {
@@ -64,7 +38,7 @@ class PlainLauncher final : public Launcher {
   const DeviceLimits& limits() const override { return limits_; }
   bool crosses_link() const override { return over_link_; }
   const void* upload(std::span<const std::byte> bytes) override {
-    return uploads.emplace_back(bytes).data();
+    return uploads.emplace_back(Bytes(bytes.begin(), bytes.end())).data();
   }
   void launched() override {
     check(hipGetLastError());
@@ -139,9 +113,7 @@ enum class Source : std::uint8_t { device, constant };
 /// Checks that `run` moves exactly the bytes of `nests`, in one launch and at most one upload.
 template <class Run>
 void expect_exact(DenseCases& cases, std::span<const Nest> nests, Source place, const Run& run) {
-  int devices = 0;
-  check(hipGetDeviceCount(&devices));
-  const auto device = static_cast<int>(cases.below(devices));
+  const auto device = static_cast<int>(cases.below(testing::device_count()));
   check(hipSetDevice(device));
 
   Bytes source(cases.source_bytes());
@@ -168,6 +140,7 @@ void expect_exact(DenseCases& cases, std::span<const Nest> nests, Source place, 
 /// Runs `test(cases, bytes)` for each seed. `--gtest_repeat` with `--gtest_shuffle` draws more.
 template <class Test>
 void for_seeds(std::uint64_t count, const Test& test) {
+  if (testing::device_count() == 0) GTEST_SKIP() << "no GPU";
   const std::uint64_t first =
       GTEST_FLAG_GET(shuffle) ? count * ::testing::UnitTest::GetInstance()->random_seed() : 0;
   for (std::uint64_t seed = first; seed < first + count && !::testing::Test::HasFailure(); ++seed) {
