@@ -48,25 +48,6 @@ double box_effort(const Points& points) {
 
 }  // namespace
 
-std::span<const Nest> nests_of(const Step& step) {
-  return std::visit(
-      []<class Shape>(const Shape& shape) -> std::span<const Nest> {
-        if constexpr (std::is_same_v<Shape, Indirect>) {
-          return {&shape.nest, 1};
-        } else {
-          return shape.nests;
-        }
-      },
-      step.shape);
-}
-
-const Points* points_of(const Step& step) {
-  if (const auto* pairs = std::get_if<Pairs>(&step.shape)) return &pairs->points;
-  if (const auto* fill = std::get_if<Fill>(&step.shape)) return &fill->points;
-  if (const auto* indirect = std::get_if<Indirect>(&step.shape)) return &indirect->points;
-  return nullptr;
-}
-
 double effort(const Nest& nest, const Step& step) {
   const Points* const points = points_of(step);
   double elements = points != nullptr ? real(points->count) : 1;

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <span>
 
-#include "ferry/channel/step.h"
+#include "ferry/channel/step_parts.h"
 
 namespace ferry::host {
 
@@ -13,10 +13,5 @@ double effort(const Step& step);
 double effort(const Nest& nest, const Step& step);
 /// Of reading through an indirect step's lists of ranges.
 double range_effort(const Indirect& indirect);
-
-/// The nests of a step of any shape.
-std::span<const Nest> nests_of(const Step& step);
-/// Null for a transpose.
-const Points* points_of(const Step& step);
 
 }  // namespace ferry::host

@@ -35,7 +35,9 @@ class Weigher {
  public:
   void add(const Step& step) {
     bytes += sizeof(PlannedStep) + nests_of(step).size() * (sizeof(Nest) + 4 * sizeof(Axis));
-    if (const BoxList* boxes = points_of(step).boxes.get(); boxes && seen_.insert(boxes).second) {
+    const Points* points = points_of(step);
+    const BoxList* boxes = points != nullptr ? points->boxes.get() : nullptr;
+    if (boxes != nullptr && seen_.insert(boxes).second) {
       bytes += (boxes->words.size() + boxes->starts.size()) * sizeof(std::int64_t);
     }
     for (const Lookup* lookup : lookups_of(step)) {

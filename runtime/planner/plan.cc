@@ -41,9 +41,10 @@ void print(std::ostream& out, const PlannedStep& planned, const Catalog& catalog
   const Step& step = planned.step;
   out << "    " << shape_name(step) << ", " << catalog[step.from].name << " > "
       << catalog[step.to].name << ", " << step.bytes << " B";
-  const Points& points = points_of(step);
-  if (points.count > 1) out << " at " << points.count << " points";
-  if (points.boxes) out << " from a list of " << points.boxes->size() << " boxes";
+  if (const Points* points = points_of(step)) {
+    if (points->count > 1) out << " at " << points->count << " points";
+    if (points->boxes) out << " from a list of " << points->boxes->size() << " boxes";
+  }
   if (step.reduction) out << (step.shared ? ", atomic " : ", exclusive ") << step.reduction->name;
   if (step.repeats) out << ", destinations may repeat";
   out << "; on " << catalog.channels[planned.channel]->info().name << " by " << planned.quote.method
@@ -64,31 +65,6 @@ void print(std::ostream& out, const Leg& leg, const Catalog& catalog) {
 }
 
 }  // namespace
-
-std::span<const Nest> nests_of(const Step& step) {
-  return std::visit(
-      [](const auto& shape) -> std::span<const Nest> {
-        if constexpr (requires { shape.nests; }) {
-          return shape.nests;
-        } else {
-          return {&shape.nest, 1};
-        }
-      },
-      step.shape);
-}
-
-const Points& points_of(const Step& step) {
-  static const Points kOnePoint;
-  return std::visit(
-      [](const auto& shape) -> const Points& {
-        if constexpr (requires { shape.points; }) {
-          return shape.points;
-        } else {
-          return kOnePoint;
-        }
-      },
-      step.shape);
-}
 
 std::string route_text(const Plan& plan, const Catalog& catalog) {
   if (plan.legs.empty()) return {};

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ferry/channel/channel.h"
+#include "ferry/channel/step_parts.h"
 
 namespace ferry::runtime {
 
@@ -76,10 +77,5 @@ struct Plan {
 std::string to_text(const Plan& plan, const Catalog& catalog);
 /// The memories that the data passes through, by the plan's last leg.
 std::string route_text(const Plan& plan, const Catalog& catalog);
-
-/// The nests of any step.
-std::span<const Nest> nests_of(const Step& step);
-/// The points of any step.
-const Points& points_of(const Step& step);
 
 }  // namespace ferry::runtime
