@@ -25,8 +25,8 @@ set_target_properties(ferry PROPERTIES BUILD_RPATH "$ORIGIN" INSTALL_RPATH "$ORI
 target_link_options(ferry PRIVATE "LINKER:-Bsymbolic-functions")
 
 add_subdirectory(runtime)
-add_subdirectory(channels/host)
-add_subdirectory(channels/hip)
+ferry_add_folders(channels)
+ferry_add_folders(adapters)
 if(FERRY_HARNESS)
   add_subdirectory(harness)
 endif()

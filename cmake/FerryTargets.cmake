@@ -18,3 +18,13 @@ function(ferry_configure target)
   endif()
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
 endfunction()
+
+# Adds each folder directly below `parent` that has a CMakeLists.txt, in order of name.
+function(ferry_add_folders parent)
+  cmake_path(ABSOLUTE_PATH parent NORMALIZE)
+  file(GLOB lists CONFIGURE_DEPENDS "${parent}/*/CMakeLists.txt")
+  foreach(list IN LISTS lists)
+    cmake_path(GET list PARENT_PATH folder)
+    add_subdirectory("${folder}")
+  endforeach()
+endfunction()

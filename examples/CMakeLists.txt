@@ -1,6 +1,7 @@
 # Each example checks its own results, so ctest runs them all.
-foreach(name IN ITEMS
-    copies events fields fills gathers prepared quick_start reductions sparse threadless windows)
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
   add_executable(example-${name} ${name}.cc)
   ferry_configure(example-${name})
   target_compile_options(example-${name} PRIVATE -O1)
@@ -9,7 +10,11 @@ foreach(name IN ITEMS
 endforeach()
 
 # These need a GPU's compiler. ctest runs them on the emulation.
-foreach(name IN ITEMS device_code streams)
+file(GLOB sources CONFIGURE_DEPENDS *.hip)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
   ferry_hip_program(example-${name} SOURCES ${name}.hip LIBRARIES ferry::ferry)
   add_test(NAME example-${name} COMMAND example-${name}-emulated libferry-hip-emulated.so)
 endforeach()
+
+ferry_add_folders(.)

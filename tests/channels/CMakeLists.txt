@@ -1,2 +1,1 @@
-add_subdirectory(host)
-add_subdirectory(hip)
+ferry_add_folders(.)

@@ -1,3 +1,7 @@
+if(NOT FERRY_HARNESS)
+  return()
+endif()
+
 find_package(nlohmann_json REQUIRED)
 
 ferry_test(harness_test parse_test.cc traffic_test.cc verifier_test.cc)
