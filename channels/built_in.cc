@@ -4,9 +4,12 @@
 
 namespace ferry::runtime {
 
-BuiltInPlugins built_in_plugins() {
-  return {.linked = {&host::plugin_table()},
-          .loadable = {"libferry-hip-nvidia.so", "libferry-hip-amd.so"}};
+BuiltInPlugins built_in_plugins(const EngineOptions& options) {
+  BuiltInPlugins plugins{.linked = {&host::plugin_table()},
+                         .loadable = {"libferry-hip-nvidia.so", "libferry-hip-amd.so"},
+                         .required = {}};
+  if (options.network) plugins.required.emplace_back("libferry-fabric.so");
+  return plugins;
 }
 
 }  // namespace ferry::runtime

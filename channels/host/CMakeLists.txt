@@ -12,4 +12,4 @@ list(JOIN unwanted "|" unwanted)
 target_compile_definitions(ferry_host PUBLIC "HWY_DISABLED_TARGETS=(${unwanted})")
 
 target_sources(ferry PRIVATE $<TARGET_OBJECTS:ferry_host>)
-target_link_libraries(ferry PRIVATE hwy::hwy PkgConfig::hwloc)
+target_link_libraries(ferry PRIVATE ferry_addresses hwy::hwy PkgConfig::hwloc)

@@ -132,7 +132,7 @@ class HostChannel final : public Channel {
 
  private:
   bool reaches(Memory memory) const {
-    return memory.id < memories_.size() && memories_[memory.id].kind != MemoryKind::device;
+    return memory.id < memories_.size() && on_host(memories_[memory.id].kind);
   }
 
   bool can_run(const Step& step) const {

@@ -7,8 +7,11 @@
 
 namespace ferry {
 
-/// A view that owns its bytes, from `Engine::allocate` or `Engine::pin`. It may be dropped while
-/// transfers use it: they keep the bytes until they complete. Later ones are refused.
+/// Whether transfers may write to some bytes.
+enum class Access : bool { read, read_write };
+
+/// A view that owns its bytes, as from `Engine::allocate`. It may be dropped while transfers use
+/// it: they keep the bytes until they complete. Later ones are refused.
 class Buffer : public View {
  public:
   Buffer() = default;
@@ -18,6 +21,10 @@ class Buffer : public View {
   Buffer& operator=(const Buffer&) = delete;
   ~Buffer() = default;
 
+  /// The `size` bytes at `bytes`, as a 1-D array. It and its transfers share their ownership.
+  static Buffer adopt(std::shared_ptr<void> bytes, std::size_t size, Memory memory = {},
+                      Access access = Access::read_write);
+
   /// The first byte of the allocation, as a pointer of its own memory.
   template <class T = std::byte>
   T* data() const {
@@ -25,6 +32,9 @@ class Buffer : public View {
   }
   std::size_t size() const { return size_; }
   Memory memory() const { return memory_; }
+  Access access() const { return access_; }
+  /// A share in the ownership of the bytes.
+  const std::shared_ptr<void>& owner() const { return bytes_; }
 
   /// The bytes from `offset` on, under another layout. Throws `Error` if it reaches outside them.
   View view(Layout layout, std::int64_t offset = 0, Scalar scalar = Scalar::unknown) const;
@@ -33,11 +43,12 @@ class Buffer : public View {
   friend class Engine;
 
   Buffer(std::shared_ptr<void> bytes, std::size_t size, Memory memory, Layout layout,
-         std::int64_t offset, Scalar scalar);
+         std::int64_t offset, Scalar scalar, Access access = Access::read_write);
 
   std::shared_ptr<void> bytes_;
   std::size_t size_ = 0;
   Memory memory_;
+  Access access_ = Access::read_write;
 };
 
 }  // namespace ferry

@@ -57,6 +57,8 @@ class Engine {
   Event post(const Prepared& prepared, const Post& post = {});
   /// The plan of a transfer, as text. Touches no data. Throws `Error` where `submit` would refuse.
   std::string explain(const Transfer& transfer);
+  /// The finished transfers among `EngineOptions::traced_transfers`, as JSON that Perfetto opens.
+  std::string trace() const;
 
   /// Bytes for `layout`, uninitialised and aligned to at least 256. Throws `Error` on failure.
   Buffer allocate(Memory memory, Layout layout, Scalar scalar = Scalar::unknown);
@@ -87,9 +89,15 @@ class Engine {
   T* extension(Memory memory) const {
     return static_cast<T*>(extension(memory, T::kName));
   }
+  /// The same for the first memory that has one.
+  template <class T>
+  T* extension() const {
+    return static_cast<T*>(extension(T::kName));
+  }
 
  private:
   void* extension(Memory memory, std::string_view name) const;
+  void* extension(std::string_view name) const;
 
   std::shared_ptr<runtime::Core> core_;
 };

@@ -16,7 +16,18 @@ enum class MemoryKind : std::uint8_t {
   host,    ///< Pageable host memory, anywhere or on one NUMA node.
   pinned,  ///< Host memory that devices can reach too.
   device,  ///< The memory of one GPU.
+  file,    ///< Every open file; see `ferry/file.h`.
+  remote,  ///< Every region imported from another engine; see `ferry/network.h`.
 };
+
+/// Whether the host's cores can load and store there.
+constexpr bool on_host(MemoryKind kind) {
+  return kind == MemoryKind::host || kind == MemoryKind::pinned;
+}
+/// Whether no processor can. Addresses in such a memory only name bytes to its channel.
+constexpr bool is_far(MemoryKind kind) {
+  return kind == MemoryKind::file || kind == MemoryKind::remote;
+}
 
 struct MemoryInfo {
   Memory memory{};

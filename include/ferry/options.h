@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <functional>
 #include <optional>
@@ -18,6 +19,18 @@ struct ScratchAllocator {
   std::function<void(const MemoryInfo& memory, void* address, std::size_t size)> free{};
 };
 
+/// How an engine reaches others; see `ferry/network.h`.
+struct NetworkOptions {
+  /// The libfabric provider: "tcp", "shm", "verbs", "efa" or "cxi", say.
+  std::string provider{};
+  /// Where to listen: an interface, a card or an address of this machine. Only "shm" needs none.
+  std::string interface {};
+  /// A peer that owes an answer and is silent for this long counts as dead.
+  std::chrono::milliseconds deadline{10'000};
+  /// The most memory that messages take up at once.
+  std::size_t message_bytes = std::size_t{64} << 20;
+};
+
 struct EngineOptions {
   /// The CPUs that host workers run on, one each, by the system's numbers. By default, one worker
   /// on every core that the process may use.
@@ -29,6 +42,8 @@ struct EngineOptions {
   /// Shared objects to load as plugins, in place of the ones installed beside the library. A name
   /// with no slash is looked for there.
   std::optional<std::vector<std::string>> plugins{};
+  /// If set, the engine listens for other engines. Otherwise it does not even load libfabric.
+  std::optional<NetworkOptions> network{};
 
   /// The most staging memory in use at once, in each memory.
   std::size_t staging_bytes = std::size_t{128} << 20;
@@ -39,6 +54,8 @@ struct EngineOptions {
   ScratchAllocator scratch{};
   /// With this many transfers in flight, a further one fails at once as `busy`.
   std::size_t max_in_flight = std::size_t{4} << 20;
+  /// How many transfers, from the first on, `Engine::trace` records.
+  std::size_t traced_transfers = 0;
 
   /// If set, the engine starts no threads. It calls this, from any thread, when there is work for
   /// one more thread to call `Engine::progress`. It must not call the engine or throw.

@@ -3,8 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "ferry/event.h"
-#include "ferry/view.h"
+#include "ferry/transfer.h"
 
 namespace ferry {
 
@@ -32,6 +31,8 @@ struct Post {
   /// All apply at once, so two arrays can swap.
   std::vector<Rebase> rebase{};
   Events after{};
+  /// As in a `Transfer`, and told once for them all.
+  std::shared_ptr<const Arrival> arrival{};
 };
 
 }  // namespace ferry

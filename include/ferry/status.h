@@ -19,6 +19,8 @@ enum class Code : std::uint8_t {
   cancelled,     ///< By `Event::cancel`, by shutdown, or by a user event dropped untriggered.
   busy,          ///< Too many transfers are in flight; see `Engine::room`.
   user_error,    ///< For `UserEvent::fail`.
+  io_error,      ///< A call on a file failed, or the file is shorter than its region.
+  peer_error,    ///< Another engine died, fell silent, refused a request or sent a bad one.
 };
 
 /// The outcome of a transfer: success, or a code and a message that names the cause.

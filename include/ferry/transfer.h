@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "ferry/domain.h"
 #include "ferry/event.h"
@@ -40,6 +41,15 @@ struct Profile {
   std::string route{};  ///< The memories that its data passed through: "host > pinned > device0".
 };
 
+/// Someone to tell that a transfer has arrived, such as another engine's counter.
+class Arrival {
+ public:
+  virtual ~Arrival() = default;
+  /// Passes on the outcome of `transfer`, good or bad, once there is one. The event completes when
+  /// that is done, and fails only if it cannot be.
+  virtual Event announce(const Event& transfer) const = 0;
+};
+
 /// Describes a copy, a fill or a reduction. Name its members: `{.from = a, .to = b}`. It may be
 /// destroyed as soon as the call that takes it returns.
 struct Transfer {
@@ -74,6 +84,11 @@ struct Transfer {
   std::shared_ptr<const LateRange> late{};
   /// If set, it is filled in. Such a transfer always waits for its preconditions on the host.
   std::shared_ptr<Profile> profile{};
+  /// If set, it is told once the data is visible, or that the transfer failed, and the transfer's
+  /// event waits for that. `from` and `to` may then both be left out.
+  std::shared_ptr<const Arrival> arrival{};
+  /// What a trace calls it.
+  std::string_view name{};
 };
 
 /// For `Transfer::late`.

@@ -1,5 +1,9 @@
+# The part that only works out addresses, which the channels of far memories use too.
+add_library(ferry_addresses STATIC addresses.cc block.cc indices.cc locator.cc patches.cc ranges.cc)
+ferry_configure(ferry_addresses)
+target_link_libraries(ferry_host PUBLIC ferry_addresses)
+
 target_sources(ferry_host PRIVATE
-  block.cc
   boxes.cc
   combine.cc
   combine_lines.cc
@@ -9,13 +13,9 @@ target_sources(ferry_host PRIVATE
   fill.cc
   histogram.cc
   indexed.cc
-  indices.cc
   indirect.cc
-  locator.cc
   mover.cc
-  patches.cc
   point_mover.cc
-  ranges.cc
   records.cc
   reducer.cc
   shuffle.cc

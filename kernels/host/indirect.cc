@@ -4,9 +4,8 @@
 #include <array>
 #include <functional>
 
-#include "kernels/host/locator.h"
 #include "kernels/host/point_mover.h"
-#include "kernels/host/points.h"
+#include "kernels/host/rows.h"
 #include "kernels/host/strip_queue.h"
 
 namespace ferry::host {
@@ -15,32 +14,6 @@ namespace {
 /// Points whose addresses are worked out before any of them moves.
 constexpr std::int64_t kBatch = 1024;
 
-/// Consecutive points along which both sides' walks are even.
-struct Row {
-  std::int64_t first = 0;  ///< The number of its first point.
-  std::int64_t count = 0;
-  Place from{};
-  Place to{};
-};
-
-/// The walks of one side.
-struct Walks {
-  const Walk& data;
-  const Walk* index;
-
-  Walks(const Walk& data_walk, const std::optional<Lookup>& lookup)
-      : data(data_walk), index(lookup ? &lookup->walk : nullptr) {}
-
-  template <class Offset>
-  Place place(Offset offset) const {
-    return {offset(data), index != nullptr ? offset(*index) : 0};
-  }
-};
-
-Place moved(Place place, Place step, std::int64_t steps) {
-  return {place.data + steps * step.data, place.index + steps * step.index};
-}
-
 class IndirectMover {
  public:
   IndirectMover(const Indirect& step, const Task& task, const IndirectShare& share, Mover& mover)
@@ -48,15 +21,9 @@ class IndirectMover {
         share_(share),
         mover_(mover),
         ordered_(task.step->repeats && !task.step->reduction),
-        from_walks_(step.nest.from_walk, step.gather),
-        to_walks_(step.nest.to_walk, step.scatter),
+        rows_(step.points, step.nest, step.gather, step.scatter),
         source_(step.gather, step.nest.from, task, share.gather_directory),
-        destination_(step.scatter, step.nest.to, task, share.scatter_directory) {
-    const std::size_t fastest = step.points.order.empty() ? 0 : step.points.order[0];
-    const auto stride = [&](const Walk& walk) { return stride_of(walk, fastest, 1); };
-    from_step_ = from_walks_.place(stride);
-    to_step_ = to_walks_.place(stride);
-  }
+        destination_(step.scatter, step.nest.to, task, share.scatter_directory) {}
 
   BadPoints run() {
     // A few very wide points are shared out by their insides. Zeros would be cut differently from
@@ -73,7 +40,7 @@ class IndirectMover {
       move_by_stretches(range, *from_stride, *to_stride);
     } else {
       const IndexedKernel kernel = by_points ? indexed_kernel() : nullptr;
-      for_each_row(range, [&](const Row& row) {
+      rows_.for_each_row(range, [&](const Row& row) {
         kernel != nullptr&& row.count >= kLine ? move_indexed(row, kernel) : add_to_batch(row);
       });
       move_batch();
@@ -82,29 +49,6 @@ class IndirectMover {
   }
 
  private:
-  template <class Visit>
-  void for_each_row(Range range, Visit visit) const {
-    const Points& points = step_.points;
-    if (!points.boxes || points.order.empty()) {
-      return visit({range.begin, range.end - range.begin, moved({}, from_step_, range.begin),
-                    moved({}, to_step_, range.begin)});
-    }
-    for_each_box(points, range, [&](const PointBox& box) {
-      const std::int64_t length = box.extents[points.order[0]];
-      Counters lo;
-      std::copy_n(box.lo, points.order.size(), lo.begin());
-      PointBox row{lo.data(), nullptr, box.first, length};
-      const auto offset = [&](const Walk& walk) { return row.offset(walk); };
-      for (; row.first < box.first + box.count; row.first += length) {
-        visit({row.first, length, from_walks_.place(offset), to_walks_.place(offset)});
-        for (const std::size_t d : std::span(points.order).subspan(1)) {
-          if (++lo[d] < box.lo[d] + box.extents[d]) break;
-          lo[d] = box.lo[d];
-        }
-      }
-    });
-  }
-
   void note_bad(std::int64_t point, std::int64_t count) {
     if (bad_.count == 0) bad_.first = point;
     bad_.count += count;
@@ -116,7 +60,7 @@ class IndirectMover {
     Odometer outer(step_.nest.axes);
     do {
       bad_ = {};
-      for_each_row(range, [&](const Row& row) {
+      rows_.for_each_row(range, [&](const Row& row) {
         for (std::int64_t done = 0; done < row.count;) {
           const Stretch from = source_.stretch(moved(row.from, from_step_, done), row.count - done);
           const Stretch to = destination_.stretch(moved(row.to, to_step_, done), from.count);
@@ -255,12 +199,11 @@ class IndirectMover {
   const IndirectShare& share_;
   Mover& mover_;
   bool ordered_;
-  Walks from_walks_;
-  Walks to_walks_;
+  RowWalker rows_;
   Locator source_;
   Locator destination_;
-  Place from_step_;
-  Place to_step_;
+  Place from_step_ = rows_.from_step();
+  Place to_step_ = rows_.to_step();
   /// The portion of each point's nest that is moved.
   Portion inside_;
   BadPoints bad_;

@@ -24,7 +24,7 @@ EngineOptions checked(EngineOptions options) {
 }  // namespace
 
 Core::Core(EngineOptions options)
-    : machine_(std::make_shared<Machine>(checked(std::move(options)))),
+    : machine_(std::make_shared<Machine>(checked(std::move(options)), *this)),
       scheduler_(std::make_shared<Scheduler>(machine_)),
       catalog_{.memories = machine_->memories(),
                .channels = {},

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 
+#include "ferry/channel/services.h"
 #include "runtime/planner/binding.h"
 #include "runtime/planner/plan_cache.h"
 #include "runtime/planner/shortcut.h"
@@ -12,9 +13,10 @@
 namespace ferry::runtime {
 
 /// Takes a transfer along its path: validate, plan, schedule.
-class Core : public std::enable_shared_from_this<Core> {
+class Core final : public Services, public std::enable_shared_from_this<Core> {
  public:
   explicit Core(EngineOptions options);
+  virtual ~Core() = default;
 
   const std::shared_ptr<Machine>& machine() const { return machine_; }
   Scheduler& scheduler() const { return *scheduler_; }
@@ -27,6 +29,7 @@ class Core : public std::enable_shared_from_this<Core> {
   /// Completes the binding's request with what `operands` show of overlap, and finds its plan.
   std::shared_ptr<const Plan> plan(Binding& binding, const Operands& operands);
   std::shared_ptr<const Plan> plan(const Request& request);
+  std::shared_ptr<const Routine> plan(const Step& step) override;
   /// Throws `Error` to refuse. `admitted` is as in `Terms`.
   Event submit(const Transfer& transfer, bool admitted = false,
                const Selection* selection = nullptr);

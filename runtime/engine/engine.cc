@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/engine/announced.h"
 #include "runtime/engine/core.h"
 #include "runtime/engine/late.h"
 #include "runtime/model/refusal.h"
@@ -15,11 +16,19 @@ enum class Kind : std::uint8_t { copy, fill, reduce };
 constexpr std::array kKindNames{"copy", "fill", "reduce"};
 
 Event submit_any(Core& core, const Transfer& transfer) {
+  if (transfer.arrival && only_announces(transfer)) return Event::merge(transfer.after);
   return transfer.late ? submit_late(core, transfer) : core.submit(transfer);
 }
 
+/// A refusal is announced too, or the receiver would wait for ever.
+template <class Submit>
+Event guarded_and_announced(Core& core, const Transfer& transfer, Submit submit) {
+  if (!transfer.arrival) return core.guarded(submit);
+  return announced(core, core.guarded(submit), *transfer.arrival);
+}
+
 Event submit_as(Core& core, Kind named, const Transfer& transfer) {
-  return core.guarded([&] {
+  return guarded_and_announced(core, transfer, [&] {
     const Kind kind = transfer.with                 ? Kind::reduce
                       : transfer.from.is_constant() ? Kind::fill
                                                     : Kind::copy;
@@ -40,7 +49,7 @@ Engine::Engine(EngineOptions options) : core_(std::make_shared<Core>(std::move(o
 Engine::~Engine() { core_->scheduler().stop(); }
 
 Event Engine::submit(const Transfer& transfer) {
-  return core_->guarded([&] { return submit_any(*core_, transfer); });
+  return guarded_and_announced(*core_, transfer, [&] { return submit_any(*core_, transfer); });
 }
 Event Engine::copy(const Transfer& transfer) { return submit_as(*core_, Kind::copy, transfer); }
 Event Engine::fill(const Transfer& transfer) { return submit_as(*core_, Kind::fill, transfer); }

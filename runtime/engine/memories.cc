@@ -25,17 +25,16 @@ Buffer Engine::allocate(Memory memory, Layout layout, Scalar scalar) {
 
 Buffer Engine::pin(void* address, std::size_t size) {
   if (address == nullptr || size == 0) refuse("cannot pin ", size, " bytes at ", address);
-  Layout layout = Layout::dense(column_major(size), 1);
   for (const std::unique_ptr<Plugin>& plugin : core_->machine()->plugins()) {
     if (const std::optional<Memory> memory = plugin->pin(address, size)) {
       std::shared_ptr<void> bytes(address, [machine = core_->machine(), memory](void* pinned) {
         machine->owner(*memory).unpin(pinned);
       });
-      return {std::move(bytes), size, *memory, std::move(layout), 0, Scalar::unknown};
+      return Buffer::adopt(std::move(bytes), size, *memory);
     }
   }
   // With no device, there is nothing to pin for.
-  return {{address, [](void*) {}}, size, host(), std::move(layout), 0, Scalar::unknown};
+  return Buffer::adopt({address, [](void*) {}}, size);
 }
 
 Memory Engine::locate(const void* address) const {
@@ -81,6 +80,13 @@ std::span<const std::string> Engine::notes() const { return core_->machine()->no
 
 void* Engine::extension(Memory memory, std::string_view name) const {
   return core_->machine()->owner(memory).extension(memory, name);
+}
+
+void* Engine::extension(std::string_view name) const {
+  for (const MemoryInfo& info : memories()) {
+    if (void* found = extension(info.memory, name)) return found;
+  }
+  return nullptr;
 }
 
 }  // namespace ferry

@@ -1,6 +1,7 @@
 #include <deque>
 
 #include "ferry/engine.h"
+#include "runtime/engine/announced.h"
 #include "runtime/engine/core.h"
 #include "runtime/engine/rebaser.h"
 #include "runtime/model/refusal.h"
@@ -56,9 +57,10 @@ Prepared Engine::prepare(const std::vector<Transfer>& transfers) {
   auto group = std::make_shared<PreparedGroup>();
   group->core = core_;
   for (const Transfer& transfer : transfers) {
-    if (!transfer.after.empty() || transfer.late || transfer.profile) {
+    if (!transfer.after.empty() || transfer.arrival || transfer.late || transfer.profile) {
       refuse(
-          "a prepared transfer has no `after`, which goes in the Post, and no `late` or `profile`");
+          "a prepared transfer has no `after` or `arrival`, which go in the Post, and no `late` or "
+          "`profile`");
     }
     group->members.emplace_back(*core_, transfer);
   }
@@ -68,7 +70,7 @@ Prepared Engine::prepare(const std::vector<Transfer>& transfers) {
 }
 
 Event Engine::post(const Prepared& prepared, const Post& post) {
-  return core_->guarded([&] {
+  Event posted = core_->guarded([&] {
     const PreparedGroup* group = prepared.group_.get();
     if (group == nullptr || group->core.owner_before(core_) || core_.owner_before(group->core)) {
       refuse("the transfers were not prepared by this engine");
@@ -92,6 +94,8 @@ Event Engine::post(const Prepared& prepared, const Post& post) {
     }
     return events.empty() ? Event::merge(post.after) : group_of(events);
   });
+  if (post.arrival) return announced(*core_, posted, *post.arrival);
+  return posted;
 }
 
 }  // namespace ferry

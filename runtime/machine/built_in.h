@@ -13,8 +13,10 @@ struct BuiltInPlugins {
   std::vector<const PluginTable*> linked;
   /// File names to look for beside the library. Any may be missing.
   std::vector<std::string> loadable;
+  /// Likewise, but the options ask for them, so none may be missing.
+  std::vector<std::string> required;
 };
 
-BuiltInPlugins built_in_plugins();
+BuiltInPlugins built_in_plugins(const EngineOptions& options);
 
 }  // namespace ferry::runtime

@@ -19,21 +19,22 @@ std::filesystem::path library_folder() {
 
 }  // namespace
 
-Machine::Machine(EngineOptions options)
+Machine::Machine(EngineOptions options, Services& services)
     : options_(std::move(options)), worker_places_(topology_.worker_places(options_.cores)) {
-  const BuiltInPlugins built_in = built_in_plugins();
-  for (const PluginTable* table : built_in.linked) start(*table);
+  const BuiltInPlugins built_in = built_in_plugins(options_);
+  for (const PluginTable* table : built_in.linked) start(*table, services);
   if (options_.plugins) {
-    for (const std::string& path : *options_.plugins) {
-      load(path.find('/') == std::string::npos ? (library_folder() / path).string() : path);
-    }
-    return;
+    for (const std::string& name : *options_.plugins) load(name, services);
+  } else {
+    load_optional(built_in.loadable, services);
   }
-  for (const std::string& name : built_in.loadable) {
+  for (const std::string& name : built_in.required) load(name, services);
+}
+
+void Machine::load_optional(std::span<const std::string> names, Services& services) {
+  for (const std::string& name : names) {
     try {
-      const std::filesystem::path path = library_folder() / name;
-      if (!std::filesystem::exists(path)) refuse<Code::unsupported>("it was not built");
-      load(path);
+      load(name, services);
     } catch (const std::exception& error) {
       notes_.push_back(name + ": " + error.what());
     }
@@ -46,7 +47,12 @@ Machine::Machine(EngineOptions options)
   }
 }
 
-void Machine::load(const std::string& path) {
+void Machine::load(const std::string& name, Services& services) {
+  const std::string path =
+      name.find('/') == std::string::npos ? (library_folder() / name).string() : name;
+  if (!std::filesystem::exists(path)) {
+    refuse<Code::unsupported>("there is no plugin ", path, ": it was not built or not installed");
+  }
   // The code stays mapped: drivers leave threads and exit handlers behind.
   const std::unique_ptr<void, int (*)(void*)> library(
       dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE), dlclose);
@@ -57,15 +63,16 @@ void Machine::load(const std::string& path) {
     refuse<Code::unsupported>("the plugin ", path, " has interface version ", table->version,
                               ", but this library has version ", kPluginVersion);
   }
-  start(*table);
+  start(*table, services);
 }
 
-void Machine::start(const PluginTable& table) {
+void Machine::start(const PluginTable& table, Services& services) {
   std::unique_ptr<Plugin> plugin =
       table.create({.options = &options_,
                     .topology = topology_.handle(),
                     .host_workers = worker_places_.size(),
-                    .first_memory = static_cast<std::uint32_t>(memories_.size())});
+                    .first_memory = static_cast<std::uint32_t>(memories_.size()),
+                    .services = &services});
   std::ranges::move(plugin->memories(), std::back_inserter(memories_));
   owners_.resize(memories_.size(), plugin.get());
   plugins_.push_back(std::move(plugin));

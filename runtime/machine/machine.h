@@ -13,7 +13,7 @@ namespace ferry::runtime {
 /// The plugins and their memories. Buffers keep it alive, so they may outlive their engine.
 class Machine {
  public:
-  explicit Machine(EngineOptions options);
+  Machine(EngineOptions options, Services& services);
 
   const EngineOptions& options() const { return options_; }
   const Topology& topology() const { return topology_; }
@@ -30,8 +30,9 @@ class Machine {
   std::vector<std::unique_ptr<Channel>> make_channels();
 
  private:
-  void start(const PluginTable& table);
-  void load(const std::string& path);
+  void start(const PluginTable& table, Services& services);
+  void load(const std::string& name, Services& services);
+  void load_optional(std::span<const std::string> names, Services& services);
 
   EngineOptions options_;
   Topology topology_;

@@ -6,9 +6,14 @@
 namespace ferry {
 
 Buffer::Buffer(std::shared_ptr<void> bytes, std::size_t size, Memory memory, Layout layout,
-               std::int64_t offset, Scalar scalar)
-    : bytes_(std::move(bytes)), size_(size), memory_(memory) {
+               std::int64_t offset, Scalar scalar, Access access)
+    : bytes_(std::move(bytes)), size_(size), memory_(memory), access_(access) {
   View::operator=(view(std::move(layout), offset, scalar));
+}
+
+Buffer Buffer::adopt(std::shared_ptr<void> bytes, std::size_t size, Memory memory, Access access) {
+  Layout layout = Layout::dense(column_major(size), 1);
+  return {std::move(bytes), size, memory, std::move(layout), 0, Scalar::unknown, access};
 }
 
 View Buffer::view(Layout layout, std::int64_t offset, Scalar scalar) const {
@@ -18,7 +23,11 @@ View Buffer::view(Layout layout, std::int64_t offset, Scalar scalar) const {
     runtime::refuse("the layout takes the bytes from ", span.begin, " to ", span.end,
                     " after offset ", offset, ", past a buffer of ", size_, " bytes");
   }
-  return {{.address = data() + offset, .memory = memory_, .owned = true, .owner = bytes_},
+  return {{.address = data() + offset,
+           .memory = memory_,
+           .writable = access_ == Access::read_write,
+           .owned = true,
+           .owner = bytes_},
           std::move(layout),
           scalar};
 }

@@ -185,7 +185,9 @@ Operands::Operands(std::span<const Slot> slots, std::size_t memory_count) {
       refuse(slot.name, " lies in memory ", base.memory.id, ", but the engine has only ",
              memory_count);
     }
-    if (slot.written && !base.writable) refuse(slot.name, " is a view of const data");
+    if (slot.written && !base.writable)
+      refuse(slot.name,
+             " is read-only: a view of const data, or of a file or region not opened for writing");
     const Wide address = Wide{reinterpret_cast<std::uintptr_t>(base.address)} + slot.anchor;
     addresses.push_back(reinterpret_cast<std::byte*>(static_cast<std::uintptr_t>(address)));
     if (slot.span.end == 0) continue;

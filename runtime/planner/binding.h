@@ -40,6 +40,7 @@ struct Binding {
 
 /// The addresses that a plan runs on.
 struct Operands {
+  Operands() = default;
   /// Refuses bases that are null, freed, read-only or in no memory of the engine.
   Operands(std::span<const Slot> slots, std::size_t memory_count);
 

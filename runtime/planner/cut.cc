@@ -245,10 +245,11 @@ Strands index_checks(const Space& space, const Pieces& pieces, const Indexing& i
                               Sequence::boxes);
     const Walk still{.per_coordinate = std::vector<std::int64_t>(tour.points.order.size())};
     made.lookup.walk = std::move(tour.walks[0]);
+    const Memory home = made.lookup.memory;
     checks.push_back({.nest = {.from_walk = still, .to_walk = still},
                       .points = std::move(tour.points),
-                      .from = piece.memory,
-                      .to = piece.memory,
+                      .from = home,
+                      .to = home,
                       .gather = std::move(made.lookup),
                       .counts_bad = true});
   }

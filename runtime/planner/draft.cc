@@ -5,7 +5,6 @@
 
 #include "runtime/model/arithmetic.h"
 #include "runtime/model/refusal.h"
-#include "runtime/planner/checks.h"
 
 namespace ferry::runtime {
 namespace {
@@ -55,26 +54,25 @@ class Weigher {
 
 }  // namespace
 
-Draft::Draft(const Request& request, const Catalog& catalog)
-    : request_(request),
+Draft::Draft(const Outline& outline, const Catalog& catalog)
+    : value_size_(outline.value_size),
       catalog_(catalog),
-      router_(catalog, static_cast<std::uint32_t>(request.slots.size() + 1), payload_bytes(request),
-              request.exclusive),
-      memories_(request.slots.begin(), request.slots.end()) {
-  plan_->bytes = payload_bytes(request);
+      router_(catalog, static_cast<std::uint32_t>(outline.slots.size() + 1), outline.bytes,
+              outline.exclusive),
+      memories_(outline.slots.begin(), outline.slots.end()) {
+  plan_->bytes = outline.bytes;
   plan_->constants_slot = static_cast<std::uint32_t>(memories_.size());
   memories_.resize(memories_.size() + 1 + Router::kStagingSlots);
 }
 
 Piece Draft::repeated(std::byte value, Part part) {
-  const std::int64_t width = request_.reduction ? request_.reduction->from_size : 1;
   if (plan_->constants.empty()) {
     for (const std::byte each : kRepeatable) {
-      plan_->constants.insert(plan_->constants.end(), static_cast<std::size_t>(width), each);
+      plan_->constants.insert(plan_->constants.end(), static_cast<std::size_t>(value_size_), each);
     }
   }
   part.base = plan_->constants_slot;
-  part.offset = width * (std::ranges::find(kRepeatable, value) - kRepeatable.begin());
+  part.offset = value_size_ * (std::ranges::find(kRepeatable, value) - kRepeatable.begin());
   return {.part = std::move(part), .value_size = std::ssize(plan_->constants), .repeated = true};
 }
 
@@ -117,7 +115,7 @@ void Draft::add_through_snapshot(Strands strands, int depth) {
       continue;
     }
     // The last hop of a guarded gather reads its indices near the destination.
-    Scratch& snapshot = snapshot_in(strand.guard ? strand.to : strand.from);
+    Scratch& snapshot = snapshot_in(catalog_.workplace(strand.guard ? strand.to : strand.from));
     const Depot depot{snapshot.memory, snapshot.slot};
     staged.bytes = snapshot.bytes;
     staged.add(strand, Packing::source_order, depot, depot);

@@ -5,11 +5,18 @@
 #include <vector>
 
 #include "runtime/planner/pieces.h"
-#include "runtime/planner/request.h"
 #include "runtime/planner/router.h"
 #include "runtime/planner/staging.h"
 
 namespace ferry::runtime {
+
+/// What a draft knows of the whole transfer.
+struct Outline {
+  std::span<const Memory> slots;
+  std::int64_t bytes = 0;
+  bool exclusive = false;
+  std::int64_t value_size = 1;  ///< Of a reduction's source.
+};
 
 /// A plan in the making: its slots, snapshots and legs.
 ///
@@ -17,7 +24,7 @@ namespace ferry::runtime {
 /// whatever a move needs first goes deeper, and may be added at any time.
 class Draft {
  public:
-  Draft(const Request& request, const Catalog& catalog);
+  Draft(const Outline& outline, const Catalog& catalog);
 
   /// By slot. Staging slots have no one memory, and are never asked for.
   const std::vector<Memory>& memories() const { return memories_; }
@@ -36,7 +43,7 @@ class Draft {
   Scratch& snapshot_in(Memory memory);
   void check_size(const Scratch& snapshot) const;
 
-  const Request& request_;
+  std::int64_t value_size_;
   const Catalog& catalog_;
   std::shared_ptr<Plan> plan_ = std::make_shared<Plan>();
   Router router_;

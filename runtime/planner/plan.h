@@ -21,8 +21,12 @@ struct Catalog {
 
   const MemoryInfo& operator[](Memory memory) const { return memories[memory.id]; }
   bool on_device(Memory memory) const { return (*this)[memory].kind == MemoryKind::device; }
+  bool on_host(Memory memory) const { return ferry::on_host((*this)[memory].kind); }
+  bool is_far(Memory memory) const { return ferry::is_far((*this)[memory].kind); }
   /// Whether one processor reaches both memories at full speed.
-  bool near(Memory a, Memory b) const { return a == b || (!on_device(a) && !on_device(b)); }
+  bool near(Memory a, Memory b) const { return a == b ? !is_far(a) : on_host(a) && on_host(b); }
+  /// Where the indices and snapshots for work on a memory belong.
+  Memory workplace(Memory memory) const { return is_far(memory) ? Memory{} : memory; }
 };
 
 /// Temporary bytes, whose address goes in `slot`. A list holds at most one for each memory.

@@ -50,7 +50,13 @@ std::byte bad_index_byte(const End& end) {
 class Lowering {
  public:
   Lowering(const Request& request, const Catalog& catalog)
-      : request_(request), catalog_(catalog), draft_(request, catalog) {}
+      : request_(request),
+        catalog_(catalog),
+        draft_({.slots = request.slots,
+                .bytes = payload_bytes(request),
+                .exclusive = request.exclusive,
+                .value_size = request.reduction ? request.reduction->from_size : 1},
+               catalog) {}
 
   std::shared_ptr<const Plan> lower() && {
     const std::vector<FieldRun> fields = source_fields(request_);
@@ -132,7 +138,7 @@ class Lowering {
     const Memory first = memories[end.parts[0].base];
     if (std::ranges::any_of(end.parts, [&](const Part& p) { return memories[p.base] != first; })) {
       std::ranges::replace_if(
-          memories, [&](Memory m) { return !catalog_.on_device(m); }, Memory{});
+          memories, [&](Memory m) { return catalog_.on_host(m); }, Memory{});
     }
     return memories;
   }
@@ -140,9 +146,10 @@ class Lowering {
   /// A gather reads one memory, so this copies there the pieces of a target that lie elsewhere.
   const End& in_one_memory(const End& end, int depth) {
     const std::vector<Memory> memories = homes(end);
-    const Memory home = memories[end.parts[0].base];
+    Memory home = memories[end.parts[0].base];
     const auto elsewhere = [&](const Part& part) { return memories[part.base] != home; };
     if (std::ranges::none_of(end.parts, elsewhere)) return end;
+    home = catalog_.workplace(home);
     End& moved = moved_ends_.emplace_back(end);
     for (Part& part : moved.parts) {
       if (!elsewhere(part)) continue;
@@ -153,7 +160,7 @@ class Lowering {
                        home, depth)[0]
                    .part;
       } else {
-        part.base = end.parts[0].base;
+        part.base = draft_.reserve(home, 1).slot;
       }
       part.bounds = bounds;
     }
@@ -164,7 +171,8 @@ class Lowering {
     const Space points = end.range_count
                              ? Space{Box::of({*end.range_count})}
                              : Space{dimensions(space.box, 0, end.array_rank), space.boxes};
-    indexing = {&end, [this, &end, points, depth](Memory home) -> const Piece& {
+    indexing = {&end, [this, &end, points, depth](Memory memory) -> const Piece& {
+                  const Memory home = catalog_.workplace(memory);
                   for (const NearIndices& made : near_indices_) {
                     if (made.end == &end && catalog_.near(made.piece.memory, home))
                       return made.piece;
@@ -208,7 +216,7 @@ class Lowering {
       return ordered ? !is_affine_array(piece, move.space.box) : piece.value_size != 0;
     };
     if (std::ranges::none_of(move.from, unfit)) return;
-    const Memory home = move.to[0].memory;
+    const Memory home = catalog_.workplace(move.to[0].memory);
     if (!request_.from.constant) {
       move.from = copy_of(move.from, move.space, fields, home, 0);
       return;

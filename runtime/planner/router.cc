@@ -21,6 +21,14 @@ bool is_contiguous(const Strand& strand) {
   return strand.nest.axes.empty() && !strand.points.boxes && !strand.indirect();
 }
 
+std::int64_t most_bytes(std::span<const Stage> stages) {
+  std::int64_t most = INT64_MAX;
+  for (const Stage& stage : stages) {
+    for (const PlannedStep& step : stage.steps) most = std::min(most, step.quote.most_bytes);
+  }
+  return most;
+}
+
 /// The time of stages that run as a pipeline of `chunks`: the busiest channel sets the pace.
 double microseconds(std::span<const Stage> stages, double chunks, std::size_t channel_count) {
   std::vector<double> busy(channel_count);
@@ -43,6 +51,13 @@ double microseconds(std::span<const Stage> stages, double chunks, std::size_t ch
 struct Router::Detour {
   std::vector<Memory> through;
   Packing packing;
+};
+
+struct Router::Choice {
+  std::optional<Detour> detour{};  ///< The best one.
+  bool direct = true;              ///< Whether to go without it where the channels allow.
+  bool whole = true;               ///< Likewise, whether to go without chunks.
+  std::int64_t chunk = 0;
 };
 
 std::optional<Stage> Router::assign(Strands strands) const {
@@ -84,7 +99,7 @@ std::optional<Leg> Router::leg_through(const Detour& detour,
   }
   hops.push_back(std::move(staged.unpacks));
 
-  Leg leg{.after_previous = strands[0].last_wins()};
+  Leg leg;
   for (const Depot& depot : depots) leg.staging.push_back({depot.memory, staged.bytes, depot.slot});
   for (Strands& hop : hops) {
     std::optional<Stage> stage = assign(std::move(hop));
@@ -94,28 +109,34 @@ std::optional<Leg> Router::leg_through(const Detour& detour,
   return leg;
 }
 
-/// Nothing if the direct route is best, or if there is no route at all.
-std::optional<Router::Detour> Router::best_detour(std::span<const Strand> strands,
-                                                  std::int64_t chunk) const {
+Router::Choice Router::choose(std::span<const Strand> strands) const {
+  const Memory from = strands[0].from;
+  const Memory to = strands[0].to;
+  if (catalog_.near(from, to) || (strands[0].value_size != 0 && catalog_.is_far(to))) return {};
+
+  const std::int64_t total = source_bytes(strands);
+  const std::int64_t chunk = std::min(
+      std::clamp(total / kTuning.chunks, kTuning.smallest_chunk_bytes, kTuning.largest_chunk_bytes),
+      catalog_.staging_bytes / 4);
   const std::span sample = strands.first(std::min(strands.size(), kTuning.sampled_strands));
-  const std::int64_t bytes = source_bytes(sample);
+  const double chunks = static_cast<double>(source_bytes(sample)) / static_cast<double>(chunk);
   const std::size_t channels = catalog_.channels.size();
-  double best_time = std::numeric_limits<double>::infinity();
+  double direct_time = std::numeric_limits<double>::infinity();
+  std::int64_t most_direct = INT64_MAX;
   if (const std::optional<Stage> direct = assign({sample.begin(), sample.end()})) {
-    if (source_bytes(strands) <= kTuning.always_direct_bytes ||
-        (strands.size() == 1 && is_contiguous(strands[0]))) {
-      return {};
-    }
-    best_time = microseconds({&*direct, 1}, 1, channels);
+    most_direct = most_bytes({&*direct, 1});
+    const bool obvious =
+        total <= kTuning.always_direct_bytes || (strands.size() == 1 && is_contiguous(strands[0]));
+    if (obvious && total <= most_direct && sample.size() == strands.size()) return {};
+    direct_time = obvious ? 0 : microseconds({&*direct, 1}, 1, channels);
   }
 
   // Pack on the source's device, pass through the host, unpack on the destination's: any of them.
-  const Memory from = strands[0].from;
-  const Memory to = strands[0].to;
   const std::array stops{from, catalog_[catalog_.on_device(to) ? to : from].staging, to};
   const unsigned possible =
       (catalog_.on_device(from) ? 1 : 0) | 2 | (catalog_.on_device(to) ? 4 : 0);
-  std::optional<Detour> best;
+  Choice best{.chunk = chunk};
+  double best_time = std::numeric_limits<double>::infinity();
   for (unsigned chosen = 1; chosen < 1U << stops.size(); ++chosen) {
     if ((chosen & ~possible) != 0) continue;
     for (const Packing packing : {Packing::source_order, Packing::destination_order}) {
@@ -125,55 +146,67 @@ std::optional<Router::Detour> Router::best_detour(std::span<const Strand> strand
       }
       const std::optional<Leg> leg = leg_through(detour, sample);
       if (!leg) continue;
-      const double time = microseconds(
-          leg->stages, static_cast<double>(bytes) / static_cast<double>(chunk), channels);
+      const double time = microseconds(leg->stages, chunks, channels);
       if (time < best_time) {
         best_time = time;
-        best = std::move(detour);
+        best = {std::move(detour), false, false, std::min(chunk, most_bytes(leg->stages))};
       }
     }
+  }
+  if (direct_time <= best_time) {
+    best.direct = true;
+    best.whole = total <= most_direct;
+    best.chunk = std::min(best.chunk, most_direct);
   }
   return best;
 }
 
+void Router::refuse_route(const Strand& strand) const {
+  const auto& reduction = strand.reduction;
+  refuse<Code::unsupported>("no channel ", reduction ? "runs the reduction \"" : "moves data",
+                            reduction ? reduction->name + '"' : "", " from ",
+                            catalog_[strand.from].name, " to ", catalog_[strand.to].name,
+                            reduction && !reduction->built_in && catalog_.on_device(strand.to)
+                                ? "; make it with ferry::device::reduction to use it on a GPU"
+                                : "");
+}
+
 void Router::route_between_two_memories(Strands strands, std::vector<Leg>& legs) const {
-  const Memory from = strands[0].from;
-  const Memory to = strands[0].to;
-  const auto refuse_route = [&, reduction = strands[0].reduction] {
-    refuse<Code::unsupported>("no channel ", reduction ? "runs the reduction \"" : "moves data",
-                              reduction ? reduction->name + '"' : "", " from ", catalog_[from].name,
-                              " to ", catalog_[to].name,
-                              reduction && !reduction->built_in && catalog_.on_device(to)
-                                  ? "; make it with ferry::device::reduction to use it on a GPU"
-                                  : "");
-  };
-  std::int64_t chunk = 0;
-  std::optional<Detour> detour;
-  if (!catalog_.near(from, to)) {
-    chunk = std::clamp(source_bytes(strands) / kTuning.chunks, kTuning.smallest_chunk_bytes,
-                       kTuning.largest_chunk_bytes);
-    chunk = std::min(chunk, catalog_.staging_bytes / 4);
-    detour = best_detour(strands, chunk);
-  }
-  if (!detour) {
-    std::optional<Stage> stage = assign(std::move(strands));
-    if (!stage) refuse_route();
-    legs.emplace_back().stages.push_back(std::move(*stage));
-    return;
+  Choice choice = choose(strands);
+  if (choice.whole) {
+    const Strand first{
+        .from = strands[0].from, .to = strands[0].to, .reduction = strands[0].reduction};
+    // Only the sample is known to go directly, so a detour may yet need the strands.
+    if (std::optional<Stage> stage = assign(choice.detour ? strands : std::move(strands))) {
+      legs.emplace_back().stages.push_back(std::move(*stage));
+      return;
+    }
+    if (!choice.detour) refuse_route(first);
   }
 
   Strands gathered;
   std::int64_t gathered_bytes = 0;
   const auto flush = [&] {
-    std::optional<Leg> leg = leg_through(*detour, gathered);
-    if (!leg) refuse_route();
+    std::optional<Leg> leg;
+    if (std::optional<Stage> stage = choice.direct ? assign(gathered) : std::nullopt) {
+      leg.emplace().stages.push_back(std::move(*stage));
+    } else if (choice.detour) {
+      leg = leg_through(*choice.detour, gathered);
+    }
+    if (!leg) refuse_route(gathered[0]);
+    leg->after_previous = gathered[0].last_wins();
     legs.push_back(std::move(*leg));
     gathered.clear();
     gathered_bytes = 0;
   };
-  split(strands, chunk, [&](const Strands& more) {
+  const bool far_source = catalog_.is_far(strands[0].from);
+  const Favour favour = far_source == catalog_.is_far(strands[0].to) ? Favour::neither
+                        : far_source                                 ? Favour::source
+                                                                     : Favour::destination;
+  split(strands, choice.chunk, favour, [&](const Strands& more) {
     const std::int64_t bytes = source_bytes(more);
-    if (!gathered.empty() && (gathered_bytes + bytes > chunk || more[0].last_wins())) flush();
+    if (!gathered.empty() && (gathered_bytes + bytes > choice.chunk || more[0].last_wins()))
+      flush();
     gathered.insert(gathered.end(), more.begin(), more.end());
     gathered_bytes += bytes;
   });
@@ -181,9 +214,13 @@ void Router::route_between_two_memories(Strands strands, std::vector<Leg>& legs)
 }
 
 void Router::route(Strands strands, std::vector<Leg>& legs) const {
+  // A fill needs no route, but it has the same two memories as a copy within a far one, which does.
+  const auto way = [&](const Strand& strand) {
+    return std::tuple(strand.from, strand.to, strand.value_size != 0 && catalog_.is_far(strand.to));
+  };
   while (!strands.empty()) {
-    const auto elsewhere = [from = strands[0].from, to = strands[0].to](const Strand& strand) {
-      return strand.from != from || strand.to != to;
+    const auto elsewhere = [&, first = way(strands[0])](const Strand& strand) {
+      return way(strand) != first;
     };
     Strands rest;
     std::ranges::copy_if(strands, std::back_inserter(rest), elsewhere);

@@ -26,11 +26,13 @@ class Router {
 
  private:
   struct Detour;
+  struct Choice;
 
   /// Nothing if every channel declines some step.
   std::optional<Stage> assign(Strands strands) const;
   std::optional<Leg> leg_through(const Detour& detour, std::span<const Strand> strands) const;
-  std::optional<Detour> best_detour(std::span<const Strand> strands, std::int64_t chunk) const;
+  Choice choose(std::span<const Strand> strands) const;
+  [[noreturn]] void refuse_route(const Strand& strand) const;
   void route_between_two_memories(Strands strands, std::vector<Leg>& legs) const;
 
   const Catalog& catalog_;

@@ -57,15 +57,20 @@ Strand chunk_of(Strand strand, const Box& box) {
 
 /// Halves a tile of `extents_of(strand)` until it fits. It cuts where that shortens the runs of
 /// neither side, for as long as it can, so a transpose ends up with square tiles.
-Point fit_tile(const Strand& strand, std::int64_t element, std::int64_t limit) {
+Point fit_tile(const Strand& strand, std::int64_t element, std::int64_t limit, Favour favour) {
   Point tile = extents_of(strand);
   tile[0] = element;
   const auto span = [&](std::size_t d) -> double {
     if (tile[d] == 1) return 0;
     if (d == tile.size() - 1) return std::numeric_limits<double>::max();
     const Axis& axis = strand.nest.axes[d - 1];
-    const std::int64_t near = axis.from == 0 ? axis.to : std::min(magnitude(axis.from), axis.to);
-    return static_cast<double>(std::max<std::int64_t>(near, 1)) * static_cast<double>(tile[d]);
+    const auto pace = [&](std::int64_t stride, Favour other) {
+      return static_cast<double>(stride) * (favour == other ? kTuning.far_run_ratio : 1);
+    };
+    const double to = pace(axis.to, Favour::source);
+    const double near =
+        axis.from == 0 ? to : std::min(pace(magnitude(axis.from), Favour::destination), to);
+    return std::max(near, 1.0) * static_cast<double>(tile[d]);
   };
   while (Box::of(tile).volume() > limit) {
     std::size_t widest = 1;
@@ -85,9 +90,9 @@ Point fit_tile(const Strand& strand, std::int64_t element, std::int64_t limit) {
 }
 
 void split_bundle(std::span<const Strand> bundle, std::int64_t element, std::int64_t limit,
-                  const std::function<void(const Strands&)>& take) {
+                  Favour favour, const std::function<void(const Strands&)>& take) {
   Point extents = extents_of(bundle[0]);
-  const Point tile = fit_tile(bundle[0], element, limit);
+  const Point tile = fit_tile(bundle[0], element, limit, favour);
   extents[0] = element;
   Box box = Box::of(tile);
   for (std::size_t d = 0; d < tile.size();) {
@@ -165,7 +170,7 @@ void Staged::add(const Strand& strand, Packing packing, Depot packed_into, Depot
   bytes += size;
 }
 
-void split(std::span<const Strand> strands, std::int64_t limit,
+void split(std::span<const Strand> strands, std::int64_t limit, Favour favour,
            const std::function<void(const Strands&)>& take) {
   for (std::size_t first = 0, next = 0; first < strands.size(); first = next) {
     std::int64_t element = strands[first].source_element();
@@ -178,7 +183,7 @@ void split(std::span<const Strand> strands, std::int64_t limit,
       }
       element = together;
     }
-    split_bundle(strands.subspan(first, next - first), element, limit, take);
+    split_bundle(strands.subspan(first, next - first), element, limit, favour, take);
   }
 }
 

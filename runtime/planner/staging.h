@@ -27,9 +27,12 @@ struct Staged {
   std::int64_t bytes = 0;  ///< With padding, which is at most an eighth.
 };
 
+/// The side whose runs a chunk keeps long at the other's cost, because each one takes a call.
+enum class Favour : std::uint8_t { neither, source, destination };
+
 /// Cuts strands into chunks of at most `limit` source bytes, in the order of their points. Strands
 /// over the same points stay together, so that each record is visited once.
-void split(std::span<const Strand> strands, std::int64_t limit,
+void split(std::span<const Strand> strands, std::int64_t limit, Favour favour,
            const std::function<void(const Strands&)>& take);
 
 }  // namespace ferry::runtime

@@ -23,6 +23,8 @@ struct PlannerTuning {
   std::int64_t chunks = 8;
   std::int64_t smallest_chunk_bytes = std::int64_t{512} << 10;
   std::int64_t largest_chunk_bytes = std::int64_t{4} << 20;
+  /// A chunk's runs in a file or a remote region are about this much longer than its other side's.
+  double far_run_ratio = 256;
   /// What it costs to pass a chunk from one hop to the next.
   double handoff_microseconds = 5;
   /// The share of its time that a stage is charged although a slower one hides it: it still takes

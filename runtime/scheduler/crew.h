@@ -44,6 +44,8 @@ class Crew {
 
   std::size_t size() const { return workers_.size(); }
   Cpus cpus() const;
+  /// See `ChannelInfo::blocks`.
+  bool blocks() const { return serves_device_ && lanes_[0]->info().blocks; }
   /// Drives each lane once, and calls for help if there is work to spare. Needs an `Agenda`.
   Activity drive();
   /// Sees to it that `wanted` threads look at the lanes, if there are that many. The caller's core

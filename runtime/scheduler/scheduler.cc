@@ -113,7 +113,9 @@ void Scheduler::help(const EventState& event, Clock::time_point deadline) {
       return;
     }
     Activity most = Activity::idle;
-    for (Crew& crew : crews_) most = std::max(most, crew.drive());
+    for (Crew& crew : crews_) {
+      if (!crew.blocks() || !has_workers()) most = std::max(most, crew.drive());
+    }
     patience.note(most);
   }
 }

@@ -43,6 +43,9 @@ struct Quote {
   double latency_microseconds = 0;  ///< Paid once, and overlaps with other steps.
   double busy_microseconds = 0;     ///< For how long the step holds its bottleneck.
   std::string_view method{};        ///< A literal that names the kernel or the call, for people.
+  /// A step with more source bytes than this is cut into chunks, which are quoted afresh. A fill
+  /// never is.
+  std::int64_t most_bytes = INT64_MAX;
 };
 
 struct ChannelInfo {
@@ -53,6 +56,9 @@ struct ChannelInfo {
   bool concurrent = false;
   /// Whether it honours `Task::ordered`, and finishes tasks of one urgency in the order given.
   bool in_order = false;
+  /// Whether `progress` may sleep in the system, as on a disk. Threads that wait for an event then
+  /// leave the channel to its worker.
+  bool blocks = false;
   /// The device to place its worker near, as "0000:3b:00.0".
   std::string pci_address{};
 };

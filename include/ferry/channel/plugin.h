@@ -1,6 +1,6 @@
 #pragma once
 
-// A plugin needs only these headers: it links against nothing of Ferry's.
+// A plugin needs only these headers. It links against Ferry only if it uses events or buffers.
 
 #include <cstddef>
 #include <cstdint>
@@ -21,13 +21,17 @@ namespace ferry {
 /// Changes whenever a type under `ferry/channel/` does. The engine refuses any other.
 inline constexpr std::uint32_t kPluginVersion = 1;
 
-/// What a plugin is told when it starts. All of it outlives the plugin.
+class Services;
+
+/// What a plugin is told when it starts. The options and the topology outlive it.
 struct PluginContext {
   const EngineOptions* options = nullptr;
   hwloc_topology* topology = nullptr;
   std::size_t host_workers = 1;
   /// The id of the plugin's first memory; the others follow.
   std::uint32_t first_memory = 0;
+  /// Usable from when the engine is constructed until `Plugin::stop` returns, and no longer.
+  Services* services = nullptr;
 };
 
 /// Offers memories and channels. Every call is thread-safe, and throws `Error` on failure. A plugin

@@ -1,0 +1,37 @@
+// What the engine does for its plugins.
+
+#include "runtime/engine/core.h"
+#include "runtime/planner/routines.h"
+#include "runtime/scheduler/job.h"
+
+namespace ferry::runtime {
+namespace {
+
+class PlannedRoutine final : public Routine {
+ public:
+  PlannedRoutine(Core& core, std::shared_ptr<const Plan> plan)
+      : core_(core), plan_(std::move(plan)) {}
+
+  Event run(std::span<std::byte* const> bases, std::shared_ptr<const void> owner,
+            int priority) const override {
+    return core_.guarded([&] {
+      Operands operands;
+      operands.addresses.append(bases);
+      operands.owners.push_back(std::move(owner));
+      return Job::submit(core_.scheduler(), std::shared_ptr(plan_), operands,
+                         {{}, priority, nullptr, core_.origin()});
+    });
+  }
+
+ private:
+  Core& core_;
+  std::shared_ptr<const Plan> plan_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Routine> Core::plan(const Step& step) {
+  return std::make_shared<PlannedRoutine>(*this, make_plan(step, catalog_));
+}
+
+}  // namespace ferry::runtime
