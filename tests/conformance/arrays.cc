@@ -143,9 +143,8 @@ Array ArrayMaker::stored(const Point& extents, const Sizes& sizes, const Palette
     }
   });
   const std::int64_t lead = random_.one_in(2) ? 0 : unit * random_.between(1, 17);
-  Region* region =
-      &regions.emplace_back(engine_, palette.memories[random_.below(palette.memories.size())],
-                            static_cast<std::size_t>(lead + end), random_);
+  Region* region = &regions.emplace_back(palette.places[random_.below(palette.places.size())],
+                                         static_cast<std::size_t>(lead + end), random_);
   return {region->view(storage.layout, lead),
           [=, offset = storage.offset](const Point& point, std::size_t field) {
             return Location{region, lead + offset(point, field)};

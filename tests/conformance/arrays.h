@@ -29,7 +29,7 @@ struct Array {
 
 /// What an array may be made of.
 struct Palette {
-  std::vector<Memory> memories;
+  std::span<const Place> places;
   bool plain = false;      ///< One affine piece, in one allocation.
   bool may_alias = false;  ///< Several points may share an address.
   bool aligned = false;
@@ -38,7 +38,7 @@ struct Palette {
 /// Draws arrays of every layout and every view of them. It owns their bytes.
 class ArrayMaker {
  public:
-  ArrayMaker(Engine& engine, Random& random) : engine_(engine), random_(random) {}
+  explicit ArrayMaker(Random& random) : random_(random) {}
 
   /// An array whose lower corner is the origin.
   Array draw(const Point& extents, const Sizes& sizes, const Palette& palette);
@@ -58,7 +58,6 @@ class ArrayMaker {
   Array zipped(const Point& extents, const Sizes& sizes, const Palette& palette);
   Array pieced(const Point& extents, const Sizes& sizes, const Palette& palette);
 
-  Engine& engine_;
   Random& random_;
   int depth_ = 0;
 };

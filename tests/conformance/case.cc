@@ -14,7 +14,7 @@ Case::Case(Engine& engine, const Scope& scope, std::uint64_t seed)
   fills_ = !gathers_ && random_.one_in(6);
   some_bad_ = (gathers_ || scatters_) && random_.one_in(2);
   if (!scope.dense && random_.one_in(4)) {
-    combiner_ = draw_combiner(random_);
+    combiner_ = draw_combiner(random_, scope.user_reductions);
     transfer_.with = combiner_->reduction;
     transfer_.exclusive = random_.one_in(2);
   }
@@ -122,7 +122,7 @@ ModelSide Case::draw_indexed(const Sizes& sizes, const Palette& palette, bool un
   const Array target = ArrayMaker::moved(maker_.draw(box.extents, sizes, palette), box.lo);
   prepare_values(target, sizes, combiner_ ? combiner_->to_size : 1);
   Palette of_indices = palette;
-  if (random_.one_in(3)) of_indices.memories = random_.one_in(2) ? scope_.from : scope_.to;
+  if (random_.one_in(3)) of_indices.places = random_.one_in(2) ? scope_.from : scope_.to;
   return draw_indirect(maker_, random_, target, rank, {points, of_indices, unique, some_bad_});
 }
 
@@ -132,7 +132,7 @@ ModelSide Case::draw_constant() {
       random_.one_in(2);
   const Sizes sizes = one_for_all ? Sizes{from_sizes_[0]} : from_sizes_;
   const std::int64_t total = std::reduce(sizes.begin(), sizes.end());
-  Region* value = &maker_.regions.emplace_back(engine_, Engine::host(), total, random_);
+  Region* value = &maker_.regions.emplace_back(host_place(), total, random_);
   for (std::int64_t i = 0; combiner_ && combiner_->draw && i < total; i += combiner_->from_size) {
     combiner_->draw(value->before.data() + i, random_);
   }

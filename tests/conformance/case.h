@@ -4,18 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "tests/conformance/combiners.h"
 #include "tests/conformance/indexing.h"
+#include "tests/conformance/suite.h"
 
 namespace ferry::conformance {
-
-/// What cases are drawn from.
-struct Scope {
-  std::vector<Memory> from;
-  std::vector<Memory> to;
-  /// Only copies and fills between plain views, but larger ones.
-  bool dense = false;
-};
 
 /// One random transfer, its data, and the bytes that every allocation must hold afterwards.
 class Case {
@@ -45,7 +37,7 @@ class Case {
   const Scope& scope_;
   std::uint64_t seed_;
   Random random_;
-  ArrayMaker maker_{engine_, random_};
+  ArrayMaker maker_{random_};
 
   bool gathers_ = false;
   bool scatters_ = false;

@@ -78,13 +78,22 @@ Combiner short_sum() {
 }
 
 template <class Op>
-Combiner users(Reduction reduction) {
+Combiner of_user(Reduction reduction) {
   return combiner<typename Op::To, typename Op::From>(std::move(reduction), Op::apply);
 }
 
 }  // namespace
 
-Combiner draw_combiner(Random& random) {
+std::vector<Combiner> user_combiners(Reduction moments, Reduction saturating_sum) {
+  return {of_user<Moments>(std::move(moments)), of_user<SaturatingSum>(std::move(saturating_sum))};
+}
+
+std::vector<Combiner> host_combiners() {
+  return user_combiners(host_reduction<Moments>("moments"),
+                        host_reduction<SaturatingSum>("saturating sum"));
+}
+
+Combiner draw_combiner(Random& random, std::span<const Combiner> users) {
   switch (random.below(16)) {
     case 0: return integer<std::int8_t>(random);
     case 1: return integer<std::uint8_t>(random);
@@ -96,8 +105,8 @@ Combiner draw_combiner(Random& random) {
     case 7: return integer<std::uint64_t>(random);
     case 8: return short_sum<Half, 10>();
     case 9: return short_sum<Bfloat16, 7>();
-    case 10: return users<Moments>(moments());
-    case 11: return users<SaturatingSum>(saturating_sum());
+    case 10:
+    case 11: return users.empty() ? floating<float>(random) : users[random.below(users.size())];
     case 12:
     case 13: return floating<float>(random);
     default: return floating<double>(random);

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <span>
+#include <vector>
 
 #include "ferry/ferry.h"
 #include "tests/conformance/random.h"
@@ -17,7 +19,8 @@ struct Combiner {
   std::function<void(std::byte* value, Random& random)> draw;
 };
 
-Combiner draw_combiner(Random& random);
+/// A built-in reduction, or now and then one of `users`.
+Combiner draw_combiner(Random& random, std::span<const Combiner> users);
 
 /// A user's reduction whose destination is too wide for atomics, and wider than its source.
 struct Moments {
@@ -49,8 +52,10 @@ struct SaturatingSum {
   FERRY_HOST_DEVICE static void fold(From& to, const From& from) { to += from; }
 };
 
-/// These are built by the GPU's compiler.
-Reduction moments();
-Reduction saturating_sum();
+/// Both of those, as built for the host alone, or by a GPU's compiler.
+std::vector<Combiner> user_combiners(Reduction moments, Reduction saturating_sum);
+std::vector<Combiner> host_combiners();
+/// Defined by per_compiler.hip, which only programs with a device link.
+std::vector<Combiner> device_combiners();
 
 }  // namespace ferry::conformance

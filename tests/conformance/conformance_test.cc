@@ -3,10 +3,7 @@
 
 #include <gtest/gtest.h>
 
-#include <cstdlib>
-#include <deque>
-
-#include "tests/conformance/case.h"
+#include "tests/conformance/suite.h"
 #include "tests/support/engines.h"
 
 namespace ferry::conformance {
@@ -28,11 +25,6 @@ struct Route {
   }
 };
 
-std::uint64_t setting(const char* name, std::uint64_t otherwise) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? std::stoull(value) : otherwise;
-}
-
 class Conformance : public testing::TestWithParam<Route> {
  protected:
   static void run(bool dense, std::uint64_t cases) {
@@ -44,43 +36,21 @@ class Conformance : public testing::TestWithParam<Route> {
     const std::unique_ptr<Engine> engine = test::try_engine(options);
     if (!engine) GTEST_SKIP() << "no GPU";
 
-    Scope scope{.from = {}, .to = {}, .dense = dense};
+    Scope scope{.dense = dense, .user_reductions = device_combiners()};
     for (const MemoryInfo& info : engine->memories()) {
-      if (std::ranges::count(route.from, info.name) != 0) scope.from.push_back(info.memory);
-      if (std::ranges::count(route.to, info.name) != 0) scope.to.push_back(info.memory);
+      const auto add = [&](const Names& names, std::vector<Place>& places) {
+        if (std::ranges::count(names, info.name) == 0) return;
+        places.push_back(place_in(*engine, info.memory));
+      };
+      add(route.from, scope.from);
+      add(route.to, scope.to);
     }
     if (scope.from.empty() || scope.to.empty()) GTEST_SKIP() << "the machine lacks a memory";
 
-    std::uint64_t seed =
-        setting("FERRY_SEED", std::hash<std::string>()(route.name) % 1000 * 1000000);
-    const std::uint64_t end = seed + setting("FERRY_CASES", cases);
-    for (int failures = 0; seed < end && failures < 5;)
-      failures += run_group(*engine, scope, seed, end);
-  }
-
- private:
-  /// Several cases are in flight together: independent, behind one gate, or in a chain.
-  static int run_group(Engine& engine, const Scope& scope, std::uint64_t& seed, std::uint64_t end) {
-    const std::uint64_t style = seed / 8 % 3;
-    std::deque<Case> cases;
-    while (cases.size() < 8 && seed < end) cases.emplace_back(engine, scope, seed++);
-    UserEvent gate;
-    std::vector<Event> events;
-    Events after;
-    if (style == 1) after = {gate};
-    for (Case& drawn : cases) {
-      events.push_back(drawn.submit(after));
-      if (style == 2 && !drawn.may_fail()) after = {events.back()};
-    }
-    gate.trigger();
-    int failures = 0;
-    for (std::size_t i = 0; i < cases.size(); ++i) {
-      const std::string wrong = cases[i].check(events[i].wait());
-      if (wrong.empty()) continue;
+    const Seeds seeds{std::hash<std::string>()(route.name) % 1000 * 1000000, cases};
+    for (const std::string& wrong : run_cases(*engine, scope, seeds.or_environment())) {
       ADD_FAILURE() << wrong;
-      ++failures;
     }
-    return failures;
   }
 };
 

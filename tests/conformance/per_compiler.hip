@@ -8,9 +8,9 @@ namespace ferry {
 
 const char* test::hip_plugin() { return FERRY_HIP_PLUGIN; }
 
-Reduction conformance::moments() { return device::reduction<Moments>("moments"); }
-Reduction conformance::saturating_sum() {
-  return device::reduction<SaturatingSum>("saturating sum");
+std::vector<conformance::Combiner> conformance::device_combiners() {
+  return user_combiners(device::reduction<Moments>("moments"),
+                        device::reduction<SaturatingSum>("saturating sum"));
 }
 
 }  // namespace ferry

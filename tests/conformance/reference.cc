@@ -75,7 +75,7 @@ std::string Case::check(const Status& status) {
   } else if (!status.ok()) {
     wrong = "it failed: " + status.message();
   } else {
-    for (const Region& region : maker_.regions) wrong += region.compare();
+    for (const Region& region : maker_.regions) wrong += region.compare(region.after);
   }
   if (wrong.empty()) return wrong;
   try {
