@@ -29,6 +29,8 @@ struct NetworkOptions {
   std::chrono::milliseconds deadline{10'000};
   /// The most memory that messages take up at once.
   std::size_t message_bytes = std::size_t{64} << 20;
+  /// The libfabric to load, by name or by path.
+  std::string library = "libfabric.so.1";
 };
 
 struct EngineOptions {
