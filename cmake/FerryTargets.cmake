@@ -8,6 +8,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+# A build that names no type, this project's or one that includes it, still gets a fast Ferry.
+add_compile_options("$<$<CONFIG:>:-O3;-DNDEBUG>")
 
 function(ferry_configure target)
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}")
