@@ -51,7 +51,8 @@ void Machine::load(const std::string& name, Services& services) {
   const std::string path =
       name.find('/') == std::string::npos ? (library_folder() / name).string() : name;
   if (!std::filesystem::exists(path)) {
-    refuse<Code::unsupported>("there is no plugin ", path, ": it was not built or not installed");
+    refuse<Code::unsupported>("cannot load the plugin ", path,
+                              ": it was not built or not installed");
   }
   // The code stays mapped: drivers leave threads and exit handlers behind.
   const std::unique_ptr<void, int (*)(void*)> library(

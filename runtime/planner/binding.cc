@@ -186,8 +186,7 @@ Operands::Operands(std::span<const Slot> slots, std::size_t memory_count) {
              memory_count);
     }
     if (slot.written && !base.writable)
-      refuse(slot.name,
-             " is read-only: a view of const data, or of a file or region not opened for writing");
+      refuse(slot.name, " is a view of const data, or of a read-only file or region");
     const Wide address = Wide{reinterpret_cast<std::uintptr_t>(base.address)} + slot.anchor;
     addresses.push_back(reinterpret_cast<std::byte*>(static_cast<std::uintptr_t>(address)));
     if (slot.span.end == 0) continue;

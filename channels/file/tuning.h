@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace ferry::file {
+
+/// The file channel's thresholds, and its costs for a file in the page cache.
+struct FileTuning {
+  /// Short runs pass through a window of the file about this long, which stays in a core's cache.
+  std::int64_t window_bytes = std::int64_t{256} << 10;
+  /// A window grows to this length to keep interleaved pieces together.
+  std::int64_t longest_window_bytes = std::int64_t{2} << 20;
+  /// A call costs as much as reading this many bytes, so shorter gaps are read along.
+  std::int64_t call_bytes = 4096;
+  /// Pieces that are sorted together.
+  std::size_t most_pieces = std::size_t{1} << 16;
+
+  double read_call_microseconds = 0.5;
+  double write_call_microseconds = 1.5;
+  double bytes_per_microsecond = 5000;
+  /// For an element that lies apart from the last in host memory.
+  double stray_element_microseconds = 0.004;
+  double latency_microseconds = 30;
+  /// A task is done in shares of about this length, so that an urgent one can overtake it.
+  double share_microseconds = 500;
+};
+
+inline constexpr FileTuning kFileTuning;
+
+}  // namespace ferry::file

@@ -1,0 +1,199 @@
+#include <unistd.h>
+
+#include <cstring>
+#include <thread>
+
+#include "tests/channels/file/fixture.h"
+
+namespace ferry::test {
+namespace {
+
+using testing::Each;
+using Files = WithFile;
+
+TEST_F(Files, AreCreatedWithZerosAndNeverShortened) {
+  const std::filesystem::path path = scratch.path();
+  std::filesystem::remove(path);
+  EXPECT_EQ(create_file(engine, path, 0).size(), 0);
+  EXPECT_EQ(create_file(engine, path, 5000).size(), 5000);
+  EXPECT_EQ(scratch.contents(), Bytes(5000, 0));
+
+  Bytes expected = distinct_bytes(5000);
+  scratch.write(std::as_bytes(std::span(expected)));
+  for (const Space space : {Space::preallocated, Space::sparse}) {
+    EXPECT_EQ(create_file(engine, path, 10, space).size(), expected.size());
+    expected.resize(expected.size() + 100);
+    EXPECT_EQ(create_file(engine, path, expected.size(), space).size(), expected.size());
+    EXPECT_EQ(scratch.contents(), expected);
+  }
+}
+
+TEST_F(Files, OpenOnlyForReadingUnlessAsked) {
+  const Buffer writable = holding(Bytes(8, kUntouched));
+  const Buffer readable = open_file(engine, scratch.path());
+  const Status status = run({.from = constant(std::uint8_t{1}), .to = readable});
+  EXPECT_THAT(status, FailsWith(Code::invalid_argument, "a read-only file"));
+  EXPECT_FALSE(status.destination_unspecified());
+  EXPECT_THAT(scratch.contents(), Each(kUntouched));
+  EXPECT_EQ(engine.locate(readable.data()), readable.memory());
+}
+
+TEST_F(Files, ThatAreOpenTwiceStillShowOverlap) {
+  Bytes expected = distinct_bytes(std::size_t{8} << 20);
+  scratch.write(std::as_bytes(std::span(expected)));
+  const Buffer from = open_file(engine, scratch.path());
+  const Buffer to = open_file(engine, scratch.path(), Access::read_write);
+  const auto size = static_cast<std::int64_t>(expected.size());
+  EXPECT_THAT(run({.from = from.slice({0, size - 5}), .to = to.slice({5, size})}), IsOk());
+  std::memmove(expected.data() + 5, expected.data(), expected.size() - 5);
+  EXPECT_EQ(scratch.contents(), expected);
+}
+
+TEST_F(Files, StayOpenForTheirTransfersButNotForLaterOnes) {
+  Bytes bytes = distinct_bytes(64);
+  UserEvent gate;
+  const Buffer other = holding(Bytes(64));
+  std::optional<Buffer> file = open_file(engine, scratch.path(), Access::read_write);
+  const View stale = *file;
+  const Event written = engine.copy({.from = whole(bytes), .to = *file, .after = {gate}});
+  file.reset();
+  gate.trigger();
+  EXPECT_THAT(written.wait(), IsOk());
+  EXPECT_EQ(scratch.contents(), bytes);
+  EXPECT_THAT(run({.from = stale, .to = whole(bytes)}),
+              FailsWith(Code::invalid_argument, "destroyed"));
+}
+
+TEST_F(Files, OfAnotherEngineAreRefused) {
+  const Buffer file = holding(Bytes(8, kUntouched));
+  Engine other(host_options());
+  EXPECT_THAT(other.fill({.from = constant(std::uint8_t{1}), .to = file}).wait(),
+              FailsWith(Code::invalid_argument, "no file that this engine has open"));
+  EXPECT_THAT(scratch.contents(), Each(kUntouched));
+}
+
+TEST_F(Files, GetRecordsInFewWritesAndGapsInNone) {
+  constexpr std::int64_t kCount = 50'000;
+  const Shape shape = column_major(kCount);
+  Bytes columns = distinct_bytes(13 * kCount);
+  const View from = view(columns.data(), Layout::struct_of_arrays(shape, {8, 4, 1}));
+  const Buffer file = holding(Bytes(16 * kCount, kUntouched));
+  {
+    const SystemCalls calls;
+    EXPECT_THAT(run({.from = from, .to = file.view(Layout::array_of_structs(shape, {8, 4, 1}))}),
+                IsOk());
+    EXPECT_LE(calls.writes, 8);
+    EXPECT_EQ(calls.bytes_written, 13 * kCount);
+  }
+  const SystemCalls calls;
+  const Layout padded = Layout::array_of_structs(shape, {{0, 8}, {8, 4}, {12, 1}}, 16);
+  EXPECT_THAT(run({.from = from, .to = file.view(padded)}), IsOk());
+  EXPECT_EQ(calls.writes, kCount);
+  EXPECT_EQ(calls.bytes_written, 13 * kCount);
+
+  Bytes back(columns.size());
+  EXPECT_THAT(run({.from = file.view(padded), .to = view(back.data(), from.layout())}), IsOk());
+  EXPECT_LE(calls.reads, 8);
+  EXPECT_EQ(back, columns);
+}
+
+TEST_F(Files, AreTransposedInLongRuns) {
+  constexpr std::int64_t kSide = 1536;
+  std::vector<std::uint32_t> values = counting<std::uint32_t>(kSide * kSide);
+  const Buffer file = create_file(engine, scratch.path(), values.size() * 4);
+  const View stored = file.view(Layout::dense(row_major(kSide, kSide), 4));
+  std::vector<std::uint32_t> back(values.size());
+  const SystemCalls calls;
+  EXPECT_THAT(run({.from = view(values.data(), column_major(kSide, kSide)), .to = stored}), IsOk());
+  EXPECT_THAT(run({.from = stored, .to = view(back.data(), column_major(kSide, kSide))}), IsOk());
+  EXPECT_LE(calls.writes + calls.reads, 200);
+  EXPECT_EQ(back, values);
+  scratch.read(std::as_writable_bytes(std::span(back)));
+  EXPECT_EQ(back[5 * kSide + 7], 7 * kSide + 5);
+}
+
+TEST_F(Files, CountEveryReductionOfSeveralEngines) {
+  constexpr int kRounds = 200;
+  const Buffer zeros = holding(Bytes(4096));
+  const auto add_ones = [&] {
+    Engine own(host_options());
+    const Buffer file = open_file(own, scratch.path(), Access::read_write);
+    const View counts = file.view(Layout::dense(column_major(1024), 4));
+    for (int round = 0; round < kRounds; ++round) {
+      EXPECT_THAT(own.reduce({.from = constant(1), .to = counts, .with = sum<int>()}).wait(),
+                  IsOk());
+    }
+  };
+  {
+    const std::jthread first(add_ones);
+    const std::jthread second(add_ones);
+  }
+  std::vector<int> counts(1024);
+  scratch.read(std::as_writable_bytes(std::span(counts)));
+  EXPECT_THAT(counts, Each(2 * kRounds));
+}
+
+TEST_F(Files, AreFlushedAfterTheirTransfers) {
+  const Buffer file = holding(Bytes(8));
+  const SystemCalls calls;
+  UserEvent gate;
+  const Event written = engine.fill({.from = constant(kUntouched), .to = file, .after = {gate}});
+  const Event flushed = flush_file(engine, file, {written});
+  EXPECT_FALSE(flushed.done());
+  EXPECT_EQ(calls.flushes, 0);
+  gate.trigger();
+  EXPECT_THAT(flushed.wait(), IsOk());
+  EXPECT_EQ(calls.flushes, 2) << "the file, and its folder";
+  EXPECT_EQ(scratch.contents(), Bytes(8, kUntouched));
+}
+
+TEST_F(Files, MoveWithoutThreads) {
+  EngineOptions options = host_options();
+  options.wake = [] {};
+  Engine threadless(options);
+  const Buffer file = create_file(threadless, scratch.path(), 100);
+  const Event filled = threadless.fill({.from = constant(kUntouched), .to = file});
+  while (threadless.progress()) {
+  }
+  EXPECT_THAT(filled.poll(), testing::Optional(IsOk()));
+  EXPECT_EQ(scratch.contents(), Bytes(100, kUntouched));
+}
+
+// kokkos#9136
+TEST_F(Files, HoldASmallSliceWhoseSpanPassesFourGibibytes) {
+  constexpr std::int64_t kPitch = (std::int64_t{1} << 31) + 64;
+  const Buffer file = create_file(engine, scratch.path(), 2 * kPitch + 64, Space::sparse);
+  const View rows = file.view(Layout::strided(Box::of({64, 3}), 1, {1, kPitch}));
+  Bytes dense = distinct_bytes(192);
+  EXPECT_THAT(run({.from = view(dense.data(), column_major(64, 3)), .to = rows}), IsOk());
+  Bytes stored(192);
+  for (std::int64_t row = 0; row < 3; ++row) {
+    scratch.read(std::as_writable_bytes(std::span(stored.data() + 64 * row, 64)), row * kPitch);
+  }
+  EXPECT_EQ(stored, dense);
+  Bytes back(192);
+  EXPECT_THAT(run({.from = rows, .to = view(back.data(), column_major(64, 3))}), IsOk());
+  EXPECT_EQ(back, dense);
+}
+
+// libuv#1215
+TEST_F(Files, TakeMoreThanOneCallCanMove) {
+  constexpr std::int64_t kWords = ((std::int64_t{1} << 31) + 4096) / 8;
+  if (std::filesystem::space(scratch.path()).available < 16 * kWords)
+    GTEST_SKIP() << "no room on the disk";
+  const Buffer words = engine.allocate<std::int64_t>(Engine::host(), column_major(kWords));
+  const std::span values(words.data<std::int64_t>(), kWords);
+  std::iota(values.begin(), values.end(), 1);
+  const Buffer file = create_file(engine, scratch.path(), words.size(), Space::sparse);
+  EXPECT_THAT(run({.from = words, .to = file.view(words.layout())}), IsOk());
+  std::int64_t last = 0;
+  scratch.read(std::as_writable_bytes(std::span(&last, 1)), 8 * (kWords - 1));
+  EXPECT_EQ(last, kWords);
+  std::ranges::fill(values, 0);
+  EXPECT_THAT(run({.from = file.view(words.layout()), .to = words}), IsOk());
+  EXPECT_TRUE(std::ranges::all_of(
+      values, [next = std::int64_t{0}](auto value) mutable { return value == ++next; }));
+}
+
+}  // namespace
+}  // namespace ferry::test
