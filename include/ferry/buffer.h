@@ -38,6 +38,11 @@ class Buffer : public View {
 
   /// The bytes from `offset` on, under another layout. Throws `Error` if it reaches outside them.
   View view(Layout layout, std::int64_t offset = 0, Scalar scalar = Scalar::unknown) const;
+  /// The same, as a dense array of `T`.
+  template <class T>
+  View view(const Shape& shape, std::int64_t offset = 0) const {
+    return view(Layout::dense(shape, sizeof(T)), offset, kScalarOf<T>);
+  }
 
  private:
   friend class Engine;

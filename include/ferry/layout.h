@@ -72,6 +72,8 @@ struct StridedField {
   std::int64_t offset = 0;  ///< Of the point at the lower corner.
   std::int64_t size = 0;
   Point strides{};
+  std::int64_t count = 1;    ///< It stands for this many fields,
+  std::int64_t spacing = 0;  ///< each this many bytes after the last.
 };
 
 /// A map from new coordinates to old ones: `old[d] = offset[d] + matrix[d] . new`.

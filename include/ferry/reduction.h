@@ -6,9 +6,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -47,6 +49,8 @@ struct ReductionTable {
   Run run = nullptr;
   /// A user's, by atomics on destinations aligned to `to_size`. Null if no atomic is that size.
   Run run_atomically = nullptr;
+  /// In place of `run`, for a reduction that has state, such as another runtime's.
+  std::function<std::remove_pointer_t<Run>> run_with_state{};
   /// A user's, on a GPU. Null if it was compiled for the host only.
   void (*launch)(const device::ReductionLaunch&) = nullptr;
 

@@ -66,11 +66,17 @@ std::int64_t end_of(const std::vector<Member>& members) {
 
 /// Adds a field after the others.
 Part& add_field(Layout::Parts& parts, const Box& bounds, const StridedField& field) {
-  parts.push_back({.bounds = bounds,
-                   .strides = field.strides,
-                   .offset = field.offset,
-                   .field_size = field.size,
-                   .first_field = static_cast<std::int64_t>(parts.size())});
+  if (field.count < 1 || field.count > kMaxFields) {
+    refuse("a strided field has a `count` of ", field.count, ", outside 1 to ", kMaxFields);
+  }
+  parts.push_back(
+      {.bounds = bounds,
+       .strides = field.strides,
+       .offset = field.offset,
+       .field_size = field.size,
+       .first_field = parts.empty() ? 0 : parts.back().first_field + parts.back().field_count,
+       .field_count = field.count,
+       .field_stride = field.count > 1 ? field.spacing : 0});
   return parts.back();
 }
 

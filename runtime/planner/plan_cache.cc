@@ -16,7 +16,8 @@ class Hasher {
     for (const Placement& placement : request.placements) add(placement.offset);
     add(reinterpret_cast<std::intptr_t>(request.boxes.get()));
     if (const ReductionTable* table = request.reduction.get()) {
-      add(reinterpret_cast<std::intptr_t>(table->run) + static_cast<int>(table->scalar));
+      add(table->built_in ? static_cast<int>(table->scalar)
+                          : reinterpret_cast<std::intptr_t>(table));
       add(table->built_in ? static_cast<int>(*table->built_in) : -1);
     }
     add(static_cast<int>(request.on_bad_index) * 8 + (request.unique ? 4 : 0) +
