@@ -18,7 +18,7 @@ class Queue {
 
   explicit Queue(Engine& engine, Mode mode = Mode::asynchronous) : engine_(engine), mode_(mode) {}
 
-  /// Starts `transfer` after everything already in the queue.
+  /// Starts `transfer` after everything already in the queue. If it throws, nothing has changed.
   Event submit(Transfer transfer);
   /// Holds back what is submitted later until `event` has succeeded.
   void after(const Event& event);
@@ -28,8 +28,6 @@ class Queue {
   [[nodiscard]] Status wait();
 
  private:
-  void add_to_tail(const Event& event);
-
   Engine& engine_;
   Mode mode_;
   mutable std::mutex mutex_;

@@ -1,26 +1,22 @@
 #include "runtime/engine/announced.h"
 
+#include "runtime/events/merged.h"
+
 namespace ferry::runtime {
 namespace {
 
-class AnnouncedTransfer final : public EventState {
+/// The transfer's own failure counts before that of its announcement.
+class AnnouncedTransfer final : public Merged {
  public:
-  AnnouncedTransfer(Core& core, Event transfer)
-      : EventState(core.origin()), transfer_(std::move(transfer)) {}
+  AnnouncedTransfer() : Merged(2) {}
 
-  void await(const Event& announcement) {
-    when_done(Event::merge({transfer_, announcement}),
-              [this, self = share()](const Status& either) {
-                const Status own = transfer_.poll().value_or(Status());
-                complete(own.ok() ? either : own);
-              });
-  }
+  void cancel() override { transfer.cancel(); }
+  Event source_free() override { return transfer.source_free(); }
 
-  void cancel() override { transfer_.cancel(); }
-  Event source_free() override { return transfer_.source_free(); }
+  Event transfer;
 
  private:
-  Event transfer_;
+  bool wrote(const Status& /*failure*/) const override { return may_have_written(transfer); }
 };
 
 }  // namespace
@@ -29,13 +25,16 @@ bool only_announces(const Transfer& transfer) {
   return transfer.from.view().bases().empty() && transfer.to.view().bases().empty();
 }
 
-Event announced(Core& core, const Event& transfer, const Arrival& arrival) {
+Event announced(Core& core, const Arrival& arrival, const std::function<Event()>& submit) {
+  std::unique_ptr<AnnouncedTransfer> both;
+  const Event transfer = core.guarded([&] {
+    both = std::make_unique<AnnouncedTransfer>();
+    return submit();
+  });
   const Event announcement = core.guarded([&] { return arrival.announce(transfer); });
-  const Agenda agenda;
-  auto* state = new AnnouncedTransfer(core, transfer);
-  Event event = state->adopt();
-  state->await(announcement);
-  return event;
+  if (!both) return transfer;
+  both->transfer = transfer;
+  return Merged::of(std::move(both), std::array{transfer, announcement});
 }
 
 }  // namespace ferry::runtime

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "runtime/engine/core.h"
 
 namespace ferry::runtime {
@@ -7,8 +9,16 @@ namespace ferry::runtime {
 /// Whether a transfer names no data, which it may do if it has an `arrival`.
 bool only_announces(const Transfer& transfer);
 
-/// The event of a transfer with an `arrival`: it stands for `transfer`, but completes only once
-/// that has been announced.
-Event announced(Core& core, const Event& transfer, const Arrival& arrival);
+/// The event of a transfer with an `arrival`: it stands for the one that `submit` gives, but
+/// completes only once that has been announced. A refusal is announced too, or the receiver would
+/// wait for ever.
+Event announced(Core& core, const Arrival& arrival, const std::function<Event()>& submit);
+
+/// `Core::guarded`, and `announced` if there is an `arrival`.
+template <class Submit>
+Event guarded_and_announced(Core& core, const Arrival* arrival, Submit submit) {
+  // A function that holds only a reference allocates nothing.
+  return arrival == nullptr ? core.guarded(submit) : announced(core, *arrival, std::ref(submit));
+}
 
 }  // namespace ferry::runtime

@@ -20,15 +20,8 @@ Event submit_any(Core& core, const Transfer& transfer) {
   return transfer.late ? submit_late(core, transfer) : core.submit(transfer);
 }
 
-/// A refusal is announced too, or the receiver would wait for ever.
-template <class Submit>
-Event guarded_and_announced(Core& core, const Transfer& transfer, Submit submit) {
-  if (!transfer.arrival) return core.guarded(submit);
-  return announced(core, core.guarded(submit), *transfer.arrival);
-}
-
 Event submit_as(Core& core, Kind named, const Transfer& transfer) {
-  return guarded_and_announced(core, transfer, [&] {
+  return guarded_and_announced(core, transfer.arrival.get(), [&] {
     const Kind kind = transfer.with                 ? Kind::reduce
                       : transfer.from.is_constant() ? Kind::fill
                                                     : Kind::copy;
@@ -49,7 +42,8 @@ Engine::Engine(EngineOptions options) : core_(std::make_shared<Core>(std::move(o
 Engine::~Engine() { core_->scheduler().stop(); }
 
 Event Engine::submit(const Transfer& transfer) {
-  return guarded_and_announced(*core_, transfer, [&] { return submit_any(*core_, transfer); });
+  return guarded_and_announced(*core_, transfer.arrival.get(),
+                               [&] { return submit_any(*core_, transfer); });
 }
 Event Engine::copy(const Transfer& transfer) { return submit_as(*core_, Kind::copy, transfer); }
 Event Engine::fill(const Transfer& transfer) { return submit_as(*core_, Kind::fill, transfer); }

@@ -50,7 +50,7 @@ void hold(const Side& side, Owners& owners) {
   if (side.indices() != nullptr) hold(side.indices()->array, owners);
 }
 
-class LateTransfer final : public EventState {
+class LateTransfer final : public EventState, private Preconditions::Owner {
  public:
   LateTransfer(Core& core, const Transfer& transfer)
       : EventState(core.origin()),
@@ -62,6 +62,7 @@ class LateTransfer final : public EventState {
     if (!numbers_[0].given()) refuse("`late` needs a count");
     hold(transfer.from, owners_);
     hold(transfer.to, owners_);
+    awaited_.reserve(numbers_.size());
   }
 
   void begin(Core& core) {
@@ -70,20 +71,33 @@ class LateTransfer final : public EventState {
       steps_.push_back(core.guarded([&] { return core.submit(number.fetch(transfer_), true); }));
     }
     transfer_.after.clear();
-    when_done(Event::merge(steps_), [this, self = share()](const Status& status) {
-      status.ok() ? submit() : finish({status.code(), status.message()});
-    });
+    await_steps();
   }
 
   void cancel() override {
     std::unique_lock guard(mutex_);
     cancelled_ = true;
-    const Events steps = steps_;
+    const Steps steps = steps_;
     guard.unlock();
     for (const Event& step : steps) step.cancel();
   }
 
  private:
+  using Steps = detail::InlineVector<Event, 3>;
+
+  void await_steps() {
+    self_ = share();
+    awaited_.await(steps_, *this);
+  }
+
+  void on_preconditions(Event failure) noexcept override {
+    const Event self = std::move(self_);
+    const Status& status = status_of(failure);
+    if (status.ok() && !submitted_) return submit();
+    // Fetching a number writes none of the caller's bytes.
+    finish(copy_of(status, submitted_ && status.destination_unspecified()));
+  }
+
   void submit() {
     const std::shared_ptr<Core> core = core_.lock();
     std::unique_lock guard(mutex_);
@@ -93,12 +107,13 @@ class LateTransfer final : public EventState {
     }
     const Selection selection{numbers_[0].value(), numbers_[1].value(), numbers_[2].value()};
     steps_ = {core->guarded([&] { return core->submit(transfer_, true, &selection); })};
-    when_done(steps_[0], [this, self = share()](const Status& status) { finish(status); });
+    submitted_ = true;
+    await_steps();
   }
 
-  void finish(const Status& status) {
+  void finish(Status status) {
     owners_.clear();
-    complete(status);
+    complete(std::move(status));
   }
 
   std::weak_ptr<Core> core_;
@@ -107,7 +122,10 @@ class LateTransfer final : public EventState {
   Owners owners_;
   std::mutex mutex_;
   bool cancelled_ = false;
-  Events steps_;
+  bool submitted_ = false;
+  Steps steps_;
+  Preconditions awaited_;
+  Event self_;  ///< While it awaits.
 };
 
 }  // namespace

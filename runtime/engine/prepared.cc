@@ -4,6 +4,7 @@
 #include "runtime/engine/announced.h"
 #include "runtime/engine/core.h"
 #include "runtime/engine/rebaser.h"
+#include "runtime/events/merged.h"
 #include "runtime/model/refusal.h"
 #include "runtime/scheduler/job.h"
 
@@ -70,7 +71,7 @@ Prepared Engine::prepare(const std::vector<Transfer>& transfers) {
 }
 
 Event Engine::post(const Prepared& prepared, const Post& post) {
-  Event posted = core_->guarded([&] {
+  return guarded_and_announced(*core_, post.arrival.get(), [&] {
     const PreparedGroup* group = prepared.group_.get();
     if (group == nullptr || group->core.owner_before(core_) || core_.owner_before(group->core)) {
       refuse("the transfers were not prepared by this engine");
@@ -83,19 +84,19 @@ Event Engine::post(const Prepared& prepared, const Post& post) {
     rebaser.check_all_were_used();
     core_->scheduler().admission().check_room();
 
-    Events events;
-    for (std::size_t i = 0; i < launches.size(); ++i) {
+    const auto start = [&](std::size_t i) {
       const Transfer& transfer = group->members[i].transfer;
-      events.push_back(core_->guarded([&] {
-        return Job::submit(
-            core_->scheduler(), std::move(launches[i].plan), launches[i].operands,
-            {post.after, transfer.priority, transfer.profile, core_->origin(), true});
-      }));
+      return Job::submit(core_->scheduler(), std::move(launches[i].plan), launches[i].operands,
+                         {post.after, transfer.priority, transfer.profile, core_->origin(), true});
+    };
+    if (launches.empty()) return Event::merge(post.after);
+    if (launches.size() == 1) return start(0);
+    auto all = std::make_unique<Group>(launches.size());
+    for (std::size_t i = 0; i < launches.size(); ++i) {
+      all->add(core_->guarded([&] { return start(i); }));
     }
-    return events.empty() ? Event::merge(post.after) : group_of(events);
+    return Group::of(std::move(all));
   });
-  if (post.arrival) return announced(*core_, posted, *post.arrival);
-  return posted;
 }
 
 }  // namespace ferry

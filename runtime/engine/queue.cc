@@ -1,6 +1,6 @@
 #include "ferry/queue.h"
 
-#include "runtime/events/agenda.h"
+#include "runtime/events/merged.h"
 
 namespace ferry {
 
@@ -11,8 +11,13 @@ Event Queue::submit(Transfer transfer) {
     const runtime::Agenda agenda;
     const std::lock_guard guard(mutex_);
     transfer.after.push_back(last_);
+    // Whatever can run out of memory comes before the transfer starts.
+    auto tail = std::make_unique<runtime::Merged>(2);
     event = last_ = engine_.submit(transfer);
-    add_to_tail(event);
+    // A refused or cancelled transfer completes ahead of its turn, so the last one does not speak
+    // for the whole queue.
+    tail_ = runtime::Merged::of(std::move(tail), std::array{tail_, event});
+    ++length_;
   }
   if (mode_ == Mode::blocking) static_cast<void>(event.wait());
   return event;
@@ -21,14 +26,9 @@ Event Queue::submit(Transfer transfer) {
 void Queue::after(const Event& event) {
   const runtime::Agenda agenda;
   const std::lock_guard guard(mutex_);
-  last_ = Event::merge({last_, event});
-  add_to_tail(event);
-}
-
-// A refused or cancelled transfer completes ahead of its turn, so the last one does not speak for
-// the whole queue.
-void Queue::add_to_tail(const Event& event) {
+  Event last = Event::merge({last_, event});
   tail_ = Event::merge({tail_, event});
+  last_ = std::move(last);
   ++length_;
 }
 

@@ -35,6 +35,11 @@ class Chain {
     (empty() ? first_ : last_->next) = item;
     last_ = item;
   }
+  void push_front(Item* item) {
+    if (empty()) last_ = item;
+    item->next = std::exchange(first_, item);
+  }
+  Item* front() const { return first_; }
   Item* pop() {
     Item* item = first_;
     first_ = item->next;

@@ -1,7 +1,7 @@
 #include "runtime/events/event_state.h"
 
 #include <algorithm>
-#include <iostream>
+#include <cstdio>
 
 namespace ferry::runtime {
 namespace {
@@ -11,8 +11,21 @@ void report_to(const Origin* origin, const Status& status) noexcept {
     if (origin != nullptr && origin->on_unseen_failure) return origin->on_unseen_failure(status);
   } catch (...) {  // The handler did not take it, so print it.
   }
-  std::cerr << "ferry: a failure went unseen: " + status.message() + '\n';
+  std::fprintf(stderr, "ferry: a failure went unseen: %s\n", status.message().c_str());
 }
+
+/// A failed event that takes nothing from the heap, and outlives every copy of itself.
+class Spare {
+ public:
+  explicit Spare(bool wrote) : state_(new (storage_) EventState) {
+    state_->complete({Code::out_of_memory, "out of memory", wrote});
+  }
+  Event share() const { return state_->share(); }
+
+ private:
+  alignas(EventState) std::byte storage_[sizeof(EventState)];
+  EventState* state_;
+};
 
 class Listener final : public Action {
  public:
@@ -24,11 +37,10 @@ class Listener final : public Action {
     const EventState* state = EventState::of(event_);
     const Origin* origin = state != nullptr ? state->origin().get() : nullptr;
     try {
-      function_(state != nullptr ? state->see() : Status());
-    } catch (const std::exception& error) {
-      report_to(origin, {Code::user_error, std::string("a callback threw: ") + error.what()});
+      function_(status_of(event_));
     } catch (...) {
-      report_to(origin, {Code::user_error, "a callback threw"});
+      report_to(origin, worded(Code::user_error, false,
+                               [] { return "a callback threw: " + current_failure().message(); }));
     }
   }
 
@@ -61,7 +73,7 @@ EventState::~EventState() {
   if (!status_.ok() && !seen_.load(std::memory_order_relaxed)) report_to(origin_.get(), status_);
 }
 
-void EventState::complete(Status status) {
+void EventState::complete(Status status) noexcept {
   if (!status.ok()) status_ = std::move(status);
   Action* action = Chain<Action>::reversed(listeners_.exchange(closed()));
   if (sleepers_.load() != 0) {
@@ -71,7 +83,7 @@ void EventState::complete(Status status) {
   while (action != nullptr) Agenda::add(std::exchange(action, action->next));
 }
 
-void EventState::listen(Action* action) {
+void EventState::listen(Action* action) noexcept {
   action->next = listeners_.load(std::memory_order_acquire);
   while (action->next != closed()) {
     if (listeners_.compare_exchange_weak(action->next, action, std::memory_order_acq_rel,
@@ -119,24 +131,26 @@ Event EventState::source_free() {
   return follower;
 }
 
-Status current_failure() {
-  try {
-    throw;
-  } catch (const Error& error) {
-    return error.status();
-  } catch (const std::bad_alloc&) {
-    return {Code::out_of_memory, "out of memory"};
-  } catch (const std::exception& error) {
-    return {Code::user_error, error.what()};
-  } catch (...) {
-    return {Code::user_error, "an unknown exception"};
-  }
+const Status& status_of(const Event& event) {
+  // In a union it is never destroyed, so an engine that ends with the process may still use it.
+  static const union Success {
+    Success() : status() {}
+    ~Success() {}  // NOLINT(modernize-use-equals-default): that would delete it
+    Status status;
+  } kSuccess;
+  const EventState* state = EventState::of(event);
+  return state != nullptr ? state->see() : kSuccess.status;
 }
 
-Event failed_event(Status status, std::shared_ptr<const Origin> origin) {
-  auto* state = new EventState(std::move(origin));
-  state->complete(std::move(status));
-  return state->adopt();
+Event failed_event(Status status, const std::shared_ptr<const Origin>& origin) noexcept {
+  if (auto* state = new (std::nothrow) EventState(origin)) {
+    state->complete(std::move(status));
+    return state->adopt();
+  }
+  static const Spare kUntouched(false);
+  static const Spare kWritten(true);
+  report_to(origin.get(), status);
+  return (status.destination_unspecified() ? kWritten : kUntouched).share();
 }
 
 void when_done(const Event& event, std::function<void(const Status&)> function, Action::Kind kind) {

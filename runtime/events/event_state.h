@@ -5,9 +5,11 @@
 #include <functional>
 #include <memory>
 
+#include "ferry/channel/failure.h"
 #include "ferry/event.h"
 #include "runtime/events/agenda.h"
 #include "runtime/events/futex.h"
+#include "runtime/events/wording.h"
 
 namespace ferry::runtime {
 
@@ -54,7 +56,8 @@ class EventState {
     references_.fetch_add(1, std::memory_order_relaxed);
     return adopt();
   }
-  /// Only before another thread knows of it.
+  /// These two only before another thread knows of it.
+  void start_with_origin(std::shared_ptr<const Origin> origin) { origin_ = std::move(origin); }
   void start_with_references(std::uint32_t count) {
     references_.store(count, std::memory_order_relaxed);
   }
@@ -71,9 +74,9 @@ class EventState {
   const std::shared_ptr<const Origin>& origin() const { return origin_; }
 
   /// Called once, under an `Agenda`, by the holder of a reference.
-  void complete(Status status);
+  void complete(Status status) noexcept;
   /// Puts `action` on the agenda of the thread that completes the event or, if it is done, of this.
-  void listen(Action* action);
+  void listen(Action* action) noexcept;
   /// Says whether the event is done.
   bool wait_until(Clock::time_point deadline);
 
@@ -94,13 +97,12 @@ class EventState {
   std::shared_ptr<const Origin> origin_;
 };
 
-/// The exception being handled, as a status.
-Status current_failure();
-/// An event that has already failed.
-Event failed_event(Status status, std::shared_ptr<const Origin> origin);
+/// The status of an event that is done. This counts as seeing a failure.
+const Status& status_of(const Event& event);
 
-/// Like `Event::merge`, but cancelling it cancels the events.
-Event group_of(std::span<const Event> events);
+/// An event that has already failed. With no memory left for one, it is a shared event that has
+/// failed as `out_of_memory`, and `status` is reported at once as unseen.
+Event failed_event(Status status, const std::shared_ptr<const Origin>& origin) noexcept;
 
 /// Runs `function` once `event` is done, under an `Agenda`.
 void when_done(const Event& event, std::function<void(const Status&)> function,

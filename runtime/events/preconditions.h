@@ -20,16 +20,21 @@ class Preconditions {
  public:
   class Owner {
    public:
-    /// Called once, with the failure that stands first in the list, if any.
-    virtual void on_preconditions(const Status& status) = 0;
+    /// Called once, with the first event of the list that failed, or else with a default one.
+    virtual void on_preconditions(Event failure) noexcept = 0;
 
    protected:
     ~Owner() = default;
   };
 
-  /// Called at most once, under an `Agenda`, with events of which some have not `succeeded`. The
-  /// owner must live until it is called.
-  void await(std::span<const Event> events, Owner& owner) {
+  /// Sets aside what `await` needs for this many events that have not `succeeded`. One is free.
+  void reserve(std::size_t count) { edges_.reserve(count); }
+  static std::size_t count_to_await(std::span<const Event> events) {
+    return events.size() - static_cast<std::size_t>(std::ranges::count_if(events, succeeded));
+  }
+
+  /// Needs an `Agenda`. The owner must live until it is called, and only then may await again.
+  void await(std::span<const Event> events, Owner& owner) noexcept {
     owner_ = &owner;
     for (const Event& event : events) {
       if (!succeeded(event)) edges_.push_back({this, event});
@@ -54,15 +59,13 @@ class Preconditions {
 
   void arrive() {
     if (pending_.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
-    Status first_failure;
+    Event first_failure;
     for (const Edge& edge : edges_) {
-      if (!succeeded(edge.event) && first_failure.ok()) {
-        first_failure = EventState::of(edge.event)->see();
-      }
+      if (!succeeded(edge.event) && succeeded(first_failure)) first_failure = edge.event;
     }
     // Letting go here keeps a finished chain from holding on to all of its links.
     edges_.clear();
-    owner_->on_preconditions(first_failure);
+    owner_->on_preconditions(std::move(first_failure));
   }
 
   Owner* owner_ = nullptr;

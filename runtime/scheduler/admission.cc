@@ -1,6 +1,6 @@
 #include "runtime/scheduler/admission.h"
 
-#include <algorithm>
+#include <array>
 
 #include "runtime/model/refusal.h"
 
@@ -39,35 +39,31 @@ void Admission::leave() {
 }
 
 void Admission::notify() {
-  std::vector<Event> due;
+  std::array<Event, 2> due;
   {
     const std::lock_guard guard(lock_);
-    std::erase_if(watchers_, [&](std::pair<std::size_t, Event>& watcher) {
-      if (in_flight() >= watcher.first) return false;
-      due.push_back(std::move(watcher.second));
-      return true;
-    });
-    watched_.store(!watchers_.empty());
+    const std::size_t count = in_flight();
+    if (count < limit_) due[0] = std::move(room_);
+    if (count == 0) due[1] = std::move(drained_);
+    watched_.store(!room_.done() || !drained_.done());
   }
-  for (const Event& event : due) EventState::of(event)->complete({});
+  for (const Event& event : due) {
+    if (!event.done()) EventState::of(event)->complete({});
+  }
 }
 
-Event Admission::when_below(std::size_t count, const std::shared_ptr<const Origin>& origin) {
+Event Admission::room(const std::shared_ptr<const Origin>& origin) {
+  if (in_flight() < limit_) return {};
   const Agenda agenda;
   Event event = (new EventState(origin))->adopt();
   {
     const std::lock_guard guard(lock_);
-    const auto same = std::ranges::find(watchers_, count, &std::pair<std::size_t, Event>::first);
-    if (same != watchers_.end()) return same->second;
-    watchers_.emplace_back(count, event);
+    if (!room_.done()) return room_;
+    room_ = event;
     watched_.store(true);
   }
   notify();
   return event;
-}
-
-Event Admission::room(const std::shared_ptr<const Origin>& origin) {
-  return in_flight() < limit_ ? Event() : when_below(limit_, origin);
 }
 
 bool Admission::list(Entry& entry) {
@@ -81,22 +77,33 @@ bool Admission::list(Entry& entry) {
 
 void Admission::unlist(Entry& entry) {
   const std::lock_guard guard(lock_);
+  unlink(entry);
+}
+
+void Admission::unlink(Entry& entry) {
   entry.previous->next = entry.next;
   entry.next->previous = entry.previous;
   entry.previous = entry.next = &entry;
 }
 
-Event Admission::close(const std::shared_ptr<const Origin>& origin) {
-  std::vector<Event> held_up;
+Event Admission::next_held_up() {
+  const std::lock_guard guard(lock_);
+  Entry& first = *held_up_.next;
+  if (&first == &held_up_) return {};
+  unlink(first);
+  return first.event->share();
+}
+
+void Admission::close(const Event& drained) noexcept {
+  const Agenda agenda;
   {
     const std::lock_guard guard(lock_);
     closed_.store(true);
-    for (Entry* entry = held_up_.next; entry != &held_up_; entry = entry->next) {
-      held_up.push_back(entry->event->share());
-    }
+    drained_ = drained;
+    watched_.store(true);
   }
-  for (const Event& event : held_up) event.cancel();
-  return when_below(1, origin);
+  for (Event event; EventState::of(event = next_held_up()) != nullptr;) event.cancel();
+  notify();
 }
 
 }  // namespace ferry::runtime

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <mutex>
-#include <vector>
 
 #include "runtime/events/event_state.h"
 #include "runtime/scheduler/lane.h"
@@ -34,11 +33,13 @@ class Admission {
   /// Says whether the entry was listed: after `close` it is not.
   bool list(Entry& entry);
   void unlist(Entry& entry);
-  /// Turns away further transfers, cancels those listed, and gives an event for when none is left.
-  Event close(const std::shared_ptr<const Origin>& origin);
+  /// Turns away further transfers, cancels those listed, and completes `drained` when none is left.
+  void close(const Event& drained) noexcept;
 
  private:
-  Event when_below(std::size_t count, const std::shared_ptr<const Origin>& origin);
+  /// Takes the first entry off the list. A default event if there is none.
+  Event next_held_up();
+  static void unlink(Entry& entry);
   void notify();
   [[noreturn]] void turn_away() const;
   /// Too high only by transfers that enter meanwhile.
@@ -56,7 +57,9 @@ class Admission {
   alignas(kCacheLine) std::atomic<std::size_t> left_ = 0;
   alignas(kCacheLine) SpinLock lock_;
   Entry held_up_;
-  std::vector<std::pair<std::size_t, Event>> watchers_;
+  /// Default events, unless someone is waiting for them.
+  Event room_;
+  Event drained_;
 };
 
 }  // namespace ferry::runtime

@@ -186,7 +186,9 @@ void Crew::sleep(Worker& self) {
 void Crew::run_callbacks() {
   alert_.fetch_sub(1);
   if (busy()) wake(1);
+  in_callbacks_.fetch_add(1);
   Agenda::run_all();
+  in_callbacks_.fetch_sub(1);
   alert_.fetch_add(1);
 }
 

@@ -44,8 +44,12 @@ class Crew {
 
   std::size_t size() const { return workers_.size(); }
   Cpus cpus() const;
-  /// See `ChannelInfo::blocks`.
-  bool blocks() const { return serves_device_ && lanes_[0]->info().blocks; }
+  /// See `ChannelInfo::blocks`. Not while the worker is in a callback, which may be what is
+  /// waiting.
+  bool is_left_to_its_worker() const {
+    return serves_device_ && lanes_[0]->info().blocks && embedder_ == nullptr &&
+           in_callbacks_.load() == 0;
+  }
   /// Drives each lane once, and calls for help if there is work to spare. Needs an `Agenda`.
   Activity drive();
   /// Sees to it that `wanted` threads look at the lanes, if there are that many. The caller's core
@@ -79,6 +83,7 @@ class Crew {
   std::atomic<bool> stopping_ = false;
   /// Workers that are neither asleep nor in a callback.
   alignas(kCacheLine) std::atomic<std::size_t> alert_ = 0;
+  std::atomic<std::size_t> in_callbacks_ = 0;
   std::atomic<std::size_t> wanted_ = 0;
   std::atomic<const Worker*> spared_ = nullptr;
   /// Changes whenever some thread polls a busy device.

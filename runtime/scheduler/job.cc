@@ -12,22 +12,30 @@ constexpr std::string_view kPrecondition = "a precondition failed: ";
 constexpr std::string_view kUnspecified = "; the destination's bytes are unspecified";
 
 /// Names the first cause, and does not grow along a chain.
-Status dependant_of(const Status& failure) {
-  std::string message = failure.message();
-  if (message.ends_with(kUnspecified)) message.resize(message.size() - kUnspecified.size());
-  if (!message.starts_with(kPrecondition)) message.insert(0, kPrecondition);
-  return {failure.code(), std::move(message)};
+Status dependant_of(const Status& failure) noexcept {
+  return worded(failure.code(), false, [&] {
+    std::string message = failure.message();
+    if (message.ends_with(kUnspecified)) message.resize(message.size() - kUnspecified.size());
+    if (!message.starts_with(kPrecondition)) message.insert(0, kPrecondition);
+    return message;
+  });
 }
 
 }  // namespace
 
-Status after_writing(const Status& failure) {
-  return {failure.code(), failure.message() + std::string(kUnspecified), true};
+Status after_writing(const Status& failure) noexcept {
+  return worded(failure.code(), true,
+                [&] { return failure.message() + std::string(kUnspecified); });
 }
 
-Status cancellation(bool begun) {
-  const Status status(Code::cancelled, "the transfer was cancelled, or its engine shut down");
-  return begun ? after_writing(status) : status;
+Status cancellation(bool begun) noexcept {
+  Status status = worded(Code::cancelled, false,
+                         [] { return "the transfer was cancelled, or its engine shut down"; });
+  return begun ? after_writing(status) : std::move(status);
+}
+
+Status failure_of(Work& work) noexcept {
+  return work.fate == Work::Fate::cancelled ? cancellation(false) : std::move(work.status);
 }
 
 Event Job::submit(Scheduler& scheduler, std::shared_ptr<const Plan>&& plan, Operands& operands,
@@ -45,6 +53,10 @@ Event Job::submit(Scheduler& scheduler, std::shared_ptr<const Plan>&& plan, Oper
   const Agenda agenda;
   std::unique_ptr<Job> made(new (scheduler.job_pool())
                                 Job(scheduler, std::move(plan), operands, terms));
+  if (!ready && terms.after.size() > 1) {
+    made->preconditions_.reserve(Preconditions::count_to_await(terms.after));
+  }
+  // Nothing from here on can fail for lack of memory, other than through the job's own event.
   scheduler.admission().enter(terms.admitted);
   // One reference for the caller, one until the job finishes, and one for its preconditions.
   Job* job = made.release();
@@ -130,12 +142,13 @@ void Job::start() {
   post(scheduler_.lane(only->channel).setbacks());
 }
 
-void Job::on_preconditions(const Status& status) {
+void Job::on_preconditions(Event failure) noexcept {
   const Event held = adopt();
-  if (!status.ok()) precondition_failure_ = std::make_unique<Status>(dependant_of(status));
   std::unique_lock guard(lock_);
   preconditions_pending_ = false;
-  if (state_ == State::following || state_ == State::started) return;
+  if (state_ == State::started) return;
+  failed_precondition_ = std::move(failure);
+  if (state_ == State::following) return;
   const State from = std::exchange(state_, State::started);
   guard.unlock();
   proceed(from);
@@ -159,16 +172,20 @@ void Job::on_work_done(Work& work) {
 
 void Job::proceed(State from) {
   const bool ran = from == State::followed && work_.fate == Work::Fate::ran;
+  // Letting go of it keeps a failed chain from holding on to all of its links.
+  const Event precondition = std::move(failed_precondition_);
+  const bool doomed = !succeeded(precondition);
   if (from == State::held_up) {
     // This thread may not be the engine's, and the job may finish before `start` returns.
     const auto engine = origin()->scheduler.lock();
     const Event self = share();
     if (std::exchange(listed_, false)) scheduler_.admission().unlist(entry_);
-    precondition_failure_ ? finish(*precondition_failure_) : start();
-  } else if (precondition_failure_) {
-    finish(ran ? after_writing(*precondition_failure_) : *precondition_failure_);
+    doomed ? finish(dependant_of(status_of(precondition))) : start();
+  } else if (doomed) {
+    Status failure = dependant_of(status_of(precondition));
+    finish(ran ? after_writing(failure) : std::move(failure));
   } else if (!ran) {
-    finish(cancellation(false));
+    finish(failure_of(work_));
   } else {
     finish(work_.status.ok() ? Status() : after_writing(work_.status));
   }

@@ -34,7 +34,8 @@ struct Terms {
 /// are already in its own in-order lane, it follows them there at once, and they run back to back.
 class Job final : public EventState, private Preconditions::Owner, private Work::Owner {
  public:
-  /// Runs or queues a plan. Throws `Error` if the engine is full or closed.
+  /// Runs or queues a plan. Throws if the engine is full or closed, or memory has run out, and
+  /// then has started nothing.
   static Event submit(Scheduler& scheduler, std::shared_ptr<const Plan>&& plan, Operands& operands,
                       const Terms& terms);
   ~Job() override;
@@ -65,7 +66,7 @@ class Job final : public EventState, private Preconditions::Owner, private Work:
   void start();
   /// `setbacks` is the lane's count before this work, or any that it follows, was posted.
   void post(std::uint64_t setbacks);
-  void on_preconditions(const Status& status) override;
+  void on_preconditions(Event failure) noexcept override;
   void before_work_done(Work& work) override;
   void on_work_done(Work& work) override;
   /// Starts or finishes a job whose preconditions have reported and whose work is in no lane.
@@ -91,7 +92,7 @@ class Job final : public EventState, private Preconditions::Owner, private Work:
   bool source_released_ = false;
   Event source_free_;
 
-  std::unique_ptr<Status> precondition_failure_;
+  Event failed_precondition_;
   Preconditions preconditions_;
   Admission::Entry entry_{this};
   std::unique_ptr<Voyage> voyage_;
@@ -99,8 +100,10 @@ class Job final : public EventState, private Preconditions::Owner, private Work:
 };
 
 /// The status of a transfer that was stopped, after it had begun to write or before.
-Status cancellation(bool begun);
+Status cancellation(bool begun) noexcept;
 /// A channel's failure as that of its transfer.
-Status after_writing(const Status& failure);
+Status after_writing(const Status& failure) noexcept;
+/// Takes the status of work that has left its lane, and was not overtaken.
+Status failure_of(Work& work) noexcept;
 
 }  // namespace ferry::runtime

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "ferry/channel/failure.h"
 #include "runtime/scheduler/prefetch.h"
 
 namespace ferry::runtime {
@@ -11,27 +12,36 @@ namespace {
 /// What a channel has accepted can no longer be overtaken or cancelled, so batches stop here.
 constexpr std::int64_t kBatchBytes = std::int64_t{64} << 20;
 
-void tell_owners(std::span<Task* const> tasks) {
-  // Work lies in the middle of its owner, which another core wrote.
-  constexpr std::size_t kReach = 256;
-  for (Task* task : tasks) {
-    const auto middle = reinterpret_cast<std::uintptr_t>(task);
-    prefetch_to_write(reinterpret_cast<void*>(middle - kReach), 2 * kReach);
+/// So many tasks fit in a batch, and can finish in one call, whatever becomes of the heap.
+constexpr std::size_t kAssuredTasks = 64;
+
+/// Says whether there is room for `count` tasks.
+bool try_reserve(std::vector<Task*>& tasks, std::size_t count) noexcept {
+  try {
+    if (count > tasks.capacity()) tasks.reserve(std::max(count, 2 * tasks.capacity()));
+    return true;
+  } catch (const std::bad_alloc&) {
+    return false;
   }
-  for (Task* task : tasks) {
-    Work& work = *static_cast<Work*>(task);
-    work.owner->before_work_done(work);
+}
+
+void tell_owners(Chain<Work>& works) {
+  for (Work* work = works.front(); work != nullptr; work = work->next) {
+    work->owner->before_work_done(*work);
   }
-  for (Task* task : tasks) {
-    Work& work = *static_cast<Work*>(task);
-    work.owner->on_work_done(work);
+  while (!works.empty()) {
+    Work* work = works.pop();
+    work->owner->on_work_done(*work);
   }
 }
 
 }  // namespace
 
 Lane::Lane(std::unique_ptr<Channel> channel)
-    : channel_(std::move(channel)), info_(channel_->info()) {}
+    : channel_(std::move(channel)), info_(channel_->info()) {
+  batch_.reserve(kAssuredTasks);
+  finished_.reserve(kAssuredTasks);
+}
 
 void Lane::post(Work& work) {
   const bool start_here = work.priority > 0 || info_.concurrent || idle_.load();
@@ -42,13 +52,12 @@ void Lane::post(Work& work) {
   if (const std::unique_lock guard(lock_, std::try_to_lock); guard) feed();
 }
 
-void Lane::feed() {
+void Lane::feed() noexcept {
   if (inbox_.load() != nullptr) {
     held_.fetch_add(1);  // Keeps `busy` true while the work is counted.
     std::size_t count = 0;
     for (Work* work = Chain<Work>::reversed(inbox_.exchange(nullptr)); work != nullptr; ++count) {
-      Work* arrived = std::exchange(work, work->next);
-      queues_[arrived->priority].push(arrived);
+      enqueue(*std::exchange(work, work->next));
     }
     held_.fetch_add(count - 1);
     queued_.store(queued_.load(std::memory_order_relaxed) + count, std::memory_order_relaxed);
@@ -61,64 +70,112 @@ void Lane::feed() {
   }
 }
 
+void Lane::enqueue(Work& work) {
+  try {
+    queues_[work.priority].push(&work);
+  } catch (const std::bad_alloc&) {
+    turn_down(work);
+  }
+}
+
+void Lane::turn_down(Work& work) {
+  work.fate = Work::Fate::refused;
+  work.status = current_failure();
+  set_back();
+  dropped_.push(&work);
+}
+
+bool Lane::make_room_in_batch() {
+  const std::size_t count = batch_.size() + 1;
+  return try_reserve(batch_, count) &&
+         (info_.concurrent || try_reserve(finished_, with_channel_ + count));
+}
+
 void Lane::hand_over(Chain<Work>& queue, bool urgent) {
   if (queue.empty()) return;
   const bool closed = closed_.load(std::memory_order_relaxed);
-  const std::size_t room = closed ? SIZE_MAX : channel_->room(urgent);
-  for (std::int64_t bytes = 0; !queue.empty() && batch_.size() < room && bytes < kBatchBytes;) {
-    Work* work = queue.pop();
+  const std::size_t room = channel_->room(urgent);
+  for (std::int64_t bytes = 0; !queue.empty();) {
+    Work* work = queue.front();
     if ((closed && !work->survives_shutdown) || work->cancelled->load(std::memory_order_relaxed)) {
       work->fate = Work::Fate::cancelled;
       set_back();
     } else if (work->ordered && work->setbacks != setbacks()) {
       work->fate = Work::Fate::overtaken;
-    } else {
+    } else if (batch_.size() < room && bytes < kBatchBytes && make_room_in_batch()) {
       bytes += work->step->bytes;
       if (work->started != nullptr) *work->started = Clock::now();
+    } else {
+      break;
     }
-    (work->fate == Work::Fate::ran ? batch_ : dropped_).push_back(work);
+    queue.pop();
+    work->fate == Work::Fate::ran ? batch_.push_back(work) : dropped_.push(work);
   }
   if (batch_.empty()) return;
-  queued_.store(queued_.load(std::memory_order_relaxed) - batch_.size(), std::memory_order_relaxed);
-  channel_->accept(batch_, urgent);
+  try {
+    channel_->accept(batch_, urgent);
+    queued_.store(queued_.load(std::memory_order_relaxed) - batch_.size(),
+                  std::memory_order_relaxed);
+    if (!info_.concurrent) with_channel_ += batch_.size();
+  } catch (...) {
+    for (Task* task : batch_) turn_down(*static_cast<Work*>(task));
+  }
   batch_.clear();
 }
 
-void Lane::note_failures(std::span<Task* const> finished) {
-  for (Task* task : finished) {
-    if (task->status.ok()) continue;
-    set_back();
-    // The channel skipped it, but what failed may have nothing to do with it.
-    if (task->ordered && task->status.code() == Code::cancelled) {
-      task->status = {};
-      static_cast<Work*>(task)->fate = Work::Fate::overtaken;
-    }
+void Lane::note_failure(Work& work) {
+  set_back();
+  // The channel skipped it, but what failed may have nothing to do with it.
+  if (work.ordered && work.status.code() == Code::cancelled) {
+    work.status = {};
+    work.fate = Work::Fate::overtaken;
   }
+}
+
+Activity Lane::collect(std::vector<Task*>& finished, Done& done) {
+  const Activity activity = channel_->progress(finished);
+  // Work lies in the middle of its owner, which another core wrote.
+  constexpr std::size_t kReach = 256;
+  for (Task* task : finished) {
+    const auto middle = reinterpret_cast<std::uintptr_t>(task);
+    prefetch_to_write(reinterpret_cast<void*>(middle - kReach), 2 * kReach);
+  }
+  for (Task* task : finished) {
+    Work& work = *static_cast<Work*>(task);
+    if (!info_.concurrent && !work.status.ok()) note_failure(work);
+    done.add(work);
+  }
+  finished.clear();
+  return activity;
+}
+
+Activity Lane::collect_concurrently(Done& done) {
+  if (std::vector<Task*> own; try_reserve(own, kAssuredTasks)) return collect(own, done);
+  const std::lock_guard guard(lock_);
+  return collect(finished_, done);
 }
 
 Activity Lane::drive() {
   if (!busy()) return Activity::idle;
-  std::vector<Task*> finished;
+  Done done;
   Activity activity = Activity::idle;
   if (!info_.concurrent || inbox_.load() != nullptr || queued_.load() != 0) {
     if (const std::unique_lock guard(lock_, std::try_to_lock); guard) {
-      if (!info_.concurrent) {
-        activity = channel_->progress(finished);
-        note_failures(finished);
-      }
+      if (!info_.concurrent) activity = collect(finished_, done);
+      const std::size_t returned = done.count;
+      with_channel_ -= returned;
       feed();
-      queued_.store(queued_.load(std::memory_order_relaxed) - dropped_.size());
-      finished.insert(finished.end(), dropped_.begin(), dropped_.end());
-      dropped_.clear();
-      if (finished.size() == held_.load()) idle_.store(true, std::memory_order_relaxed);
+      while (!dropped_.empty()) done.add(*dropped_.pop());
+      queued_.store(queued_.load(std::memory_order_relaxed) - (done.count - returned));
+      if (done.count == held_.load()) idle_.store(true, std::memory_order_relaxed);
     }
     activity = std::max(activity, Activity::waiting);
   }
-  if (info_.concurrent) activity = std::max(activity, channel_->progress(finished));
-  if (finished.empty()) return activity;
+  if (info_.concurrent) activity = std::max(activity, collect_concurrently(done));
+  if (done.count == 0) return activity;
 
-  held_.fetch_sub(finished.size());
-  tell_owners(finished);
+  held_.fetch_sub(done.count);
+  tell_owners(done.works);
   return std::max(activity, Activity::worked);
 }
 

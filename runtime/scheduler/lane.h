@@ -33,6 +33,7 @@ struct Work : Task {
     ran,
     cancelled,  ///< Taken out of the queue unrun.
     overtaken,  ///< Likewise: it was `ordered` behind work that may have failed.
+    refused,    ///< Likewise: there was no memory to take it, and `status` says so.
   };
 
   Owner* owner = nullptr;
@@ -71,9 +72,28 @@ class Lane {
   void close() { closed_.store(true); }
 
  private:
-  void feed();
+  struct Done {
+    Chain<Work> works;
+    std::size_t count = 0;
+
+    void add(Work& work) {
+      works.push(&work);
+      ++count;
+    }
+  };
+
+  void feed() noexcept;
+  void enqueue(Work& work);
   void hand_over(Chain<Work>& queue, bool urgent);
-  void note_failures(std::span<Task* const> finished);
+  /// Says whether the batch can take one more task, and `finished_` hold it when it comes back.
+  bool make_room_in_batch();
+  /// Fails work with the exception being handled.
+  void turn_down(Work& work);
+  /// Lets the channel progress, and moves what it finished through `finished`, left empty, to
+  /// `done`.
+  Activity collect(std::vector<Task*>& finished, Done& done);
+  Activity collect_concurrently(Done& done);
+  void note_failure(Work& work);
   void set_back() { setbacks_.fetch_add(1, std::memory_order_release); }
 
   std::unique_ptr<Channel> channel_;
@@ -90,7 +110,9 @@ class Lane {
   std::atomic<std::size_t> queued_ = 0;  ///< Those of them that are not with the channel.
   std::map<int, Chain<Work>, std::greater<>> queues_{{0, {}}};
   std::vector<Task*> batch_;
-  std::vector<Task*> dropped_;
+  std::vector<Task*> finished_;
+  std::size_t with_channel_ = 0;  ///< Not counted for a concurrent channel.
+  Chain<Work> dropped_;
 };
 
 }  // namespace ferry::runtime

@@ -46,6 +46,7 @@ Scheduler::Scheduler(std::shared_ptr<Machine> machine)
 }
 
 void Scheduler::start() {
+  drained_ = (new EventState(make_origin()))->adopt();
   if (!has_workers()) {
     for (Crew& crew : crews_) crew.lend_to(machine_->options().wake);
     return;
@@ -55,12 +56,16 @@ void Scheduler::start() {
   } catch (const std::system_error& error) {
     stop();
     throw Error(Code::out_of_memory, std::string("cannot start a worker: ") + error.what());
+  } catch (...) {
+    stop();
+    throw;
   }
 }
 
 void Scheduler::stop() {
   for (Lane& lane : lanes_) lane.close();
-  static_cast<void>(admission_.close(make_origin()).wait());
+  admission_.close(drained_);
+  static_cast<void>(drained_.wait());
   for (Crew& crew : crews_) crew.stop();
   for (const auto& plugin : machine_->plugins()) plugin->stop();
 }
@@ -114,7 +119,7 @@ void Scheduler::help(const EventState& event, Clock::time_point deadline) {
     }
     Activity most = Activity::idle;
     for (Crew& crew : crews_) {
-      if (!crew.blocks() || !has_workers()) most = std::max(most, crew.drive());
+      if (!crew.is_left_to_its_worker()) most = std::max(most, crew.drive());
     }
     patience.note(most);
   }

@@ -61,6 +61,7 @@ class Scheduler final : public Helpable, public std::enable_shared_from_this<Sch
   std::shared_ptr<Machine> machine_;
   std::array<BlockPool::Handle, kShards> job_pools_;
   Admission admission_;
+  Event drained_;  ///< Made ahead, so that stopping needs no memory.
   ScratchPool staging_;
   ScratchPool snapshots_;
   std::deque<Lane> lanes_;

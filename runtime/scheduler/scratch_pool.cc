@@ -23,13 +23,13 @@ ScratchPool::~ScratchPool() {
 }
 
 bool ScratchPool::lend(Claim& claim, std::span<const Scratch> needs, std::span<std::byte*> slots,
-                       bool urgent) {
+                       bool urgent) noexcept {
   if (needs.empty()) return true;
   claim.needs_ = needs;
   claim.slots_ = slots;
   const std::lock_guard guard(mutex_);
   if ((urgent || waiting_.empty()) && settle(claim)) return true;
-  urgent ? waiting_.push_front(&claim) : waiting_.push_back(&claim);
+  urgent ? waiting_.push_front(&claim) : waiting_.push(&claim);
   return false;
 }
 
@@ -37,9 +37,8 @@ void ScratchPool::take_back(Claim& claim) {
   if (claim.slabs_.empty()) return;
   const std::lock_guard guard(mutex_);
   return_loans(claim);
-  while (!waiting_.empty() && settle(*waiting_.front())) {
-    Agenda::add(waiting_.front());
-    waiting_.pop_front();
+  while (!waiting_.empty() && settle(*static_cast<Claim*>(waiting_.front()))) {
+    Agenda::add(waiting_.pop());
   }
   for (const Scratch& need : claim.needs_) trim(need.memory, retained_);
 }
@@ -67,7 +66,8 @@ bool ScratchPool::settle(Claim& claim) {
     }
   } catch (...) {
     return_loans(claim);
-    claim.status_ = {Code::out_of_memory, "no room for scratch: " + current_failure().message()};
+    claim.status_ = worded(Code::out_of_memory, false,
+                           [] { return "no room for scratch: " + current_failure().message(); });
   }
   return true;
 }
@@ -80,8 +80,11 @@ ScratchPool::Slab* ScratchPool::slab_with_room(Memory memory, std::size_t size) 
   if (total + size > budget_) total = trim(memory, 0);
   if (total + size > budget_) return nullptr;
   size = std::min(rounded(size, kSlabUnit), budget_ - total);
-  auto* bytes = static_cast<std::byte*>(machine_.allocate_scratch(memory, size));
-  return &slabs.emplace_back(Slab{memory, bytes, size});
+  // The record comes first: if it could not be made later, the bytes would leak.
+  std::list<Slab> made{{memory, nullptr, size}};
+  made.front().bytes = static_cast<std::byte*>(machine_.allocate_scratch(memory, size));
+  slabs.splice(slabs.end(), made);
+  return &slabs.back();
 }
 
 std::size_t ScratchPool::trim(Memory memory, std::size_t keep) {

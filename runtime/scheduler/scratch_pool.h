@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <list>
 #include <mutex>
 #include <span>
@@ -47,7 +46,8 @@ class ScratchPool {
 
   /// Writes an address into the slot of each need, none of which is past the budget. Says whether
   /// the claim was settled at once.
-  bool lend(Claim& claim, std::span<const Scratch> needs, std::span<std::byte*> slots, bool urgent);
+  bool lend(Claim& claim, std::span<const Scratch> needs, std::span<std::byte*> slots,
+            bool urgent) noexcept;
   /// Takes back whatever the claim holds. Needs an `Agenda`.
   void take_back(Claim& claim);
 
@@ -71,7 +71,7 @@ class ScratchPool {
   std::size_t retained_;
   std::mutex mutex_;
   std::vector<std::list<Slab>> slabs_;
-  std::deque<Claim*> waiting_;
+  Chain<Action> waiting_;  ///< Claims.
 };
 
 }  // namespace ferry::runtime

@@ -76,7 +76,7 @@ bool Voyage::advance_or_fail() {
 
 bool Voyage::advance() {
   if (!snapshots_.settled.load()) return false;
-  if (!snapshots_.status().ok()) failure_ = snapshots_.status();
+  if (!snapshots_.status().ok()) failure_ = copy_of(snapshots_.status());
   passages_.remove_if([&](Passage& passage) { return advance(passage); });
   while (const Leg* leg = next_leg()) {
     Passage& passage = passages_.emplace_back(*this, *leg);
@@ -100,7 +100,7 @@ const Leg* Voyage::next_leg() {
 
 bool Voyage::advance(Passage& passage) {
   if (!passage.staging.settled.load()) return false;
-  if (failure_.ok()) failure_ = passage.staging.status();
+  if (failure_.ok()) failure_ = copy_of(passage.staging.status());
   while (passage.unfinished.load() == 0) {
     collect(passage);
     if (passage.next_stage == passage.leg.stages.size() || stopped()) {
@@ -114,10 +114,9 @@ bool Voyage::advance(Passage& passage) {
 
 void Voyage::collect(Passage& passage) {
   if (passage.works.empty()) return;
-  for (const Work& work : passage.works) {
-    const bool ran = work.fate == Work::Fate::ran;
-    ran_something_ |= ran;
-    if (failure_.ok()) failure_ = ran ? work.status : cancellation(false);
+  for (Work& work : passage.works) {
+    ran_something_ |= work.fate == Work::Fate::ran;
+    if (failure_.ok()) failure_ = failure_of(work);
     if (work.bad.count == 0) continue;
     bad_ = {bad_.count + work.bad.count,
             bad_.count == 0 ? work.bad.first : std::min(bad_.first, work.bad.first)};
@@ -158,12 +157,12 @@ bool Voyage::stopped() {
 }
 
 Status Voyage::outcome() const {
-  if (!failure_.ok()) return ran_something_ ? after_writing(failure_) : failure_;
+  if (!failure_.ok()) return ran_something_ ? after_writing(failure_) : copy_of(failure_);
   if (bad_.count == 0) return {};
-  return after_writing(
-      {Code::bad_index,
-       text(bad_.count, bad_.count == 1 ? " index lies" : " indices lie",
-            " outside the target, the first at position ", bad_.first, " of the domain")});
+  return after_writing(worded(Code::bad_index, true, [&] {
+    return text(bad_.count, bad_.count == 1 ? " index lies" : " indices lie",
+                " outside the target, the first at position ", bad_.first, " of the domain");
+  }));
 }
 
 }  // namespace ferry::runtime

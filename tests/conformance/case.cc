@@ -31,7 +31,8 @@ Case::Case(Engine& engine, const Scope& scope, std::uint64_t seed)
   } else if (!scope.dense && point_rank_ != 0 && random_.one_in(8)) {
     draw_late();
   }
-  for (Region& region : maker_.regions) region.upload();
+  for (Region& region : maker_.regions) region.after = region.before;
+  reset();
   run_reference();
 }
 
@@ -215,6 +216,10 @@ void Case::draw_late() {
   };
   transfer_.late =
       late({number(count), from_offset_ != 0 ? number(from_offset_) : View(), number(to_offset_)});
+}
+
+void Case::reset() {
+  for (const Region& region : maker_.regions) region.upload();
 }
 
 Event Case::submit(const Events& after) {

@@ -15,9 +15,14 @@ class Case {
   Case(Engine& engine, const Scope& scope, std::uint64_t seed);
 
   bool may_fail() const { return some_bad_; }
+  const Transfer& transfer() const { return transfer_; }
   Event submit(const Events& after);
   /// Empty if the status and every byte are right; otherwise what is wrong, and the plan.
   std::string check(const Status& status);
+  /// Empty if no byte has changed; otherwise where one has.
+  std::string check_untouched() const;
+  /// Puts every byte back, for another run.
+  void reset();
 
  private:
   Point draw_extents(std::size_t rank, std::int64_t volume);

@@ -61,6 +61,12 @@ void Case::run_reference() {
   });
 }
 
+std::string Case::check_untouched() const {
+  std::string wrong;
+  for (const Region& region : maker_.regions) wrong += region.compare(region.before);
+  return wrong.empty() ? wrong : "FERRY_SEED=" + std::to_string(seed_) + " wrote: " + wrong;
+}
+
 std::string Case::check(const Status& status) {
   std::string wrong;
   const bool must_fail = bad_count_ != 0 && transfer_.on_bad_index == BadIndex::fail;

@@ -19,9 +19,8 @@ View Region::view(Layout layout, std::int64_t offset) const {
                                 : buffer.view(std::move(layout), offset);
 }
 
-void Region::upload() {
+void Region::upload() const {
   if (!before.empty()) allocation_.write(before);
-  after = before;
 }
 
 std::string Region::compare(const std::vector<std::byte>& expected) const {

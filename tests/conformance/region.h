@@ -14,8 +14,8 @@ class Region {
   Region(const Place& place, std::size_t size, Random& random);
 
   View view(Layout layout, std::int64_t offset) const;
-  /// Sets the real bytes to `before`, and `after` too.
-  void upload();
+  /// Sets the real bytes to `before`.
+  void upload() const;
   /// Empty if the real bytes equal `expected`; otherwise where they differ.
   std::string compare(const std::vector<std::byte>& expected) const;
 

@@ -1,7 +1,6 @@
 #include "tests/runtime/manual_plugin.h"
 
 #include <cstring>
-#include <deque>
 #include <new>
 
 #include "ferry/channel/plugin.h"
@@ -27,6 +26,9 @@ class ManualChannel final : public Channel {
 
   void accept(std::span<Task* const> batch, bool /*urgent*/) override {
     const std::lock_guard guard(controls_.mutex);
+    // It takes the whole batch or, if memory runs out, none of it.
+    controls_.accepted.reserve(controls_.accepted.size() + batch.size());
+    tasks_.reserve(tasks_.size() + batch.size());
     controls_.batches.push_back(batch.size());
     for (Task* task : batch) {
       controls_.accepted.push_back(task->address(nest_of(*task).to));
@@ -60,7 +62,7 @@ class ManualChannel final : public Channel {
   ChannelInfo info_{.name = "manual", .in_order = true};
   Manual& controls_;
   Memory memory_;
-  std::deque<Task*> tasks_;
+  std::vector<Task*> tasks_;
 };
 
 class ManualPlugin final : public Plugin {
@@ -76,8 +78,9 @@ class ManualPlugin final : public Plugin {
     return made;
   }
   void* allocate(Memory /*memory*/, std::size_t size) override {
+    void* bytes = operator new(size, kAlignment);
     ++controls_.allocations;
-    return std::memset(operator new(size, kAlignment), 0, size);
+    return std::memset(bytes, 0, size);
   }
   void free(Memory /*memory*/, void* address, std::size_t /*size*/) noexcept override {
     --controls_.allocations;

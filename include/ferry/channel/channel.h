@@ -71,13 +71,13 @@ enum class Activity : std::uint8_t {
   spare,    ///< It did some, and there is enough left for further threads.
 };
 
-/// Runs steps between certain memories. No call waits for a device, and none throws.
+/// Runs steps between certain memories. No call waits for a device, or throws unless it says so.
 class Channel {
  public:
   virtual ~Channel() = default;
 
   virtual const ChannelInfo& info() const = 0;
-  /// The cost of a step, or nothing to decline it. Pure and thread-safe.
+  /// The cost of a step, or nothing to decline it. Pure and thread-safe. It may throw.
   virtual std::optional<Quote> quote(const Step& step) const = 0;
 
   /// Runs a task to its end on the calling thread if that is quicker than queueing it, and says
@@ -85,10 +85,12 @@ class Channel {
   virtual bool run_at_once(Task& /*task*/) { return false; }
   /// How many more tasks it wants now. While this is 0 the scheduler collects the next batch.
   virtual std::size_t room(bool urgent) const = 0;
-  /// Takes tasks that it has quoted for, and may start them. Urgent ones overtake the others.
+  /// Takes tasks that it has quoted for, and may start them. Urgent ones overtake the others. If it
+  /// throws, as when memory runs out, it must have taken none of them: they all fail unrun.
   virtual void accept(std::span<Task* const> batch, bool urgent) = 0;
   /// Works for about 100 microseconds at most, and appends the tasks that are finished: their
   /// writes are visible to any later reader, and the channel will not touch their memory again.
+  /// `finished` has capacity for all that the channel holds or, if that is concurrent, for 64.
   virtual Activity progress(std::vector<Task*>& finished) = 0;
 
   /// Launches, driver copies or host tasks so far, not counting `run_at_once`. Thread-safe.
