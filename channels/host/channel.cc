@@ -143,7 +143,8 @@ class HostChannel final : public Channel {
       if (indirect->gather && !reaches(indirect->gather->memory)) return false;
       if (indirect->scatter && !reaches(indirect->scatter->memory)) return false;
     }
-    return !step.reduction || combiners_of(*step.reduction).run != nullptr;
+    return !step.reduction || step.reduction->run_with_state ||
+           combiners_of(*step.reduction).run != nullptr;
   }
 
   static void run(Job& job, std::int64_t lane, std::int64_t round) {

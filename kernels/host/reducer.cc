@@ -31,6 +31,9 @@ void Reducer::run(std::byte* to, const std::byte* from, Axis axis) const {
 }
 
 void Reducer::run_alone(std::byte* to, const std::byte* from, Axis axis) const {
+  if (table_.run_with_state) {
+    return table_.run_with_state(to, axis.to, from, axis.from, axis.extent);
+  }
   const std::int64_t size = table_.to_size;
   const std::int64_t lines = axis.extent * size / kLine;
   std::int64_t done = 0;
