@@ -1,0 +1,168 @@
+#include "adapters/realm/reader.h"
+
+#include <realm/deppart/inst_helper.h>
+#include <realm/deppart/sparsity_impl.h>
+
+#include <string>
+#include <typeinfo>
+
+#include "adapters/realm/translation/instance.h"
+
+namespace ferry::realm {
+namespace {
+
+template <int N, class T>
+using Direct = Realm::TransferIteratorIndexSpace<N, T>;
+template <int N, class T>
+using Indirect = Realm::TransferIteratorIndirect<N, T>;
+
+/// Realm shows an iterator's members only to classes derived from it.
+template <class Iterator>
+struct Members : Iterator {
+  using Iterator::fields;
+  using Iterator::fld_offsets;
+  using Iterator::fld_sizes;
+  using Iterator::inst_impl;
+};
+
+template <int N, class T>
+const Realm::IndexSpace<N, T>& space_of(const Direct<N, T>& iterator) {
+  struct Space : Direct<N, T> {
+    using Direct<N, T>::is;
+  };
+  return iterator.*&Space::is;
+}
+
+/// Calls `visit` with the port's iterator as its own type.
+template <template <int, class> class Iterator, class Visit>
+auto visit_as(const Realm::XferDesPortInfo& port, Visit visit) {
+  const Realm::TransferIterator& iterator = *port.iter;
+  const std::type_info& type = typeid(iterator);
+#define FERRY_VISIT(N, T) \
+  if (type == typeid(Iterator<N, T>)) return visit(static_cast<const Iterator<N, T>&>(iterator));
+  FOREACH_NT(FERRY_VISIT)
+#undef FERRY_VISIT
+  throw Error(Code::unsupported, std::string("Ferry cannot read the iterator ") + type.name());
+}
+
+template <int N, class T>
+Point point_of(const Realm::Point<N, T>& realm) {
+  Point point;
+  for (int d = 0; d < N; ++d) point.push_back(static_cast<std::int64_t>(realm[d]));
+  return point;
+}
+
+template <int N, class T>
+Rect rect_of(const Realm::Rect<N, T>& rect) {
+  return {point_of(rect.lo), point_of(rect.hi)};
+}
+
+template <int N, class T>
+Domain points_of(const Realm::IndexSpace<N, T>& space) {
+  std::vector<std::int64_t> words;
+  for (Realm::IndexSpaceIterator<N, T> walk(space); walk.valid; walk.step()) {
+    const Box box = box_of(rect_of(walk.rect));
+    words.insert(words.end(), box.lo.begin(), box.lo.end());
+    words.insert(words.end(), box.extents.begin(), box.extents.end());
+  }
+  return {N, std::move(words)};
+}
+
+template <int N, class T>
+std::vector<Piece> pieces_of(const Realm::InstancePieceList<N, T>& list) {
+  std::vector<Piece> pieces;
+  pieces.reserve(list.pieces.size());
+  for (const Realm::InstanceLayoutPiece<N, T>* piece : list.pieces) {
+    if (piece->layout_type != Realm::PieceLayoutTypes::AffineLayoutType) {
+      throw Error(Code::unsupported, "the instance has a piece that is not affine");
+    }
+    const auto& affine = static_cast<const Realm::AffineLayoutPiece<N, T>&>(*piece);
+    pieces.push_back({rect_of(affine.bounds), point_of(affine.strides), affine.offset});
+  }
+  return pieces;
+}
+
+template <template <int, class> class Iterator, int N, class T>
+Instance instance_of(const Iterator<N, T>& iterator, const Memories& memories) {
+  using Shown = Members<Iterator<N, T>>;
+  const Realm::RegionInstanceImpl& realm = *(iterator.*&Shown::inst_impl);
+  const auto& layout = static_cast<const Realm::InstanceLayout<N, T>&>(*realm.metadata.layout);
+  const std::vector<Realm::FieldID>& ids = iterator.*&Shown::fields;
+  Instance instance{.base = memories.base_of(realm)};
+  int list = -1;
+  auto field = layout.fields.begin();
+  for (std::size_t i = 0; i < ids.size(); ++i, ++field) {
+    // Fields are mostly named in order, and then need no search.
+    if (field == layout.fields.end() || field->first != ids[i]) field = layout.fields.find(ids[i]);
+    const std::size_t offset = (iterator.*&Shown::fld_offsets)[i];
+    const std::size_t size = (iterator.*&Shown::fld_sizes)[i];
+    if (field == layout.fields.end() ||
+        offset + size > static_cast<std::size_t>(field->second.size_in_bytes)) {
+      throw Error(Code::invalid_argument, "the instance has no " + std::to_string(size) +
+                                              " bytes at offset " + std::to_string(offset) +
+                                              " of a field " + std::to_string(ids[i]));
+    }
+    if (std::exchange(list, field->second.list_idx) != field->second.list_idx) {
+      instance.groups.push_back({.pieces = pieces_of(layout.piece_lists[list])});
+    }
+    instance.groups.back().fields.push_back(
+        {field->second.rel_offset + offset, static_cast<std::int64_t>(size)});
+  }
+  return instance;
+}
+
+}  // namespace
+
+bool Reader::is_sparse(const Request& request) {
+  return visit_as<Direct>(request.direct_port(),
+                          [](const auto& iterator) { return !space_of(iterator).dense(); });
+}
+
+Domain Reader::domain_of(const Request& request) {
+  return visit_as<Direct>(request.direct_port(), [&](const auto& iterator) {
+    const auto& space = space_of(iterator);
+    Box bounds = box_of(rect_of(space.bounds));
+    if (space.dense()) return Domain(std::move(bounds));
+    Realm::SparsityMapImplWrapper& map = *Realm::get_runtime()->get_sparsity_impl(space.sparsity);
+    return domains_.find_or_make(map.map_deleter, bounds, [&] { return points_of(space); });
+  });
+}
+
+Move Reader::move_of(const Request& request, const Domain& domain) {
+  const auto direct = [&](const Realm::XferDesPortInfo& port) {
+    const auto read = [&](const auto& iterator) { return instance_of(iterator, memories_); };
+    return view_of(visit_as<Direct>(port, read), domain.bounds());
+  };
+  Scalar coordinate = Scalar::unknown;
+  const auto side = [&](const Realm::XferDesPortInfo& port) {
+    if (port.indirect_port_idx < 0) return direct(port);
+    return view_of(visit_as<Indirect>(port, [&]<int N, class T>(const Indirect<N, T>& iterator) {
+      coordinate = kScalarOf<T>;
+      return instance_of(iterator, memories_);
+    }));
+  };
+  const Kind kind = request.kind();
+  return {.kind = kind,
+          .from = kind != Kind::fill ? side(request.inputs[0]) : View(),
+          .to = side(request.outputs[0]),
+          .indices = request.inputs.size() > 1 ? direct(request.inputs[1]).as(coordinate) : View(),
+          .value = request.fill_value,
+          .with = kind == Kind::reduction ? reduction_for(request.reduction) : Reduction()};
+}
+
+Reduction Reader::reduction_for(const Realm::XferDesRedopInfo& info) {
+  const std::lock_guard lock(mutex_);
+  Reduction& known = reductions_[{info.id, info.is_fold, info.is_exclusive}];
+  if (known) return known;
+  const Realm::ReductionOpUntyped& op =
+      *Realm::get_runtime()->reduce_op_table.get(info.id, nullptr);
+  const ReductionLoop fold = info.is_exclusive ? op.cpu_fold_excl_fn : op.cpu_fold_nonexcl_fn;
+  const ReductionLoop apply = info.is_exclusive ? op.cpu_apply_excl_fn : op.cpu_apply_nonexcl_fn;
+  const ReductionLoop loop = info.is_fold ? fold : apply;
+  std::string name = "Realm's reduction " + std::to_string(info.id) + (info.is_fold ? " fold" : "");
+  if (loop == nullptr) throw Error(Code::unsupported, name + " has no code for the host");
+  return known = reduction_of(std::move(name), loop, op.userdata,
+                              info.is_fold ? op.sizeof_rhs : op.sizeof_lhs, op.sizeof_rhs);
+}
+
+}  // namespace ferry::realm
