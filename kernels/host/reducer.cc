@@ -1,11 +1,35 @@
 #include "kernels/host/reducer.h"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cstring>
 #include <mutex>
 
 namespace ferry::host {
+namespace {
+
+template <class Word>
+void swap_in(ReductionTable::Run run, std::byte* to, const std::byte* from) {
+  const std::atomic_ref<Word> word(*reinterpret_cast<Word*>(to));
+  Word seen = word.load(std::memory_order_relaxed);
+  Word value = 0;
+  do {
+    value = seen;
+    run(reinterpret_cast<std::byte*>(&value), 0, from, 0, 1);
+  } while (!word.compare_exchange_weak(seen, value, std::memory_order_relaxed));
+}
+
+/// Makes a user's plain loop atomic for one value. Null if no atomic has the size.
+auto swapper_of(std::int64_t size) {
+  return size == 8   ? &swap_in<std::uint64_t>
+         : size == 4 ? &swap_in<std::uint32_t>
+         : size == 2 ? &swap_in<std::uint16_t>
+         : size == 1 ? &swap_in<std::uint8_t>
+                     : nullptr;
+}
+
+}  // namespace
 
 void Reducer::apply(const Plane& plane) const {
   const auto [to, from, element, inner, outer] = plane;
@@ -53,17 +77,20 @@ void Reducer::run_shared(std::byte* to, const std::byte* from, Axis axis) const 
   const auto address = [&](std::int64_t i) {
     return reinterpret_cast<std::uintptr_t>(to + i * axis.to);
   };
+  const bool own_atomics = combiners_.run_atomically != nullptr;
+  const auto swap = own_atomics || combiners_.run == nullptr ? nullptr : swapper_of(table_.to_size);
   // Atomics come only in sizes that are powers of two.
   const auto is_atomic = [&](std::uintptr_t bits) {
-    return combiners_.run_atomically != nullptr && (bits & (table_.to_size - 1)) == 0;
+    return (own_atomics || swap != nullptr) && (bits & (table_.to_size - 1)) == 0;
   };
-  if (is_atomic(address(0) | axis.to)) {
+  if (own_atomics && is_atomic(address(0) | axis.to)) {
     return combiners_.run_atomically(to, axis.to, from, axis.from, axis.extent);
   }
   // A value must be guarded the same way by everybody, so its own address decides.
   for (std::int64_t i = 0, end = 1; i < axis.extent; i = end++) {
     if (is_atomic(address(i))) {
-      combiners_.run_atomically(to + i * axis.to, 0, from + i * axis.from, 0, 1);
+      own_atomics ? combiners_.run_atomically(to + i * axis.to, 0, from + i * axis.from, 0, 1)
+                  : swap(combiners_.run, to + i * axis.to, from + i * axis.from);
       continue;
     }
     const std::uintptr_t page = address(i) / LockStripes::kPage;
