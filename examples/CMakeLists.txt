@@ -8,6 +8,8 @@ foreach(source IN LISTS sources)
   target_link_libraries(example-${name} PRIVATE ferry::ferry)
   add_test(NAME example-${name} COMMAND example-${name})
 endforeach()
+find_package(dlpack REQUIRED)
+target_link_libraries(example-interop PRIVATE dlpack::dlpack)
 
 # These need a GPU's compiler. ctest runs them on the emulation.
 file(GLOB sources CONFIGURE_DEPENDS *.hip)

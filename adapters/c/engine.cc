@@ -141,7 +141,10 @@ FerryCode ferry_engine_allocate(FerryEngine* engine, FerryMemory memory, const F
 
 FerryCode ferry_engine_pin(FerryEngine* engine, void* address, size_t size, FerryBuffer** buffer,
                            FerryStatus* status) {
-  return make(buffer, "buffer", status, [&] { return engine_of(engine).pin(address, size); });
+  return make(buffer, "buffer", status, [&] {
+    if (address == nullptr) refuse_null("address");
+    return engine_of(engine).pin(address, size);
+  });
 }
 
 FerryCode ferry_engine_locate(const FerryEngine* engine, const void* address, FerryMemory* memory,

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "adapters/c/calls.h"
-#include "ferry/c/bridge.h"
+#include "ferry/interop/c.h"
 
 struct FerryLayout {
   ferry::Layout layout;

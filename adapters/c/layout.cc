@@ -31,7 +31,8 @@ FerryCode ferry_layout_strided(const FerryBox* bounds, const FerryField* fields,
     const Box box = box_of(need(bounds, "bounds"));
     std::vector<StridedField> all;
     for (const FerryField& field : list(fields, count, "fields", kMaxFields)) {
-      all.push_back({field.offset, field.size, point_of(field.strides, box.rank(), "strides")});
+      all.push_back({field.offset, field.size, point_of(field.strides, box.rank(), "strides"),
+                     field.count != 0 ? field.count : 1, field.spacing});
     }
     return Layout::strided(box, all);
   });

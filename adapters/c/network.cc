@@ -33,9 +33,9 @@ FerryCode ferry_export_region(FerryEngine* engine, const FerryBuffer* buffer, Fe
     constexpr FerryRights kAll = FERRY_PEERS_WRITE | FERRY_PEERS_MAP;
     if (rights > kAll) refuse_choice("rights", rights, kAll);
     FerryRegionHandle& bytes = need(handle, "handle");
+    const Buffer& opened = need(buffer, "buffer").buffer;
     Export made = network_of(engine).export_region(
-        need(buffer, "buffer").buffer,
-        (rights & FERRY_PEERS_WRITE) != 0 ? Access::read_write : Access::read,
+        opened, (rights & FERRY_PEERS_WRITE) != 0 ? Access::read_write : Access::read,
         (rights & FERRY_PEERS_MAP) != 0 ? Mapping::allowed : Mapping::forbidden);
     bytes = std::bit_cast<FerryRegionHandle>(made.handle());
     return made;
@@ -52,7 +52,8 @@ void ferry_export_release(FerryExport* region) { delete region; }
 FerryCode ferry_import_region(FerryEngine* engine, const FerryRegionHandle* handle,
                               FerryBuffer** buffer, FerryStatus* status) {
   return make(buffer, "buffer", status, [&] {
-    return network_of(engine).import_region(std::bit_cast<RegionHandle>(need(handle, "handle")));
+    const auto given = std::bit_cast<RegionHandle>(need(handle, "handle"));
+    return network_of(engine).import_region(given);
   });
 }
 
@@ -86,7 +87,8 @@ void ferry_counter_release(FerryCounter* counter) { delete counter; }
 FerryCode ferry_import_counter(FerryEngine* engine, const FerryCounterHandle* handle,
                                FerryArrival** arrival, FerryStatus* status) {
   return make(arrival, "arrival", status, [&] {
-    return network_of(engine).import_counter(std::bit_cast<CounterHandle>(need(handle, "handle")));
+    const auto given = std::bit_cast<CounterHandle>(need(handle, "handle"));
+    return network_of(engine).import_counter(given);
   });
 }
 
@@ -94,6 +96,8 @@ void ferry_arrival_release(FerryArrival* arrival) { delete arrival; }
 
 FerryCode ferry_accept_reduction(FerryEngine* engine, const FerryReduction* reduction,
                                  FerryStatus* status) {
-  return guarded(
-      status, [&] { network_of(engine).accept_reduction(need(reduction, "reduction").reduction); });
+  return guarded(status, [&] {
+    const Reduction& accepted = need(reduction, "reduction").reduction;
+    network_of(engine).accept_reduction(accepted);
+  });
 }

@@ -1,5 +1,3 @@
-#include <bit>
-
 #include "adapters/c/descriptors.h"
 
 using namespace ferry;
@@ -20,10 +18,6 @@ void check_sizes(const FerryUserReduction& user) {
   if (std::min(user.to_size, user.from_size) < 1 ||
       std::max(user.to_size, user.from_size) > kMost) {
     refuse("each must be from 1 to " + std::to_string(kMost));
-  }
-  if (user.combine_atomically != nullptr &&
-      !std::has_single_bit(static_cast<std::uint64_t>(user.to_size))) {
-    refuse("`combine_atomically` needs a destination whose size is a power of two");
   }
   if (user.fold == nullptr) {
     if (user.to_size != user.from_size) refuse("no `fold` to combine two source values");
@@ -65,8 +59,7 @@ FerryCode ferry_reduction_create(const FerryUserReduction* user, FerryReduction*
                          .to_size = user->to_size,
                          .from_size = user->from_size,
                          .identity = {identity.begin(), identity.end()},
-                         .run = run_of(user->combine),
-                         .run_atomically = run_of(user->combine_atomically)};
+                         .run = run_of(user->combine)};
     if (user->fold != nullptr) table.fold = user->fold->reduction.table();
     return Reduction(std::make_shared<const ReductionTable>(std::move(table)));
   });

@@ -1,5 +1,4 @@
 #include "adapters/c/descriptors.h"
-#include "ferry/channel/failure.h"
 
 using namespace ferry;
 using namespace ferry::c;
@@ -87,8 +86,10 @@ Post post_of(const FerryPost& given) {
 /// receiver would wait for ever.
 template <class Descriptor>
 Event unreadable(Engine& engine, const Descriptor* descriptor) {
+  FerryStatus why;
+  report_current_exception(&why);
   UserEvent refusal;
-  refusal.trigger(current_failure());
+  refusal.trigger({static_cast<Code>(why.code), why.message});
   if (descriptor == nullptr || descriptor->arrival == nullptr) return refusal;
   return engine.submit({.after = {refusal}, .arrival = arrival_of(descriptor->arrival)});
 }

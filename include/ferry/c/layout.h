@@ -38,6 +38,8 @@ typedef struct FerryField {
   int64_t offset;  ///< Of the point at the lower corner.
   int64_t size;
   const int64_t* strides;  ///< In bytes, one a dimension. They may be zero or negative.
+  int64_t count;           ///< It stands for this many fields, by default one,
+  int64_t spacing;         ///< each this many bytes after the last.
 } FerryField;
 
 /// A field of a record.

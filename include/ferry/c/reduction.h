@@ -30,11 +30,9 @@ typedef struct FerryUserReduction {
   int64_t to_size;
   int64_t from_size;
   const void* identity;  ///< The source value that changes nothing.
-  /// For values of any alignment that no other thread touches.
+  /// Plain code, for values of any alignment. Ferry makes it atomic, so it may run more than once
+  /// for a value, on a copy.
   FerryCombine combine;
-  /// By atomics, on destinations aligned to `to_size`, which is then a power of two. If null, the
-  /// engine's reductions take locks, which the caller's own atomics do not respect.
-  FerryCombine combine_atomically;
   /// The reduction that combines two source values. Null if it is this one.
   const FerryReduction* fold;
 } FerryUserReduction;
