@@ -3,8 +3,9 @@ include(FerryHip)
 file(GLOB kernel_sources CONFIGURE_DEPENDS
   "${PROJECT_SOURCE_DIR}/kernels/hip/*.hip" "${PROJECT_SOURCE_DIR}/kernels/hip/*.cc")
 set(channel_sources
-  aliases.cc batch.cc channel.cc device.cc driver_copy.cc holds.cc lane.cc locality.cc pinned.cc
-  pipeline.cc plugin.cc quote.cc streams.cc task_launcher.cc vendor.cc watcher.cc workspace.cc)
+  aliases.cc batch.cc channel.cc device.cc driver_copy.cc handles.cc holds.cc ipc.cc lane.cc
+  locality.cc mappings.cc pinned.cc pipeline.cc plain_driver.cc plugin.cc quote.cc streams.cc
+  task_launcher.cc vendor.cc watcher.cc workspace.cc)
 set(exports "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 
 foreach(way IN LISTS FERRY_HIP_WAYS)

@@ -17,10 +17,6 @@ static_assert(kChannelTuning.most_batched_value_bytes <= std::int64_t{Ring::kAli
 static_assert(kChannelTuning.batch_slices * (sizeof(Move) + Ring::kAlignment) <=
               Ring::kPromisedBytes);
 
-std::uint64_t bits_of(const std::byte* address) {
-  return reinterpret_cast<std::uintptr_t>(address);
-}
-
 /// Fills in the rest of a move whose `from` and `to` are set. Its size is known to be small.
 bool shape(Move& move, std::int64_t run, std::span<const Axis> axes) {
   if (axes.size() > Move::kMaxLoops) return false;
@@ -161,7 +157,7 @@ void Batch::launch(Lane& lane) {
   launch_moves(lane.stream(), list, reinterpret_cast<Move*>(table),
                signals ? lane.signal() : Signal{});
   check(hipGetLastError(), "launch a batch");
-  if (signals) lane.marked();
+  if (signals) lane.signalled();
 }
 
 void Batch::clear() {

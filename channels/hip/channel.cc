@@ -11,13 +11,13 @@ namespace {
 
 class HipChannel final : public Channel {
  public:
-  HipChannel(std::string name, Device& device, const std::atomic<bool>& aliases)
+  HipChannel(std::string name, Device& device, const std::atomic<bool>& aliases, Mappings& mappings)
       : info_{.name = std::move(name),
               .description = device.model(),
               .in_order = true,
               .pci_address = device.pci_address()},
         device_(device),
-        state_(std::make_unique<State>(device, aliases)) {}
+        state_(std::make_unique<State>(device, aliases, mappings)) {}
 
   ~HipChannel() override {
     if (device_.used()) device_.release([&] { state_.reset(); });
@@ -44,7 +44,8 @@ class HipChannel final : public Channel {
  private:
   /// It calls the driver only once it is given a task.
   struct State {
-    State(Device& device, const std::atomic<bool>& aliases) : workspace(device, aliases) {}
+    State(Device& device, const std::atomic<bool>& aliases, Mappings& mappings)
+        : workspace(device, aliases, mappings) {}
     Pipeline& pipeline(bool is_urgent) { return is_urgent ? urgent : normal; }
 
     Workspace workspace;
@@ -60,8 +61,8 @@ class HipChannel final : public Channel {
 }  // namespace
 
 std::unique_ptr<Channel> make_channel(std::string name, Device& device,
-                                      const std::atomic<bool>& aliases) {
-  return std::make_unique<HipChannel>(std::move(name), device, aliases);
+                                      const std::atomic<bool>& aliases, Mappings& mappings) {
+  return std::make_unique<HipChannel>(std::move(name), device, aliases, mappings);
 }
 
 }  // namespace ferry::hip

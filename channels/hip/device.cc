@@ -9,10 +9,11 @@ Device::Device(int number, Memory memory) : number_(number), memory_(memory) {
   hipDeviceProp_t properties{};
   check(hipGetDeviceProperties(&properties, number), "describe a device");
   model_ = properties.name;
+  uuid_ = uuid_of(number, properties);
+  raises_flags_ = can_raise_flags(properties);
   bytes_ = properties.totalGlobalMem;
   most_pitch_ = static_cast<std::int64_t>(properties.memPitch);
   limits_ = {.multiprocessors = properties.multiProcessorCount,
-             .wave_width = properties.warpSize,
              .l2_bytes = static_cast<std::size_t>(properties.l2CacheSize),
              .shared_bytes_per_block = properties.sharedMemPerBlock};
   std::array<char, 32> address{};
@@ -37,6 +38,14 @@ void Device::enable_peer(Memory memory) {
   forget_error();
   if (result != hipErrorPeerAccessAlreadyEnabled) check(result, "enable peer access");
   peer.enabled = true;
+}
+
+bool Device::check_if_lost() {
+  release([&] {
+    const hipError_t result = query_stream(nullptr);
+    if (result != hipSuccess && result != hipErrorNotReady) lost_ = true;
+  });
+  return lost();
 }
 
 Device::Neighbour& Device::neighbour(Memory memory) {

@@ -24,8 +24,10 @@ class Device {
   Memory memory() const { return memory_; }
   const std::string& model() const { return model_; }
   const std::string& pci_address() const { return pci_address_; }
+  const Uuid& uuid() const { return uuid_; }
   std::uint64_t bytes() const { return bytes_; }
   std::int64_t most_pitch() const { return most_pitch_; }
+  bool raises_flags() const { return raises_flags_; }
   const DeviceLimits& limits() const { return limits_; }
 
   /// Called only while the plugin starts.
@@ -45,17 +47,15 @@ class Device {
     if (!used()) used_.store(true, std::memory_order_relaxed);
     return number_;
   }
-  /// Calls `free`, which does not throw, with the device current if it can still be made so.
   template <class Free>
   void release(const Free& free) noexcept {
-    try {
-      const DeviceScope scope = enter();
-      free();
-    } catch (const std::exception&) {
-      free();
-    }
+    release_on(use(), free);
   }
   bool used() const { return used_.load(std::memory_order_relaxed); }
+  /// Whether a fault has killed its context, as `check_if_lost` has found.
+  bool lost() const { return lost_.load(); }
+  /// Asks the driver, after a call has failed.
+  bool check_if_lost();
 
   StreamStock streams;
 
@@ -72,11 +72,14 @@ class Device {
   Memory memory_;
   std::string model_;
   std::string pci_address_;
+  Uuid uuid_{};
   std::uint64_t bytes_ = 0;
   std::int64_t most_pitch_ = 0;
+  bool raises_flags_ = false;
   DeviceLimits limits_;
   std::vector<Neighbour> neighbours_;  ///< By memory id.
   std::atomic<bool> used_ = false;
+  std::atomic<bool> lost_ = false;
 };
 
 }  // namespace ferry::hip

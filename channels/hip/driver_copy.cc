@@ -40,36 +40,11 @@ bool copy_by_driver(hipStream_t stream, const Task& task, const Route& route) {
     check(hipMemcpyAsync(to, from, nest.element, kind, stream), "start a copy");
     return true;
   }
-  const auto bits = reinterpret_cast<std::uintptr_t>(to) | reinterpret_cast<std::uintptr_t>(from);
-  if (bits % kRectangleUnit != 0) return false;
+  if ((bits_of(to) | bits_of(from)) % kRectangleUnit != 0) return false;
   const Axis& rows = nest.axes[0];
   check(hipMemcpy2DAsync(to, rows.to, from, rows.from, nest.element, rows.extent, kind, stream),
         "start a pitched copy");
   return true;
-}
-
-PlainDriver::~PlainDriver() {
-  if (stream_) device_.release([&] { stream_.reset(); });
-}
-
-void PlainDriver::copy(void* to, const void* from, std::size_t size) {
-  const DeviceScope scope = device_.enter();
-  hipStream_t own = stream();
-  check(hipMemcpyAsync(to, from, size, hipMemcpyDefault, own), "start a copy");
-  check(hipStreamSynchronize(own), "finish a copy");
-}
-
-void PlainDriver::fill(void* to, std::byte value, std::size_t size) {
-  const DeviceScope scope = device_.enter();
-  hipStream_t own = stream();
-  check(hipMemsetAsync(to, std::to_integer<int>(value), size, own), "start a fill");
-  check(hipStreamSynchronize(own), "finish a fill");
-}
-
-hipStream_t PlainDriver::stream() {
-  const std::lock_guard lock(mutex_);
-  if (!stream_) stream_ = make_stream(false);
-  return stream_.get();
 }
 
 }  // namespace ferry::hip

@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 
+#include "ferry/channel/failure.h"
 #include "kernels/hip/gate.h"
 
 namespace ferry::hip {
@@ -30,12 +31,12 @@ Streams::Release Holds::hold(Device& device, hipStream_t stream, std::uint32_t* 
     forget_error();
     launch_pass(stream, closing.word, status);
     check(hipGetLastError(), "launch a kernel on the caller's stream");
-  } catch (const Error& error) {
-    release(closing, error.code());
+    return [self = shared_from_this(), closing](Code code) { self->release(closing, code); };
+  } catch (...) {
+    release(closing, current_failure().code());
     if (!waits) std::atomic_ref(*closing.word).store(kGatePassed);
     throw;
   }
-  return [self = shared_from_this(), closing](Code code) { self->release(closing, code); };
 }
 
 Holds::Closing Holds::close_gate(Device& device, hipStream_t stream) {
@@ -94,22 +95,17 @@ void Holds::release(const Closing& closing, Code code) {
   open(gates_[closing.gate], code);
   if (closed_ != 0 || put_off_.empty()) return;
   lock.unlock();
-  watcher_->post([self = shared_from_this()] { self->catch_up(); });
+  try {
+    watcher_->post([self = shared_from_this()](const Status&) { self->catch_up(); });
+  } catch (const std::exception&) {
+    return;  // The next allocation catches up, or else the engine's end.
+  }
 }
 
 void Holds::open(Gate& gate, Code code) {
   std::atomic_ref(*gate.word).store(kGateOpen + static_cast<std::uint64_t>(code));
   gate.ticket = 0;
   --closed_;
-}
-
-void Holds::free_when_safe(std::size_t size, std::function<void()> free) {
-  {
-    const std::lock_guard lock(mutex_);
-    put_off_.push_back(std::move(free));
-    if (closed_ != 0) put_off_bytes_ += size;
-  }
-  catch_up();
 }
 
 void Holds::catch_up() {
@@ -128,7 +124,7 @@ void Holds::stop() {
   for (Gate& gate : gates_) {
     if (gate.ticket != 0) open(gate, Code::cancelled);
   }
-  std::deque<Gate> gates = std::exchange(gates_, {});
+  std::vector<Gate> gates = std::exchange(gates_, {});
   lock.unlock();
   for (Gate& gate : gates) {
     gate.device->release([&] {

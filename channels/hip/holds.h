@@ -2,10 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <deque>
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <new>
 #include <utility>
 #include <vector>
 
@@ -26,7 +26,8 @@ class Holds : public std::enable_shared_from_this<Holds> {
   /// As `Streams::hold`. The device must be current.
   Streams::Release hold(Device& device, hipStream_t stream, std::uint32_t* status);
   /// Calls `free`, which gives back `size` bytes and does not throw, now or when no stream is held.
-  void free_when_safe(std::size_t size, std::function<void()> free);
+  template <class Free>
+  void free_when_safe(std::size_t size, const Free& free) noexcept;
   /// Makes the frees that were put off, if no stream is held.
   void catch_up();
   /// Releases every stream as cancelled, and frees all that it has.
@@ -55,12 +56,28 @@ class Holds : public std::enable_shared_from_this<Holds> {
   /// Keeps a hold from beginning between the decision to free and the call. Taken before `mutex_`.
   std::mutex freeing_;
   std::mutex mutex_;
-  std::deque<Gate> gates_;
+  std::vector<Gate> gates_;
   std::size_t closed_ = 0;
   std::uint64_t tickets_ = 0;
   std::vector<std::function<void()>> put_off_;
   std::size_t put_off_bytes_ = 0;
   bool stopped_ = false;
 };
+
+template <class Free>
+void Holds::free_when_safe(std::size_t size, const Free& free) noexcept {
+  const std::lock_guard no_holds(freeing_);
+  std::unique_lock lock(mutex_);
+  if (closed_ == 0) {
+    lock.unlock();
+    return free();
+  }
+  try {
+    put_off_.emplace_back(free);
+    put_off_bytes_ += size;
+  } catch (const std::bad_alloc&) {
+    return;  // Losing the bytes is better than a deadlock.
+  }
+}
 
 }  // namespace ferry::hip

@@ -25,14 +25,15 @@ void Lane::wait_for(Lane& other) {
 
 void Lane::mark() {
   if (marked_ == begun_) return;
-  if (write_after(stream(), &mailbox_->flag, begun_)) return marked();
+  if (device_.raises_flags() && write_after(stream(), &mailbox_->flag, begun_)) return signalled();
   try {
     if (spare_events_.empty()) spare_events_.push_back(make_event());
-    check(hipEventRecord(spare_events_.back().get(), stream()), "record an event");
-    markers_.push_back({begun_, std::move(spare_events_.back())});
+    OwnedEvent event = std::move(spare_events_.back());
     spare_events_.pop_back();
-    marked();
-  } catch (const Error&) {
+    check(hipEventRecord(event.get(), stream()), "record an event");
+    markers_.push_back({begun_, std::move(event)});
+    marked_ = begun_;
+  } catch (const std::exception&) {
     return;  // The work itself is sound.
   }
 }
@@ -51,7 +52,7 @@ void Lane::mark_with_bad_points() {
   launch_report(stream(), signal(), counter_.get(), &report);
   check(hipGetLastError(), "fetch the count of bad indices");
   counter_ready_ = true;
-  marked();
+  signalled();
 }
 
 BadPoints Lane::bad_points(Ticket ticket) const {
@@ -87,15 +88,14 @@ void Lane::ask_driver(bool about_stream) {
     if (!markers_.empty() && hipEventQuery(markers_.front().event.get()) == hipSuccess) {
       finished_ = std::max(finished_, markers_.front().ticket);
     } else if (about_stream) {
-      hipError_t result = hipStreamQuery(stream());
       // Only an error that persists means that the device has stopped touching memory.
-      if (result != hipSuccess && result != hipErrorNotReady) result = hipStreamQuery(stream());
+      const hipError_t result = query_stream(stream());
       if (result != hipErrorNotReady) check(result, "finish the work on a stream");
       if (result == hipSuccess) finished_ = begun_;
     }
     forget_error();
   } catch (const Error& error) {
-    loss_ = Status(error.code(), error.what(), true);
+    loss_ = error.status();
     lost_ = begun_;
   }
 }

@@ -33,9 +33,12 @@ class Lane {
   /// Makes later work wait for all that `other` has been given.
   void wait_for(Lane& other);
 
-  /// What a kernel that ends the present piece must raise. Call `marked` once it is launched.
-  Signal signal() { return {&mailbox_->flag, begun_}; }
-  void marked() { marked_ = begun_; }
+  /// What a kernel that ends the present piece must raise, if anything. Call `signalled` once it is
+  /// launched.
+  Signal signal() { return device_.raises_flags() ? Signal{&mailbox_->flag, begun_} : Signal{}; }
+  void signalled() {
+    if (device_.raises_flags()) marked_ = begun_;
+  }
   /// Makes sure that the end of the present piece will be noticed: by the flag, or else by an
   /// event. If both fail it is noticed later, when the stream has drained.
   void mark();

@@ -6,11 +6,6 @@
 #include <algorithm>
 
 namespace ferry::hip {
-namespace {
-
-std::uintptr_t bits(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }
-
-}  // namespace
 
 Memory PinnedMemories::nearest_to(const std::string& pci_address) {
   const hwloc_obj* node = nearest_node(topology_, pci_address);
@@ -73,18 +68,23 @@ void PinnedMemories::free(Memory memory, void* address, std::size_t size) noexce
 }
 
 Memory PinnedMemories::pin(Memory memory, void* address, std::size_t size) {
-  check(hipHostRegister(address, size, hipHostRegisterPortable | hipHostRegisterMapped),
-        ("pin " + std::to_string(size) + " bytes").c_str());
-  const std::optional<Whereabouts> place = whereabouts(address);
-  if (!place || place->aliased) aliases_ = true;
-  const std::lock_guard lock(mutex_);
-  registered_[bits(address)] = {size, memory};
+  check(hipHostRegister(address, size, hipHostRegisterPortable | hipHostRegisterMapped), "pin",
+        size);
+  try {
+    const Whereabouts place = whereabouts(address);
+    if (place.kind != Whereabouts::Kind::pinned || place.aliased) aliases_ = true;
+    const std::lock_guard lock(mutex_);
+    registered_[bits_of(address)] = {size, memory};
+  } catch (...) {
+    unpin(address);
+    throw;
+  }
   return memory;
 }
 
 std::size_t PinnedMemories::disown(const void* address) noexcept {
   const std::lock_guard lock(mutex_);
-  const auto found = registered_.find(bits(address));
+  const auto found = registered_.find(bits_of(address));
   if (found == registered_.end()) return 0;
   found->second.memory.reset();
   return found->second.size;
@@ -93,17 +93,17 @@ std::size_t PinnedMemories::disown(const void* address) noexcept {
 void PinnedMemories::unpin(void* address) noexcept {
   Releaser<hipHostUnregister>()(address);
   const std::lock_guard lock(mutex_);
-  registered_.erase(bits(address));
+  registered_.erase(bits_of(address));
 }
 
 std::optional<Memory> PinnedMemories::identify(const void* address,
                                                const Whereabouts& place) const {
   if (place.aliased) aliases_ = true;
   const std::lock_guard lock(mutex_);
-  const auto next = registered_.upper_bound(bits(address));
+  const auto next = registered_.upper_bound(bits_of(address));
   if (next == registered_.begin()) return first_;
   const auto& [start, registration] = *std::prev(next);
-  return bits(address) - start < registration.size ? registration.memory : first_;
+  return bits_of(address) - start < registration.size ? registration.memory : first_;
 }
 
 }  // namespace ferry::hip

@@ -7,24 +7,9 @@
 #include "channels/hip/driver_copy.h"
 #include "channels/hip/task_launcher.h"
 #include "channels/hip/tuning.h"
+#include "ferry/channel/failure.h"
 
 namespace ferry::hip {
-namespace {
-
-/// The status for the exception that is being handled.
-Status current_failure(bool began_to_write) {
-  try {
-    throw;
-  } catch (const Error& error) {
-    return {error.code(), error.what(), began_to_write};
-  } catch (const std::bad_alloc&) {
-    return {Code::out_of_memory, "no host memory is left for a kernel's tables", began_to_write};
-  } catch (const std::exception& error) {
-    return {Code::device_error, error.what(), began_to_write};
-  }
-}
-
-}  // namespace
 
 std::size_t Pipeline::room() const {
   const bool busy = started_ < tasks_.size() || flights_.size() >= kChannelTuning.flights ||
@@ -33,24 +18,32 @@ std::size_t Pipeline::room() const {
 }
 
 void Pipeline::accept(std::span<Task* const> tasks) {
-  tasks_.insert(tasks_.end(), tasks.begin(), tasks.end());
+  for (Task* task : tasks) tasks_.push(task);
   if (can_start()) start();
 }
 
 bool Pipeline::progress(std::vector<Task*>& finished) {
   const std::size_t before = finished.size();
-  while (!flights_.empty()) {
-    Flight& flight = flights_.front();
-    if (flight.lane != nullptr) {
-      const Lane::State state = flight.lane->poll(flight.ticket);
-      if (state == Lane::State::running) break;
-      if (state == Lane::State::lost) fail_flights(flight.lane->loss());
-    }
-    retire(finished);
+  try {
+    retire_finished(finished);
+  } catch (const std::bad_alloc&) {
+    return finished.size() != before;
   }
   if (!can_start()) return finished.size() != before;
   start();
   return true;
+}
+
+void Pipeline::retire_finished(std::vector<Task*>& finished) {
+  while (!flights_.empty()) {
+    const Flight& flight = flights_.front();
+    if (flight.lane != nullptr) {
+      const Lane::State state = flight.lane->poll(flight.ticket);
+      if (state == Lane::State::running) return;
+      if (state == Lane::State::lost) fail_flights(flight.lane->loss());
+    }
+    retire(finished);
+  }
 }
 
 bool Pipeline::can_start() const {
@@ -60,16 +53,15 @@ bool Pipeline::can_start() const {
 void Pipeline::start() noexcept {
   std::optional<DeviceScope> scope;
   for (std::size_t i = 0; i < kChannelTuning.flights_per_call && can_start(); ++i) {
-    Flight& flight = flights_.emplace_back();
-    flight.tasks = 1;
+    Flight& flight = flights_.push({.tasks = 1});
     try {
       if (!scope) {
         scope.emplace(workspace_.device.use());
         forget_error();
       }
       start_flight(flight);
-    } catch (const std::exception&) {
-      flight.status = current_failure(flight.lane != nullptr);
+    } catch (...) {
+      flight.status = current_failure();
       ++failed_flights_;
     }
     flight.ring_mark = ring_.mark();
@@ -85,6 +77,7 @@ void Pipeline::start_flight(Flight& flight) {
     throw Error(Code::cancelled, "not run, because earlier work on the device failed");
   }
   const Route route(workspace_.device, *task.step);
+  workspace_.mappings.check_reduction(task);
   batch_.clear();
   const bool small = batch_.add(prepare(task, route), route);
   const bool ordered = (small && extend_batch(flight)) || task.ordered;
@@ -116,7 +109,13 @@ bool Pipeline::extend_batch(Flight& flight) {
   for (std::size_t next = started_ + 1; next < tasks_.size() && !must_skip(next); ++next) {
     const Task& task = *tasks_[next];
     const Route route(workspace_.device, *task.step);
-    if (!batch_.add(prepare(task, route), route)) break;
+    const Task* prepared = nullptr;
+    try {
+      prepared = &prepare(task, route);
+    } catch (const std::exception&) {
+      break;  // It gets another try by itself, and takes no others with it.
+    }
+    if (!batch_.add(*prepared, route)) break;
     ordered = ordered || task.ordered;
     ++flight.tasks;
   }
@@ -140,8 +139,9 @@ const Task& Pipeline::prepare(const Task& task, const Route& route) {
       if (device.place_of(memory) == Place::peer) device.enable_peer(memory);
     });
   }
-  const bool aliased = route.touches(Place::pinned) && workspace_.aliases.load();
-  return aliased ? aliases_.translate(device, task) : task;
+  const bool aliased = (route.touches(Place::pinned) && workspace_.aliases.load()) ||
+                       (route.touches(Place::peer) && workspace_.mappings.any());
+  return aliased ? aliases_.translate(device, workspace_.mappings, task) : task;
 }
 
 Lane& Pipeline::lane_for(const Route& route) {
@@ -171,7 +171,8 @@ void Pipeline::mark_lanes() {
 }
 
 void Pipeline::fail_flights(const Status& status) {
-  for (Flight& flight : flights_) {
+  for (std::size_t i = 0; i < flights_.size(); ++i) {
+    Flight& flight = flights_[i];
     if (!flight.status.ok()) continue;
     flight.status = status;
     ++failed_flights_;
@@ -180,16 +181,21 @@ void Pipeline::fail_flights(const Status& status) {
 
 void Pipeline::retire(std::vector<Task*>& finished) {
   Flight& flight = flights_.front();
-  const auto end = tasks_.begin() + static_cast<std::ptrdiff_t>(flight.tasks);
+  // Whatever allocates comes first.
+  if (finished.capacity() - finished.size() < flight.tasks) {
+    finished.reserve(2 * finished.size() + flight.tasks);
+  }
   if (!flight.status.ok()) {
-    for (auto task = tasks_.begin(); task != end; ++task) (*task)->status = flight.status;
+    for (std::size_t i = 0; i < flight.tasks; ++i) {
+      tasks_[i]->status = {flight.status.code(), flight.status.message(), flight.lane != nullptr};
+    }
     --failed_flights_;
     doomed_ = tasks_.size();
   } else if (flight.counts_bad_points) {
     tasks_.front()->bad = flight.lane->bad_points(flight.ticket);
   }
-  finished.insert(finished.end(), tasks_.begin(), end);
-  tasks_.erase(tasks_.begin(), end);
+  for (std::size_t i = 0; i < flight.tasks; ++i) finished.push_back(tasks_[i]);
+  tasks_.pop(flight.tasks);
   started_ -= flight.tasks;
   doomed_ -= std::min(doomed_, flight.tasks);
   if (flight.small) --small_flights_;
@@ -197,9 +203,10 @@ void Pipeline::retire(std::vector<Task*>& finished) {
   // A table that the cache has dropped is freed by its last user.
   for (; !flight.tables.empty(); flight.tables.pop_back()) {
     std::shared_ptr<Table>& table = flight.tables.back();
+    if (flight.status.ok()) table->arrived();
     if (table.use_count() == 1) workspace_.device.release([&] { table.reset(); });
   }
-  flights_.pop_front();
+  flights_.pop(1);
 }
 
 }  // namespace ferry::hip

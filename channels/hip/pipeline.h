@@ -3,7 +3,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <deque>
 #include <memory>
 #include <span>
 #include <vector>
@@ -11,6 +10,7 @@
 #include "channels/hip/aliases.h"
 #include "channels/hip/batch.h"
 #include "channels/hip/lane.h"
+#include "channels/hip/queue.h"
 #include "channels/hip/ring.h"
 #include "channels/hip/route.h"
 #include "channels/hip/workspace.h"
@@ -33,6 +33,9 @@ class Pipeline {
  private:
   enum class Direction : std::uint8_t { within, inward, outward };
   static constexpr std::size_t kDirections = 3;
+  /// What `room` lets it come to hold: flights that leave room, and one more batch.
+  static constexpr std::size_t kMostTasks =
+      kChannelTuning.small_flights * kChannelTuning.tasks_wanted + kChannelTuning.flights;
 
   /// Consecutive tasks that were put on one lane together, and end together.
   struct Flight {
@@ -46,6 +49,8 @@ class Pipeline {
     std::vector<std::shared_ptr<Table>> tables{};
   };
 
+  /// May throw `std::bad_alloc`, and can then be called again.
+  void retire_finished(std::vector<Task*>& finished);
   bool can_start() const;
   void start() noexcept;
   void start_flight(Flight& flight);
@@ -68,9 +73,9 @@ class Pipeline {
   Aliases aliases_;
 
   /// Those in flight, then those that wait to be started.
-  std::deque<Task*> tasks_;
+  Queue<Task*> tasks_{kMostTasks};
   std::size_t started_ = 0;
-  std::deque<Flight> flights_;
+  Queue<Flight> flights_{kChannelTuning.flights};
   std::size_t small_flights_ = 0;
   std::size_t failed_flights_ = 0;
   /// How many of `tasks_` were accepted before the last failure was reported.

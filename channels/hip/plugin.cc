@@ -4,12 +4,14 @@
 #include <deque>
 #include <numeric>
 #include <string>
+#include <tuple>
 
 #include "channels/hip/channel.h"
 #include "channels/hip/device.h"
-#include "channels/hip/driver_copy.h"
 #include "channels/hip/holds.h"
+#include "channels/hip/ipc.h"
 #include "channels/hip/pinned.h"
+#include "channels/hip/plain_driver.h"
 #include "channels/hip/streams.h"
 #include "channels/hip/watcher.h"
 
@@ -44,12 +46,13 @@ std::vector<int> choose_devices(const EngineOptions& options) {
 }
 
 /// Its memories are the pinned ones, then one for each device.
-class HipPlugin final : public Plugin {
+class HipPlugin final : public Plugin, private Allocations {
  public:
   explicit HipPlugin(const PluginContext& context)
       : pinned_(context.topology, {context.first_memory}),
         watcher_(std::make_shared<Watcher>(context)),
-        holds_(std::make_shared<Holds>(watcher_)) {
+        holds_(std::make_shared<Holds>(watcher_)),
+        mappings_(std::make_shared<Mappings>(holds_)) {
     const std::vector<int> numbers = choose_devices(*context.options);
     for (const int number : numbers)
       staging_.push_back(pinned_.nearest_to(Device(number, {}).pci_address()));
@@ -89,15 +92,17 @@ class HipPlugin final : public Plugin {
   std::vector<std::unique_ptr<Channel>> channels(std::span<const MemoryInfo> /*all*/) override {
     std::vector<std::unique_ptr<Channel>> list;
     for (Device& device : devices_) {
-      list.push_back(make_channel("hip" + std::to_string(list.size()), device, pinned_.aliases()));
+      list.push_back(
+          make_channel("hip" + std::to_string(list.size()), device, pinned_.aliases(), *mappings_));
     }
     return list;
   }
 
   void* allocate(Memory memory, std::size_t size) override {
     holds_->catch_up();
-    const DeviceScope scope = device_for(memory).enter();
-    return pinned_.has(memory) ? pinned_.allocate(memory, size) : allocate_on_device(size);
+    return with_device_for(memory, [&] {
+      return pinned_.has(memory) ? pinned_.allocate(memory, size) : allocate_on_device(size);
+    });
   }
 
   void free(Memory memory, void* address, std::size_t size) noexcept override {
@@ -110,8 +115,7 @@ class HipPlugin final : public Plugin {
 
   std::optional<Memory> pin(void* address, std::size_t size) override {
     holds_->catch_up();
-    const DeviceScope scope = device_for(staging_.front()).enter();
-    return pinned_.pin(address, size);
+    return with_device_for(staging_.front(), [&] { return pinned_.pin(address, size); });
   }
 
   void unpin(void* address) noexcept override {
@@ -121,17 +125,27 @@ class HipPlugin final : public Plugin {
   }
 
   std::optional<Memory> identify(const void* address) const override {
-    const std::optional<Whereabouts> place = whereabouts(address);
-    if (!place) return {};
-    if (place->pinned) return pinned_.identify(address, *place);
-    const auto owner = std::ranges::find(devices_, place->device, &Device::number);
-    return owner != devices_.end() ? std::optional(owner->memory()) : std::nullopt;
+    return memory_at(address, whereabouts(address));
+  }
+
+  std::optional<Allocation> find(const void* address) const override {
+    const Whereabouts place = whereabouts(address);
+    if (place.kind == Whereabouts::Kind::pageable) return {};
+    const std::optional<Memory> memory = memory_at(address, place);
+    if (!memory && place.kind == Whereabouts::Kind::device) {
+      throw Error(Code::unsupported, "an address lies on GPU " + std::to_string(place.device) +
+                                         ", which is not among `EngineOptions::devices`");
+    }
+    return Allocation{memory.value_or(Memory()), reinterpret_cast<std::byte*>(place.begin),
+                      place.size};
   }
 
   void* extension(Memory memory, std::string_view name) override {
+    if (name == Allocations::kName) return static_cast<Allocations*>(this);
     if (pinned_.has(memory)) return nullptr;
     if (name == Driver::kName) return static_cast<Driver*>(&drivers_[index_of(memory)]);
     if (name == Streams::kName) return static_cast<Streams*>(&streams_[index_of(memory)]);
+    if (name == Ipc::kName) return static_cast<Ipc*>(&ipc_);
     return nullptr;
   }
 
@@ -146,23 +160,48 @@ class HipPlugin final : public Plugin {
  private:
   std::size_t index_of(Memory memory) const { return memory.id - devices_.front().memory().id; }
 
-  /// Pinning needs some device's context, so it borrows one that exists already if it can, or else
-  /// that of a device near the memory.
+  std::optional<Memory> memory_at(const void* address, const Whereabouts& place) const {
+    if (place.kind == Whereabouts::Kind::pinned) return pinned_.identify(address, place);
+    for (const Device& device : devices_) {
+      if (place.is_on(device.number())) return device.memory();
+    }
+    return {};
+  }
+
+  /// Pinning needs some device's living context, so it borrows one that exists already if it can,
+  /// or else that of a device near the memory.
   Device& device_for(Memory memory) {
     if (!pinned_.has(memory)) return devices_[index_of(memory)];
-    const auto used = std::ranges::find_if(devices_, &Device::used);
-    if (used != devices_.end()) return *used;
-    return devices_[std::ranges::find(staging_, memory) - staging_.begin()];
+    return *std::ranges::min_element(devices_, {}, [&](const Device& device) {
+      return std::tuple(device.lost(), !device.used(),
+                        staging_[index_of(device.memory())] != memory);
+    });
+  }
+
+  template <class Call>
+  std::invoke_result_t<Call> with_device_for(Memory memory, const Call& call) {
+    for (;;) {
+      Device& device = device_for(memory);
+      try {
+        const DeviceScope scope = device.enter();
+        return call();
+      } catch (const Error&) {
+        if (!device.check_if_lost() || device_for(memory).lost()) throw;
+      }
+    }
   }
 
   PinnedMemories pinned_;
   std::shared_ptr<Watcher> watcher_;
   std::shared_ptr<Holds> holds_;
+  std::shared_ptr<Mappings> mappings_;
   // By the index of the device.
   std::vector<Memory> staging_;
   std::deque<Device> devices_;
   std::deque<PlainDriver> drivers_;
   std::deque<DeviceStreams> streams_;
+
+  DeviceIpc ipc_{devices_, *mappings_};
 };
 
 std::unique_ptr<Plugin> create(const PluginContext& context) {

@@ -5,6 +5,7 @@
 
 #include "channels/hip/tuning.h"
 #include "channels/hip/vendor.h"
+#include "ferry/detail/arithmetic.h"
 
 namespace ferry::hip {
 
@@ -20,7 +21,7 @@ class Ring {
 
   /// Null if the ring is too full.
   std::byte* take(std::size_t size) {
-    size = (size + kAlignment - 1) / kAlignment * kAlignment;
+    size = detail::round_up(static_cast<std::int64_t>(size), kAlignment);
     const std::size_t to_end = kBytes - head_ % kBytes;
     const std::uint64_t start = size <= to_end ? head_ : head_ + to_end;
     if (start + size - tail_ > kBytes) return nullptr;

@@ -52,6 +52,7 @@ Streams::Release DeviceStreams::hold(void* stream, std::uint32_t* status) {
 }
 
 void DeviceStreams::make_relays() {
+  relays_.reserve(kRelays);
   while (relays_.size() < kRelays) relays_.emplace_back(make_stream(false).release());
 }
 
@@ -76,10 +77,10 @@ void DeviceStreams::prepare_for_holds() {
 
 void DeviceStreams::check_status_word(const std::uint32_t* status) const {
   if (status == nullptr) return;
-  const std::optional<Whereabouts> place = whereabouts(status);
+  const Whereabouts place = whereabouts(status);
   const bool reachable =
-      place && (place->pinned ? !place->aliased : place->device == device_.number());
-  if (!reachable || reinterpret_cast<std::uintptr_t>(status) % sizeof *status != 0) {
+      place.kind == Whereabouts::Kind::pinned ? !place.aliased : place.is_on(device_.number());
+  if (!reachable || bits_of(status) % sizeof *status != 0) {
     throw Error(Code::invalid_argument,
                 "`status` must be an aligned word in the device's memory or in pinned memory");
   }

@@ -20,14 +20,14 @@ void TaskLauncher::launch(const Task& task) {
 const void* TaskLauncher::upload(std::span<const std::byte> bytes) {
   const bool small = !bytes.empty() && bytes.size() <= kChannelTuning.most_ring_upload_bytes;
   std::byte* pinned = small ? ring_.take(bytes.size()) : nullptr;
-  if (pinned == nullptr) return hold(workspace_.upload(bytes));
+  if (pinned == nullptr) return hold(workspace_.upload({bytes.begin(), bytes.end()}));
   std::memcpy(pinned, bytes.data(), bytes.size());
   std::byte* mirror = ring_.mirror_of(pinned);
 
   // A kernel, because a copy engine is slower to start and may be busy with a long copy.
   Move move{};
-  move.from = reinterpret_cast<std::uintptr_t>(pinned);
-  move.to = reinterpret_cast<std::uintptr_t>(mirror);
+  move.from = bits_of(pinned);
+  move.to = bits_of(mirror);
   move.granule_bytes = sizeof(uint4);
   move.granules = static_cast<std::uint32_t>((bytes.size() + sizeof(uint4) - 1) / sizeof(uint4));
   launch_moves(stream(), {.moves = {&move, 1}, .slices = move.slices()}, nullptr, {});
@@ -39,9 +39,10 @@ const void* TaskLauncher::resident(const std::shared_ptr<const void>& owner, std
                                    const std::function<std::vector<std::byte>()>& make) {
   std::shared_ptr<Table> table = workspace_.resident().find(owner, variant);
   if (!table) {
-    const std::vector<std::byte> bytes = make();
-    table = workspace_.upload(bytes);
-    workspace_.resident().insert(owner, variant, table, bytes.size());
+    std::vector<std::byte> bytes = make();
+    const std::size_t size = bytes.size();
+    table = workspace_.upload(std::move(bytes));
+    workspace_.resident().insert(owner, variant, table, size);
   }
   return hold(std::move(table));
 }

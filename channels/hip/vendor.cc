@@ -1,5 +1,6 @@
 #include "channels/hip/vendor.h"
 
+#include <bit>
 #include <cstdlib>
 #include <span>
 #include <string>
@@ -64,6 +65,21 @@ const DriverCalls& driver_calls() {
   return calls;
 }
 
+void check_driver(CUresult result, const char* what) {
+  if (result == CUDA_SUCCESS) return;
+  throw Error(Code::device_error,
+              std::string("CUDA could not ") + what + ": error " + std::to_string(result));
+}
+
+bool shares_host_addresses(int device) {
+  int same = 0;
+  if (cudaDeviceGetAttribute(&same, cudaDevAttrCanUseHostPointerForRegisteredMem, device) !=
+      cudaSuccess) {
+    forget_error();
+  }
+  return same != 0;
+}
+
 }  // namespace
 
 DeviceScope::DeviceScope(int device) {
@@ -75,28 +91,37 @@ DeviceScope::DeviceScope(int device) {
 
 DeviceScope::~DeviceScope() { driver_calls().set_context(static_cast<CUcontext>(previous_)); }
 
-std::optional<Whereabouts> whereabouts(const void* address) {
+Uuid uuid_of(int /*device*/, const hipDeviceProp_t& properties) {
+  return std::bit_cast<Uuid>(properties.uuid);
+}
+
+Whereabouts whereabouts(const void* address) {
   unsigned type = 0;
   unsigned managed = 0;
-  int device = 0;
   CUdeviceptr on_device = 0;
-  std::array names{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
-                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_DEVICE_POINTER};
-  std::array<void*, names.size()> values{&type, &managed, &device, &on_device};
+  Whereabouts place;
+  std::array names{CU_POINTER_ATTRIBUTE_MEMORY_TYPE,      CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,   CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
+                   CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+  std::array<void*, names.size()> values{&type,      &managed,     &place.device,
+                                         &on_device, &place.begin, &place.size};
   const auto bits = reinterpret_cast<CUdeviceptr>(address);
   const CUresult result =
       driver_calls().get_attributes(names.size(), names.data(), values.data(), bits);
-  if (result != CUDA_SUCCESS || type == 0 || managed != 0) return {};
-  if (type == CU_MEMORYTYPE_DEVICE) return Whereabouts{.device = device};
-  if (on_device != 0) return Whereabouts{.pinned = true, .aliased = on_device != bits};
+  if (result == CUDA_ERROR_INVALID_VALUE) return {};
+  check_driver(result, "locate an address");
+  if (type == 0) return {};
+  if (bits - place.begin >= place.size) place.size = 0;
+  place.kind = managed != 0                   ? Whereabouts::Kind::managed
+               : type == CU_MEMORYTYPE_DEVICE ? Whereabouts::Kind::device
+                                              : Whereabouts::Kind::pinned;
   // With no context current, the driver gives no address.
-  int same = 0;
-  if (cudaDeviceGetAttribute(&same, cudaDevAttrCanUseHostPointerForRegisteredMem, device) !=
-      cudaSuccess) {
-    forget_error();
-  }
-  return Whereabouts{.pinned = true, .aliased = same == 0};
+  place.aliased = place.kind == Whereabouts::Kind::pinned &&
+                  (on_device != 0 ? on_device != bits : !shares_host_addresses(place.device));
+  return place;
 }
+
+bool can_raise_flags(const hipDeviceProp_t& /*properties*/) { return true; }
 
 bool write_after(hipStream_t stream, std::uint64_t* flag, std::uint64_t value) {
   return driver_calls().write_value(stream, reinterpret_cast<CUdeviceptr>(flag), value,
@@ -104,11 +129,9 @@ bool write_after(hipStream_t stream, std::uint64_t* flag, std::uint64_t value) {
 }
 
 void wait_until_at_least(hipStream_t stream, std::uint64_t* word, std::uint64_t value) {
-  const CUresult result = driver_calls().wait_value(stream, reinterpret_cast<CUdeviceptr>(word),
-                                                    value, CU_STREAM_WAIT_VALUE_GEQ);
-  if (result == CUDA_SUCCESS) return;
-  throw Error(Code::device_error,
-              "CUDA could not hold the caller's stream: error " + std::to_string(result));
+  check_driver(driver_calls().wait_value(stream, reinterpret_cast<CUdeviceptr>(word), value,
+                                         CU_STREAM_WAIT_VALUE_GEQ),
+               "hold the caller's stream");
 }
 
 void check_hold_settings() {
@@ -134,31 +157,52 @@ DeviceScope::DeviceScope(int device) {
 
 DeviceScope::~DeviceScope() { static_cast<void>(hipSetDevice(previous_)); }
 
-std::optional<Whereabouts> whereabouts(const void* address) {
+Uuid uuid_of(int device, const hipDeviceProp_t& /*properties*/) {
+  hipUUID uuid{};
+  if (hipDeviceGetUuid(&uuid, device) != hipSuccess) forget_error();
+  return std::bit_cast<Uuid>(uuid);
+}
+
+Whereabouts whereabouts(const void* address) {
   hipPointerAttribute_t attributes{};
-  if (hipPointerGetAttributes(&attributes, address) != hipSuccess) {
+  const hipError_t result = hipPointerGetAttributes(&attributes, address);
+  if (result == hipErrorInvalidValue) {  // Before ROCm 6, this is the answer for pageable memory.
     forget_error();
     return {};
   }
+  check(result, "locate an address");
 #if defined(HIP_VERSION_MAJOR) && HIP_VERSION_MAJOR < 6
   const hipMemoryType type = attributes.memoryType;
 #else
   const hipMemoryType type = attributes.type;
 #endif
-  if (attributes.isManaged != 0) return {};
-  if (type == hipMemoryTypeDevice) return Whereabouts{.device = attributes.device};
-  if (type != hipMemoryTypeHost) return {};
-  return Whereabouts{.pinned = true, .aliased = attributes.devicePointer != address};
+  Whereabouts place{.kind = attributes.isManaged != 0     ? Whereabouts::Kind::managed
+                            : type == hipMemoryTypeDevice ? Whereabouts::Kind::device
+                            : type == hipMemoryTypeHost   ? Whereabouts::Kind::pinned
+                                                          : Whereabouts::Kind::pageable,
+                    .device = attributes.device};
+  if (place.kind == Whereabouts::Kind::pageable) return {};
+  place.aliased = place.kind == Whereabouts::Kind::pinned && attributes.devicePointer != address;
+  void* begin = nullptr;
+  check(hipMemGetAddressRange(&begin, &place.size, const_cast<void*>(address)),
+        "find the bounds of an allocation");
+  place.begin = bits_of(begin);
+  if (bits_of(address) - place.begin >= place.size) place.size = 0;
+  return place;
 }
 
-// NOLINTNEXTLINE(readability-non-const-parameter): the stream writes it
-bool write_after([[maybe_unused]] hipStream_t stream, [[maybe_unused]] std::uint64_t* flag,
-                 [[maybe_unused]] std::uint64_t value) {
+bool can_raise_flags([[maybe_unused]] const hipDeviceProp_t& properties) {
 #ifdef FERRY_HIP_EMULATED
+  return properties.warpSize == 32;  // So that tests cover both ways.
+#else
+  // AMD's device memory, and some pinned memory, is promised to be coherent only between kernels.
+  return false;
+#endif
+}
+
+bool write_after(hipStream_t stream, std::uint64_t* flag, std::uint64_t value) {
   if (hipStreamWriteValue64(stream, flag, value, 0) == hipSuccess) return true;
   forget_error();
-#endif
-  // AMD has the call too, but as a beta that promises nothing about the visibility of earlier work.
   return false;
 }
 
@@ -182,66 +226,5 @@ GateWord allocate_gate() {
   return GateWord(static_cast<std::uint64_t*>(word));
 }
 #endif
-
-Error error_of(hipError_t result, const char* what) {
-  return {result == hipErrorOutOfMemory ? Code::out_of_memory : Code::device_error,
-          std::string("HIP could not ") + what + ": " + hipGetErrorString(result)};
-}
-
-hipError_t finish_stream(hipStream_t stream) {
-  if (hipStreamSynchronize(stream) != hipSuccess) forget_error();
-  return hipStreamDestroy(stream);
-}
-
-OwnedStream make_stream(bool urgent) {
-  int least = 0;
-  int greatest = 0;
-  if (urgent) check(hipDeviceGetStreamPriorityRange(&least, &greatest), "list stream priorities");
-  hipStream_t stream = nullptr;
-  check(hipStreamCreateWithPriority(&stream, hipStreamNonBlocking, greatest), "create a stream");
-  return OwnedStream(stream);
-}
-
-OwnedEvent make_event() {
-  hipEvent_t event = nullptr;
-  check(hipEventCreateWithFlags(&event, hipEventDisableTiming), "create an event");
-  return OwnedEvent(event);
-}
-
-void* allocate_on_device(std::size_t size) {
-  // Atomics on 1- and 2-byte values swap the whole 32-bit word that holds them.
-  constexpr std::size_t kWord = 4;
-  void* address = nullptr;
-  check(hipMalloc(&address, (size + kWord - 1) / kWord * kWord),
-        ("allocate " + std::to_string(size) + " bytes of device memory").c_str());
-  return address;
-}
-
-void* allocate_pinned(std::size_t size) {
-  constexpr unsigned kFlags = hipHostMallocPortable | hipHostMallocMapped | hipHostMallocCoherent;
-  void* address = nullptr;
-  check(hipHostMalloc(&address, size, kFlags),
-        ("allocate " + std::to_string(size) + " bytes of pinned memory").c_str());
-  return address;
-}
-
-void StreamStock::add(bool urgent, std::size_t count) {
-  const std::lock_guard lock(mutex_);
-  for (; count > 0; --count) by_urgency_[urgent ? 1 : 0].push_back(make_stream(urgent));
-}
-
-OwnedStream StreamStock::take(bool urgent) {
-  const std::lock_guard lock(mutex_);
-  std::vector<OwnedStream>& spare = by_urgency_[urgent ? 1 : 0];
-  if (spare.empty()) return make_stream(urgent);
-  OwnedStream stream = std::move(spare.back());
-  spare.pop_back();
-  return stream;
-}
-
-void StreamStock::clear() {
-  const std::lock_guard lock(mutex_);
-  by_urgency_ = {};
-}
 
 }  // namespace ferry::hip

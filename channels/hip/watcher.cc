@@ -3,10 +3,10 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <optional>
-#include <system_error>
+#include <string>
 
 #include "channels/hip/locality.h"
+#include "ferry/channel/failure.h"
 
 namespace ferry::hip {
 namespace {
@@ -19,36 +19,44 @@ constexpr std::chrono::microseconds kPollWithoutNaps{100};
 constexpr int kNapsPerAge = 16;
 constexpr std::chrono::milliseconds kLongestNap{4};
 
-/// Nothing while the event's work is under way. Otherwise it destroys the event.
-std::optional<Status> outcome_of(Device& device, OwnedEvent& event) {
-  std::optional<Status> outcome;
+/// Destroys the event unless its work is under way.
+hipError_t outcome_of(Device& device, OwnedEvent& event) {
+  hipError_t result = hipErrorNotReady;
   device.release([&] {
-    const hipError_t result = hipEventQuery(event.get());
+    result = hipEventQuery(event.get());
     forget_error();
-    if (result == hipErrorNotReady) return;
-    outcome =
-        result == hipSuccess ? Status() : error_of(result, "finish the caller's stream").status();
-    event.reset();
+    if (result != hipErrorNotReady) event.reset();
   });
-  return outcome;
+  return result;
+}
+
+Status status_of(hipError_t result) noexcept {
+  try {
+    check(result, "finish the caller's stream");
+    return {};
+  } catch (...) {
+    return current_failure();
+  }
 }
 
 }  // namespace
 
 void Watcher::watch(Device& device, hipStream_t stream, Streams::Reached reached) {
-  OwnedEvent event = make_event();
-  check(hipEventRecord(event.get(), stream), "record an event on the caller's stream");
+  Calls one;
+  one.push_back({make_event(), std::move(reached)});
+  check(hipEventRecord(one.front().event.get(), stream), "record an event on the caller's stream");
   const Lock lock(mutex_);
   if (stopped_) return;
-  watches_[{&device, stream}].push_back({std::move(event), std::move(reached)});
   announce();
+  Calls& queue = watches_[{&device, stream}];
+  queue.splice(queue.end(), one);
 }
 
-void Watcher::post(std::function<void()> chore) {
+void Watcher::post(Streams::Reached chore) {
   const Lock lock(mutex_);
   if (stopped_) return;
-  due_.push_back(std::move(chore));
   announce();
+  due_.push_back({nullptr, std::move(chore)});
 }
 
 void Watcher::announce() {
@@ -67,8 +75,9 @@ void Watcher::summon() {
     ++idle_;
     pthread_setname_np(threads_.back().native_handle(), "ferry-streams");
     bind_to_engine_cpus(context_, threads_.back());
-  } catch (const std::system_error&) {
-    return;  // A thread that is in a call now comes back, and the next watch tries again.
+  } catch (const std::exception& error) {
+    if (!threads_.empty()) return;  // One that is in a call now comes back.
+    throw Error(Code::out_of_memory, std::string("cannot start a thread: ") + error.what());
   }
 }
 
@@ -78,21 +87,21 @@ void Watcher::work() {
     if (stopped_) return;
     --idle_;
     polling_ = true;
-    Call call = await_due(lock);
+    Calls call = await_due(lock);
     polling_ = false;
-    if (!call) continue;
+    if (call.empty()) continue;
     if (has_work()) summon();
     lock.unlock();
-    std::exchange(call, nullptr)();
+    make(std::move(call));
     lock.lock();
   }
 }
 
 bool Watcher::alert() const { return Clock::now() - last_news_ < kPollWithoutNaps; }
 
-Watcher::Call Watcher::await_due(Lock& lock) {
+Watcher::Calls Watcher::await_due(Lock& lock) {
   while (!stopped_) {
-    if (Call call = take_due()) return call;
+    if (Calls call = take_due(); !call.empty()) return call;
     if (alert()) {
       lock.unlock();
       std::this_thread::yield();
@@ -110,30 +119,30 @@ Watcher::Call Watcher::await_due(Lock& lock) {
 bool Watcher::progress() {
   Lock lock(mutex_);
   if (!context_.options->wake || !has_work()) return false;
-  const Call call = take_due();
+  Calls call = take_due();
   lock.unlock();
-  if (call) call();
+  make(std::move(call));
   return true;
 }
 
-Watcher::Call Watcher::take_due() {
+Watcher::Calls Watcher::take_due() {
   if (due_.empty()) poll();
-  if (due_.empty()) return {};
-  Call call = std::move(due_.front());
-  due_.pop_front();
+  Calls one;
+  if (due_.empty()) return one;
+  one.splice(one.end(), due_, due_.begin());
   last_news_ = Clock::now();
-  return call;
+  return one;
+}
+
+void Watcher::make(Calls calls) {
+  for (const Watch& watch : calls) watch.reached(status_of(watch.result));
 }
 
 void Watcher::poll() {
   for (auto entry = watches_.begin(); entry != watches_.end();) {
-    std::deque<Watch>& queue = entry->second;
-    if (std::optional<Status> outcome = outcome_of(*entry->first.first, queue.front().event)) {
-      due_.emplace_back([reached = std::move(queue.front().reached), status = *std::move(outcome)] {
-        reached(status);
-      });
-      queue.pop_front();
-    }
+    Calls& queue = entry->second;
+    queue.front().result = outcome_of(*entry->first.first, queue.front().event);
+    if (queue.front().result != hipErrorNotReady) due_.splice(due_.end(), queue, queue.begin());
     entry = queue.empty() ? watches_.erase(entry) : std::next(entry);
   }
 }
@@ -143,7 +152,7 @@ void Watcher::cancel() {
   stopped_ = true;
   // Destroying a call may run callbacks, so these go after the lock.
   Watches watches = std::exchange(watches_, {});
-  const std::deque<Call> due = std::exchange(due_, {});
+  const Calls due = std::exchange(due_, {});
   lock.unlock();
   news_.notify_all();
   vacancy_.notify_all();

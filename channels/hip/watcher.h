@@ -2,8 +2,7 @@
 
 #include <chrono>
 #include <condition_variable>
-#include <deque>
-#include <functional>
+#include <list>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -29,7 +28,7 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
   /// Calls `reached` after the work that is on `stream` now. The device must be current.
   void watch(Device& device, hipStream_t stream, Streams::Reached reached);
   /// Runs `chore`, which does not throw, in the background.
-  void post(std::function<void()> chore);
+  void post(Streams::Reached chore);
   /// Makes one call that is due, and says whether more may follow.
   bool progress();
   /// Drops the calls that are left, and takes no more.
@@ -40,16 +39,19 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
  private:
   using Clock = std::chrono::steady_clock;
   using Lock = std::unique_lock<std::mutex>;
-  using Call = std::function<void()>;
 
   struct Watch {
     OwnedEvent event;
     Streams::Reached reached;
+    hipError_t result = hipSuccess;
   };
+  /// A list, so that the threads that poll move watches along without allocating.
+  using Calls = std::list<Watch>;
   /// A stream's watches end in order, so only the first of each is polled.
-  using Watches = std::map<std::pair<Device*, hipStream_t>, std::deque<Watch>>;
+  using Watches = std::map<std::pair<Device*, hipStream_t>, Calls>;
 
   bool has_work() const { return !watches_.empty() || !due_.empty(); }
+  /// Throws if no thread can be had.
   void announce();
   /// Sees to it that some thread polls.
   void summon();
@@ -57,17 +59,19 @@ class Watcher : public std::enable_shared_from_this<Watcher> {
   /// Whether the last news is so recent that more is likely.
   bool alert() const;
   /// Empty if there is nothing to wait for.
-  Call await_due(Lock& lock);
-  /// Empty if nothing is due.
-  Call take_due();
+  Calls await_due(Lock& lock);
+  /// One call, or none.
+  Calls take_due();
   void poll();
+  /// Makes the calls, and destroys them.
+  static void make(Calls calls);
 
   PluginContext context_;
   std::mutex mutex_;
   std::condition_variable news_;     ///< For the thread that polls.
   std::condition_variable vacancy_;  ///< For the idle ones.
   Watches watches_;
-  std::deque<Call> due_;
+  Calls due_;
   Clock::time_point last_news_;
   std::vector<std::thread> threads_;
   std::size_t idle_ = 0;

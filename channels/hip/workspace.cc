@@ -21,8 +21,25 @@ OwnedPool make_pool(int device) {
 
 }  // namespace
 
+Table::Table(std::vector<std::byte> source, PooledPointer bytes)
+    : source_(std::move(source)), bytes_(std::move(bytes)) {
+  check(hipMemcpyAsync(bytes_.get(), source_.data(), source_.size(), hipMemcpyHostToDevice,
+                       uploads()),
+        "upload a table");
+  const hipError_t result = hipEventRecord(uploaded_.get(), uploads());
+  if (result != hipSuccess) settle();
+  check(result, "record an event");
+}
+
+void Table::settle() {
+  if (!source_.empty() && hipStreamSynchronize(uploads()) != hipSuccess) forget_error();
+}
+
 void* Table::use_on(hipStream_t stream) {
-  if (uploaded_ && hipEventQuery(uploaded_.get()) == hipSuccess) uploaded_.reset();
+  if (uploaded_ && hipEventQuery(uploaded_.get()) == hipSuccess) {
+    uploaded_.reset();
+    arrived();
+  }
   if (uploaded_) {
     forget_error();
     check(hipStreamWaitEvent(stream, uploaded_.get(), 0), "order a stream after an upload");
@@ -38,16 +55,11 @@ PooledPointer Workspace::allocate(std::size_t size, hipStream_t stream) {
   return {address, {stream}};
 }
 
-std::shared_ptr<Table> Workspace::upload(std::span<const std::byte> bytes) {
+std::shared_ptr<Table> Workspace::upload(std::vector<std::byte> bytes) {
   if (!uploads_) uploads_ = device.streams.take(true);
-  hipStream_t stream = uploads_.get();
-  PooledPointer copy = allocate(bytes.size(), stream);
-  OwnedEvent uploaded = make_event();
-  check(hipMemcpyAsync(copy.get(), bytes.data(), bytes.size(), hipMemcpyHostToDevice, stream),
-        "upload a table");
+  PooledPointer copy = allocate(bytes.size(), uploads_.get());
   count_command();
-  check(hipEventRecord(uploaded.get(), stream), "record an event");
-  return std::make_shared<Table>(std::move(copy), std::move(uploaded));
+  return std::make_shared<Table>(std::move(bytes), std::move(copy));
 }
 
 Table& Workspace::locks() {

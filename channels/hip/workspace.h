@@ -4,9 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <span>
+#include <vector>
 
 #include "channels/hip/device.h"
+#include "channels/hip/mappings.h"
 #include "channels/hip/owner_cache.h"
 #include "channels/hip/tuning.h"
 #include "channels/hip/vendor.h"
@@ -26,27 +27,38 @@ using PooledPointer = std::unique_ptr<void, StreamReleaser>;
 /// Bytes that were uploaded for any stream to use. Whoever uses them holds on to the table.
 class Table {
  public:
-  Table(PooledPointer bytes, OwnedEvent uploaded)
-      : bytes_(std::move(bytes)), uploaded_(std::move(uploaded)) {}
+  /// Starts to copy `source` to `bytes`, on the stream that frees them.
+  Table(std::vector<std::byte> source, PooledPointer bytes);
+  ~Table() { settle(); }
+  Table(const Table&) = delete;
+  Table& operator=(const Table&) = delete;
 
   /// The address, for work that is put on `stream` from now on.
   void* use_on(hipStream_t stream);
+  /// Says that some such work has finished, and so has the upload.
+  void arrived() { source_ = std::vector<std::byte>(); }
 
  private:
+  hipStream_t uploads() const { return bytes_.get_deleter().stream; }
+  /// Waits until the source is free.
+  void settle();
+
+  /// CUDA does not promise to have read pageable memory by the time that a copy's call returns.
+  std::vector<std::byte> source_;
   PooledPointer bytes_;
-  OwnedEvent uploaded_;  ///< Null once it has been seen to complete.
+  OwnedEvent uploaded_ = make_event();  ///< Null once it has been seen to complete.
 };
 
 /// What the streams of one channel share. The device must be current for every call.
 class Workspace {
  public:
-  Workspace(Device& owner, const std::atomic<bool>& aliases_seen)
-      : device(owner), aliases(aliases_seen) {}
+  Workspace(Device& owner, const std::atomic<bool>& aliases_seen, Mappings& opened)
+      : device(owner), aliases(aliases_seen), mappings(opened) {}
 
   /// From a pool that works in stream order, so that neither this nor freeing waits for the device.
   PooledPointer allocate(std::size_t size, hipStream_t stream);
   /// Goes by a stream of its own, because a copy from pageable memory waits for its stream.
-  std::shared_ptr<Table> upload(std::span<const std::byte> bytes);
+  std::shared_ptr<Table> upload(std::vector<std::byte> bytes);
   Table& locks();
 
   void count_command() { commands_.store(commands() + 1, std::memory_order_relaxed); }
@@ -59,6 +71,7 @@ class Workspace {
   Device& device;
   /// Whether any pinned memory has another address on the device.
   const std::atomic<bool>& aliases;
+  Mappings& mappings;
 
  private:
   OwnedPool pool_;

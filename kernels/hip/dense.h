@@ -18,14 +18,6 @@ namespace ferry::hip {
 /// A line of the device's caches.
 inline constexpr int kLineBytes = 128;
 
-constexpr std::int64_t divide_up(std::int64_t value, std::int64_t unit) {
-  return (value + unit - 1) / unit;
-}
-
-constexpr std::int64_t round_up(std::int64_t value, std::int64_t unit) {
-  return divide_up(value, unit) * unit;
-}
-
 /// The largest power of two, up to `most`, that divides every number that was OR-ed into `bits`.
 constexpr std::int64_t alignment_of(std::int64_t bits, std::int64_t most) {
   return (bits | most) & -(bits | most);

@@ -13,7 +13,6 @@ namespace ferry::hip {
 
 struct DeviceLimits {
   int multiprocessors = 1;
-  int wave_width = 32;
   std::size_t l2_bytes = 0;
   std::size_t shared_bytes_per_block = 0;  ///< Without opting in to more.
 };

@@ -238,8 +238,8 @@ bool gather_by_bins(Launcher& launcher, const Route& route) {
     return false;
   }
   const std::int64_t bytes = job.from.search->addresses.width() + job.run;
-  const std::int64_t rounds = (route.count - 1) / kTuning.binned_points + 1;
-  const std::int64_t points = (route.count - 1) / rounds + 1;
+  const std::int64_t rounds = divide_up(route.count, kTuning.binned_points);
+  const std::int64_t points = divide_up(route.count, rounds);
   const auto cache = static_cast<std::int64_t>(launcher.limits().l2_bytes);
   if (cache == 0 ||
       static_cast<double>(bytes) < static_cast<double>(cache) * kTuning.binned_caches ||
@@ -256,7 +256,7 @@ bool gather_by_bins(Launcher& launcher, const Route& route) {
   bins.low = job.from.search->addresses.low + job.from.base;
   bins.per_byte = static_cast<std::uint32_t>((std::int64_t{kBins} << 32) / (bytes + kBins));
   bins.width = static_cast<int>(job.run);
-  if (!allocate(launcher, bins, (points - 1) / kTile + 1)) return false;
+  if (!allocate(launcher, bins, divide_up(points, kTile))) return false;
   for (Route round = route; round.first < route.first + route.count; round.first += points) {
     round.count = std::min(points, route.first + route.count - round.first);
     gather_round(launcher, make_list(round).value(), bins);

@@ -280,7 +280,7 @@ bool reduce_privately(Launcher& launcher, const Route& route, const ReduceAtomic
 
   const std::int64_t items = route.count * route.repeat.extent * route.items_per_position();
   const std::int64_t blocks = std::min(std::int64_t{4} * launcher.limits().multiprocessors,
-                                       (items - 1) / (kThreads * ReducePrivately::kBatch) + 1);
+                                       divide_up(items, kThreads * ReducePrivately::kBatch));
   const std::int64_t per_cell = items / blocks / (bytes / reduce.update.width);
   if (per_cell < kTuning.values_per_private_cell) return false;
   const auto copies = std::bit_floor(static_cast<unsigned>(

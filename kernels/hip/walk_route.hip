@@ -60,11 +60,11 @@ void order_as_tiles(Route& route) {
     return leg.from != 0 && std::abs(leg.from) < std::abs(last.from);
   });
   if (is_crossed) {
-    const std::int64_t kept = (side - 1) / (volume_of(order) / last.extent) + 1;
+    const std::int64_t kept = divide_up(side, volume_of(order) / last.extent);
     std::optional<Leg> tiles;
     if (last.extent > 4 * kept) {
       route.length = last.extent;
-      tiles = {(last.extent - 1) / kept + 1, last.from * kept, last.to * kept, kept};
+      tiles = {divide_up(last.extent, kept), last.from * kept, last.to * kept, kept};
       last = {kept, last.from, last.to, 1};
     }
     const std::int64_t wanted = volume_of(order) * side;
@@ -169,7 +169,7 @@ void split_into_passes(const Launcher& launcher, Route& route, std::int64_t foot
       route.count < footprint / kSectorBytes) {
     return;
   }
-  const std::int64_t passes = (footprint - 1) / cache + 1;
+  const std::int64_t passes = divide_up(footprint, cache);
   const Indices& indices = search.finder.indices;
   const std::int64_t index_bytes = std::int64_t{indices.rank} * (indices.wide ? 8 : 4);
   if (indices.ranges || passes * (index_bytes + bytes_per_point) > kTuning.pass_bytes_per_point) {

@@ -9,9 +9,13 @@
 #include <tuple>
 #include <type_traits>
 
+#include "ferry/detail/arithmetic.h"
 #include "ferry/device/hip.h"
 
 namespace ferry::hip {
+
+using detail::divide_up;
+using detail::round_up;
 
 inline constexpr int kWordBytes = 16;
 /// The least that moves between device memory and its cache.

@@ -2,7 +2,7 @@ find_package(Boost 1.69 CONFIG REQUIRED COMPONENTS context)
 
 # Shared, so that a test's own kernels run on the same emulated devices as the plugin's.
 add_library(ferry-hip-emulation SHARED
-  device_calls.cc grid.cc machine.cc memory_calls.cc stream_calls.cc)
+  copy_calls.cc device_calls.cc grid.cc ipc_calls.cc machine.cc memory_calls.cc stream_calls.cc)
 ferry_configure(ferry-hip-emulation)
 set_target_properties(ferry-hip-emulation PROPERTIES CXX_VISIBILITY_PRESET hidden)
 target_include_directories(ferry-hip-emulation PUBLIC include)

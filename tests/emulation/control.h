@@ -4,7 +4,8 @@
 //
 // One background thread runs every stream, picking among those that can go on at random. Launches
 // take turns to run their blocks and threads forwards and backwards. Device memory is mapped only
-// while work that may reach it runs, and every allocation lies between guard pages.
+// while work that may reach it runs, and every allocation lies between guard pages. Other
+// processes reach shared allocations through /proc, and only from the devices that opened them.
 //
 // Each call of `hipGetDeviceCount`, and so each new engine, reads these variables:
 //
@@ -50,6 +51,9 @@ void crash_kernel(std::uint64_t skipped);
 /// Whether a fault that was asked for has yet to happen.
 bool fault_pending();
 void withdraw_faults();
+/// Whether the emulation itself is running on this thread. Like a driver, it never throws, so a
+/// test that fails allocations must spare these.
+bool inside_driver();
 /// Forgets faults, contexts and enabled peers.
 void reset();
 

@@ -93,6 +93,12 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device) {
   });
 }
 
+hipError_t hipDeviceGetUuid(hipUUID* uuid, int device) {
+  *uuid = {"emulation"};
+  uuid->bytes[sizeof uuid->bytes - 1] = static_cast<char>(device);
+  return hipSuccess;
+}
+
 hipError_t hipDeviceCanAccessPeer(int* can, int device, int peer) {
   return call([&](Machine& m, Lock&) {
     if (!exists(m, device) || !exists(m, peer)) return hipErrorInvalidDevice;

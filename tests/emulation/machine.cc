@@ -12,6 +12,8 @@ namespace {
 
 constexpr std::chrono::microseconds kPollPeriod{200};
 
+thread_local int depth_inside = 0;
+
 std::string setting(const char* name, const char* otherwise) {
   const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): tests set it up front
   return value != nullptr ? value : otherwise;
@@ -39,6 +41,14 @@ Device& Machine::use_device() {
   Device& device = devices[current_device()];
   device.has_context = true;
   return device;
+}
+
+Allocations::value_type* Machine::find(const void* address) {
+  const auto* byte = static_cast<const std::byte*>(address);
+  const auto next = allocations.upper_bound(byte);
+  if (next == allocations.begin()) return nullptr;
+  Allocations::value_type& entry = *std::prev(next);
+  return byte < entry.first + entry.second.size ? &entry : nullptr;
 }
 
 Stream& Machine::resolve(hipStream_t stream) {
@@ -85,11 +95,12 @@ void Machine::map_only(DeviceSet which) {
   if (which == mapped) return;
   mapped = which;
   for (auto& [address, allocation] : allocations) {
-    if (allocation.device) allocation.pages->set_accessible(which[*allocation.device]);
+    if (allocation.device) allocation.pages->set_accessible((which & allocation.realm()).any());
   }
 }
 
 void Machine::run_streams() {
+  const Inside inside;
   std::minstd_rand random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): tests are seeded
   std::vector<Stream*> runnable;
   for (Lock lock(mutex);;) {
@@ -126,6 +137,10 @@ Machine& machine() {
   static auto* const instance = new Machine;  // Never destroyed: its thread outlives `main`.
   return *instance;
 }
+
+Inside::Inside() { ++depth_inside; }
+Inside::~Inside() { --depth_inside; }
+bool inside_driver() { return depth_inside != 0; }
 
 bool due(std::optional<std::uint64_t>& countdown) {
   if (!countdown || (*countdown)-- != 0) return false;

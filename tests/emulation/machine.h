@@ -25,7 +25,10 @@ inline constexpr int kMaxDevices = 8;
 inline constexpr std::size_t kDeviceBytes = std::size_t{16} << 30;
 inline constexpr std::size_t kMaxPitch = (std::size_t{1} << 31) - 1;
 
-using DeviceSet = std::bitset<kMaxDevices>;
+/// A bit for each device, and one for what each has opened of other processes' memory.
+using DeviceSet = std::bitset<2 * kMaxDevices>;
+constexpr int opened_by(int device) { return kMaxDevices + device; }
+
 using Lock = std::unique_lock<std::mutex>;
 
 /// The moment when a stream has finished its first `count` operations.
@@ -63,7 +66,19 @@ struct Allocation {
   std::optional<int> device{};            ///< Nothing for host memory.
   std::unique_ptr<GuardedPages> pages{};  ///< Null for registered memory.
   std::byte* on_device = nullptr;
+  int file = -1;  ///< What backs the pages, once they are shared.
+
+  // Of another process's memory.
+  std::uint64_t inode = 0;
+  std::optional<int> opener{};
+  int opens = 0;
+
+  /// Whose work may touch it. Nothing stands for all.
+  DeviceSet realm() const {
+    return device ? DeviceSet().set(opener ? opened_by(*opener) : *device) : DeviceSet();
+  }
 };
+using Allocations = std::map<const std::byte*, Allocation>;
 
 struct Pool {
   int device = 0;
@@ -88,7 +103,7 @@ struct Machine {
   int l2_bytes = 0;
 
   std::vector<std::shared_ptr<Stream>> streams;
-  std::map<const std::byte*, Allocation> allocations;
+  Allocations allocations;
   DeviceSet mapped;
 
   Resources resources;
@@ -101,6 +116,8 @@ struct Machine {
 
   /// The calling thread's current device, which has a context from now on.
   Device& use_device();
+  /// The allocation around an address, or null.
+  Allocations::value_type* find(const void* address);
   Stream& resolve(hipStream_t stream);
   std::shared_ptr<Stream> add_stream(int device);
   hipError_t enqueue(Stream& stream, Operation operation);
@@ -121,9 +138,19 @@ hipError_t remember(hipError_t error);
 /// Counts down to an injected fault, and says whether it is due.
 bool due(std::optional<std::uint64_t>& countdown);
 
+/// Marks its thread as being in the emulation's own code.
+class Inside {
+ public:
+  Inside();
+  ~Inside();
+  Inside(const Inside&) = delete;
+  Inside& operator=(const Inside&) = delete;
+};
+
 /// Runs the body of a call that no fault is injected into.
 template <class Body>
 hipError_t sound_call(Body body) {
+  const Inside inside;
   Lock lock(machine().mutex);
   return remember(body(machine(), lock));
 }

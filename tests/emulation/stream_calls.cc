@@ -31,10 +31,12 @@ void enqueue(hipStream_t stream, Launch launch) {
     if (!within_limits(launch)) return hipErrorInvalidConfiguration;
     const Device& device = m.use_device();
     const bool backwards = ++m.counts.launches % 2 == 0;
-    return m.enqueue(queue, {.reaches = DeviceSet(device.peers).set(queue.device),
-                             .is_kernel = true,
-                             .run = [kernel = std::move(launch), width = device.wave_width,
-                                     backwards] { run_grid(kernel, width, backwards); }});
+    return m.enqueue(
+        queue, {.reaches = DeviceSet(device.peers).set(queue.device).set(opened_by(queue.device)),
+                .is_kernel = true,
+                .run = [kernel = std::move(launch), width = device.wave_width, backwards] {
+                  run_grid(kernel, width, backwards);
+                }});
   });
 }
 
@@ -96,10 +98,8 @@ hipError_t hipStreamWaitValue64(hipStream_t stream, void* address, std::uint64_t
 hipError_t hipStreamWriteValue64(hipStream_t stream, void* address, std::uint64_t value,
                                  unsigned /*flags*/) {
   return call([&](Machine& m, Lock&) {
-    Stream& queue = m.resolve(stream);
-    if (m.devices[queue.device].wave_width == 64) return hipErrorInvalidValue;
     const auto write = [=] { std::atomic_ref(*static_cast<std::uint64_t*>(address)) = value; };
-    return m.enqueue(queue, {.reaches = m.mapped, .run = write});
+    return m.enqueue(m.resolve(stream), {.reaches = m.mapped, .run = write});
   });
 }
 

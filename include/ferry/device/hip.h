@@ -16,8 +16,13 @@
 using hipDeviceProp_t = cudaDeviceProp;
 using hipError_t = cudaError_t;
 using hipEvent_t = cudaEvent_t;
+using hipExtent = cudaExtent;
+using hipIpcMemHandle_t = cudaIpcMemHandle_t;
+using hipMemcpy3DParms = cudaMemcpy3DParms;
 using hipMemPool_t = cudaMemPool_t;
 using hipMemPoolProps = cudaMemPoolProps;
+using hipPitchedPtr = cudaPitchedPtr;
+using hipPos = cudaPos;
 using hipStream_t = cudaStream_t;
 
 #define hipErrorHostMemoryAlreadyRegistered cudaErrorHostMemoryAlreadyRegistered
@@ -26,11 +31,13 @@ using hipStream_t = cudaStream_t;
 #define hipErrorOutOfMemory cudaErrorMemoryAllocation
 #define hipErrorPeerAccessAlreadyEnabled cudaErrorPeerAccessAlreadyEnabled
 #define hipEventDisableTiming cudaEventDisableTiming
-#define hipHostMallocCoherent 0U  // Pinned memory always is.
+#define hipEventReleaseToSystem 0U  // Every event does.
+#define hipHostMallocCoherent 0U    // Pinned memory always is.
 #define hipHostMallocMapped cudaHostAllocMapped
 #define hipHostMallocPortable cudaHostAllocPortable
 #define hipHostRegisterMapped cudaHostRegisterMapped
 #define hipHostRegisterPortable cudaHostRegisterPortable
+#define hipIpcMemLazyEnablePeerAccess cudaIpcMemLazyEnablePeerAccess
 #define hipMemAllocationTypePinned cudaMemAllocationTypePinned
 #define hipMemLocationTypeDevice cudaMemLocationTypeDevice
 #define hipMemPoolAttrReleaseThreshold cudaMemPoolAttrReleaseThreshold
@@ -38,6 +45,7 @@ using hipStream_t = cudaStream_t;
 #define hipMemcpyDeviceToDevice cudaMemcpyDeviceToDevice
 #define hipMemcpyDeviceToHost cudaMemcpyDeviceToHost
 #define hipMemcpyHostToDevice cudaMemcpyHostToDevice
+#define hipMemcpyHostToHost cudaMemcpyHostToHost
 #define hipMemcpyKind cudaMemcpyKind
 #define hipStreamNonBlocking cudaStreamNonBlocking
 #define hipSuccess cudaSuccess
@@ -62,14 +70,21 @@ using hipStream_t = cudaStream_t;
 #define hipHostMalloc cudaHostAlloc
 #define hipHostRegister cudaHostRegister
 #define hipHostUnregister cudaHostUnregister
+#define hipIpcCloseMemHandle cudaIpcCloseMemHandle
+#define hipIpcGetMemHandle cudaIpcGetMemHandle
+#define hipIpcOpenMemHandle cudaIpcOpenMemHandle
 #define hipMalloc cudaMalloc
+#define hipMalloc3D cudaMalloc3D
 #define hipMallocFromPoolAsync cudaMallocFromPoolAsync
 #define hipMemPoolCreate cudaMemPoolCreate
 #define hipMemPoolDestroy cudaMemPoolDestroy
 #define hipMemPoolSetAttribute cudaMemPoolSetAttribute
 #define hipMemcpy cudaMemcpy
 #define hipMemcpy2DAsync cudaMemcpy2DAsync
+#define hipMemcpy3DAsync cudaMemcpy3DAsync
 #define hipMemcpyAsync cudaMemcpyAsync
+#define hipMemset2DAsync cudaMemset2DAsync
+#define hipMemset3DAsync cudaMemset3DAsync
 #define hipMemsetAsync cudaMemsetAsync
 #define hipSetDevice cudaSetDevice
 #define hipStreamCreateWithFlags cudaStreamCreateWithFlags
@@ -116,15 +131,6 @@ __device__ __forceinline__ T* dynamic_shared() {
 #define FERRY_WAVE_CALL(name, ...) name(__VA_ARGS__)
 #endif
 
-template <class T>
-__device__ __forceinline__ T wave_shuffle(T value, int lane) {
-  return FERRY_WAVE_CALL(__shfl, value, lane);
-}
-/// The value of the lane `delta` below, or the caller's own if there is none.
-template <class T>
-__device__ __forceinline__ T wave_shuffle_up(T value, unsigned delta) {
-  return FERRY_WAVE_CALL(__shfl_up, value, delta);
-}
 /// The value of the lane `delta` above, or the caller's own if there is none.
 template <class T>
 __device__ __forceinline__ T wave_shuffle_down(T value, unsigned delta) {
@@ -140,19 +146,6 @@ __device__ __forceinline__ std::uint64_t wave_ballot(bool predicate) {
 }
 
 #undef FERRY_WAVE_CALL
-
-/// Like `__syncthreads`, among the lanes of one wave.
-__device__ __forceinline__ void wave_sync() {
-#if defined(__NVCC__)
-  __syncwarp();
-#elif defined(__HIP__)
-  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
-  __builtin_amdgcn_wave_barrier();
-  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
-#else
-  wave_ballot(true);
-#endif
-}
 
 }  // namespace ferry::device
 #endif

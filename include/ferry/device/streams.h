@@ -83,9 +83,14 @@ inline void allow_holds() {
 /// Throws `Error`, and holds nothing, without `allow_holds` or past a limit in docs/streams.md.
 inline void hold(const Engine& engine, Memory gpu, hipStream_t stream, const Event& event,
                  std::uint32_t* status = nullptr) {
-  event.then_at_once(
-      [release = detail::streams_of(engine, gpu).hold(detail::handle_of(stream), status)](
-          const Status& outcome) { release(outcome.code()); });
+  const Streams::Release release =
+      detail::streams_of(engine, gpu).hold(detail::handle_of(stream), status);
+  try {
+    event.then_at_once([release](const Status& outcome) { release(outcome.code()); });
+  } catch (...) {
+    release(Code::out_of_memory);
+    throw;
+  }
 }
 
 }  // namespace ferry::device

@@ -99,7 +99,7 @@ struct Grid {
 template <int Batch, bool Indirect, class Offset, class Op>
 void launch_walker(Launcher& launcher, const Walker<Offset>& walker, const Op& op, Grid grid) {
   const auto items = static_cast<std::int64_t>(walker.end_item - walker.first_item);
-  const std::int64_t tiles = (items - 1) / (std::int64_t{kThreads} * Batch) + 1;
+  const std::int64_t tiles = divide_up(items, std::int64_t{kThreads} * Batch);
   for (std::int64_t first = 0; first < tiles; first += Op::kPersistent ? tiles : grid.most_blocks) {
     hipLaunchKernelGGL((walk_kernel<Op, Offset, Batch, Indirect>),
                        static_cast<unsigned>(std::min(tiles - first, grid.most_blocks)), kThreads,

@@ -30,8 +30,7 @@ class PlainLauncher final : public Launcher {
   PlainLauncher(int device, bool over_link) : over_link_(over_link) {
     hipDeviceProp_t properties{};
     check(hipGetDeviceProperties(&properties, device));
-    limits_ = {.wave_width = properties.warpSize,
-               .shared_bytes_per_block = properties.sharedMemPerBlock};
+    limits_ = {.shared_bytes_per_block = properties.sharedMemPerBlock};
   }
 
   hipStream_t stream() const override { return nullptr; }

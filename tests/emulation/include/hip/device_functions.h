@@ -32,6 +32,10 @@ struct alignas(2 * sizeof(T)) Vector2 {
   T x, y;
 };
 template <class T>
+struct Vector3 {
+  T x, y, z;
+};
+template <class T>
 struct alignas(4 * sizeof(T)) Vector4 {
   T x, y, z, w;
 };
@@ -82,8 +86,10 @@ using uchar4 = ferry::emulation::Vector4<unsigned char>;
 using ushort2 = ferry::emulation::Vector2<unsigned short>;
 using ushort4 = ferry::emulation::Vector4<unsigned short>;
 using int2 = ferry::emulation::Vector2<int>;
+using int3 = ferry::emulation::Vector3<int>;
 using int4 = ferry::emulation::Vector4<int>;
 using uint2 = ferry::emulation::Vector2<unsigned>;
+using uint3 = ferry::emulation::Vector3<unsigned>;
 using uint4 = ferry::emulation::Vector4<unsigned>;
 using ulonglong2 = ferry::emulation::Vector2<unsigned long long>;
 using float2 = ferry::emulation::Vector2<float>;
@@ -102,14 +108,6 @@ inline void __threadfence() {}
 inline void __threadfence_system() { std::atomic_thread_fence(std::memory_order_seq_cst); }
 
 inline unsigned long long __ballot(int holds) { return ferry::emulation::ballot(holds != 0); }
-template <class T>
-T __shfl(T value, int lane) {
-  return ferry::emulation::shuffle(value, lane & (warpSize - 1));
-}
-template <class T>
-T __shfl_up(T value, unsigned delta) {
-  return ferry::emulation::shuffle(value, ferry::emulation::lane() - static_cast<int>(delta));
-}
 template <class T>
 T __shfl_down(T value, unsigned delta) {
   return ferry::emulation::shuffle(value, ferry::emulation::lane() + static_cast<int>(delta));

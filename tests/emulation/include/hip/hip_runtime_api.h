@@ -9,10 +9,13 @@ namespace ferry::emulation {
 struct Stream;
 struct Event;
 struct Pool;
+struct Array;
 }  // namespace ferry::emulation
 
 using hipStream_t = ferry::emulation::Stream*;
 using hipEvent_t = ferry::emulation::Event*;
+using hipArray_t = ferry::emulation::Array*;
+using hipDeviceptr_t = void*;
 using hipMemPool_t = ferry::emulation::Pool*;
 
 enum hipError_t {
@@ -31,14 +34,20 @@ enum hipError_t {
   hipErrorUnknown,
 };
 
-enum hipMemcpyKind {
+enum hipMemcpyKind : int {
+  hipMemcpyHostToHost,
   hipMemcpyHostToDevice,
   hipMemcpyDeviceToHost,
   hipMemcpyDeviceToDevice,
   hipMemcpyDefault,
 };
 
-enum hipMemoryType { hipMemoryTypeHost, hipMemoryTypeDevice };
+enum hipMemoryType : int {
+  hipMemoryTypeHost,
+  hipMemoryTypeDevice,
+  hipMemoryTypeArray,
+  hipMemoryTypeUnified
+};
 enum hipMemAllocationType { hipMemAllocationTypePinned = 1 };
 enum hipMemLocationType { hipMemLocationTypeDevice = 1 };
 enum hipStreamCaptureStatus { hipStreamCaptureStatusNone };
@@ -48,6 +57,8 @@ inline constexpr unsigned hipStreamNonBlocking = 1;
 inline constexpr unsigned hipStreamWaitValueGte = 0;
 inline constexpr unsigned hipMallocSignalMemory = 2;
 inline constexpr unsigned hipEventDisableTiming = 2;
+inline constexpr unsigned hipEventReleaseToSystem = 4;
+inline constexpr unsigned hipIpcMemLazyEnablePeerAccess = 1;
 inline constexpr unsigned hipHostMallocPortable = 1;
 inline constexpr unsigned hipHostMallocMapped = 2;
 inline constexpr unsigned hipHostMallocCoherent = 4;
@@ -82,6 +93,47 @@ struct hipMemPoolProps {
   } location;
 };
 
+struct hipUUID {
+  char bytes[16];
+};
+
+struct hipIpcMemHandle_t {
+  char reserved[64];
+};
+
+struct hipPitchedPtr {
+  void* ptr;
+  std::size_t pitch, xsize, ysize;
+};
+
+struct hipExtent {
+  std::size_t width, height, depth;
+};
+
+struct hipPos {
+  std::size_t x, y, z;
+};
+
+struct hipMemcpy3DParms {
+  hipArray_t srcArray;
+  hipPos srcPos;
+  hipPitchedPtr srcPtr;
+  hipArray_t dstArray;
+  hipPos dstPos;
+  hipPitchedPtr dstPtr;
+  hipExtent extent;
+  hipMemcpyKind kind;
+};
+
+struct hip_Memcpy2D {
+  std::size_t srcXInBytes, srcY, srcPitch, dstXInBytes, dstY, dstPitch, WidthInBytes, Height;
+  hipMemoryType srcMemoryType, dstMemoryType;
+  const void* srcHost;
+  void* dstHost;
+  hipDeviceptr_t srcDevice, dstDevice;
+  hipArray_t srcArray, dstArray;
+};
+
 #pragma GCC visibility push(default)
 // The namespace keeps these symbols apart from those of a real HIP runtime in the same process.
 inline namespace ferry_emulated_hip {
@@ -93,6 +145,7 @@ hipError_t hipGetDeviceCount(int* count);
 hipError_t hipGetDevice(int* device);
 hipError_t hipSetDevice(int device);
 hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device);
+hipError_t hipDeviceGetUuid(hipUUID* uuid, int device);
 hipError_t hipDeviceCanAccessPeer(int* can, int device, int peer);
 hipError_t hipDeviceEnablePeerAccess(int peer, unsigned flags);
 hipError_t hipDeviceGetStreamPriorityRange(int* least, int* greatest);
@@ -107,7 +160,6 @@ hipError_t hipStreamSynchronize(hipStream_t stream);
 hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned flags);
 hipError_t hipStreamWaitValue64(hipStream_t stream, void* address, std::uint64_t value,
                                 unsigned flags, std::uint64_t mask);
-/// Fails on devices with waves of 64, so that tests cover drivers with and without it.
 hipError_t hipStreamWriteValue64(hipStream_t stream, void* address, std::uint64_t value,
                                  unsigned flags);
 
@@ -117,6 +169,7 @@ hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream);
 hipError_t hipEventQuery(hipEvent_t event);
 
 hipError_t hipMalloc(void** address, std::size_t size);
+hipError_t hipMalloc3D(hipPitchedPtr* pointer, hipExtent extent);
 hipError_t hipExtMallocWithFlags(void** address, std::size_t size, unsigned flags);
 hipError_t hipFree(void* address);
 hipError_t hipHostMalloc(void** address, std::size_t size, unsigned flags);
@@ -125,6 +178,11 @@ hipError_t hipHostRegister(void* address, std::size_t size, unsigned flags);
 hipError_t hipHostUnregister(void* address);
 hipError_t hipHostGetDevicePointer(void** on_device, void* on_host, unsigned flags);
 hipError_t hipPointerGetAttributes(hipPointerAttribute_t* attributes, const void* address);
+hipError_t hipMemGetAddressRange(hipDeviceptr_t* begin, std::size_t* size, hipDeviceptr_t address);
+
+hipError_t hipIpcGetMemHandle(hipIpcMemHandle_t* handle, void* address);
+hipError_t hipIpcOpenMemHandle(void** address, hipIpcMemHandle_t handle, unsigned flags);
+hipError_t hipIpcCloseMemHandle(void* address);
 
 hipError_t hipMemPoolCreate(hipMemPool_t* pool, const hipMemPoolProps* properties);
 hipError_t hipMemPoolDestroy(hipMemPool_t pool);
@@ -139,7 +197,11 @@ hipError_t hipMemcpyAsync(void* to, const void* from, std::size_t size, hipMemcp
 hipError_t hipMemcpy2DAsync(void* to, std::size_t to_pitch, const void* from,
                             std::size_t from_pitch, std::size_t width, std::size_t height,
                             hipMemcpyKind kind, hipStream_t stream);
+hipError_t hipMemcpy3DAsync(const hipMemcpy3DParms* copy, hipStream_t stream);
 hipError_t hipMemsetAsync(void* to, int value, std::size_t size, hipStream_t stream);
+hipError_t hipMemset2DAsync(void* to, std::size_t pitch, int value, std::size_t width,
+                            std::size_t height, hipStream_t stream);
+hipError_t hipMemset3DAsync(hipPitchedPtr to, int value, hipExtent extent, hipStream_t stream);
 
 }  // namespace ferry_emulated_hip
 #pragma GCC visibility pop
