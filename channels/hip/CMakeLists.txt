@@ -18,4 +18,7 @@ foreach(way IN LISTS FERRY_HIP_WAYS)
   target_link_options(ferry-hip-${way}
     PRIVATE "LINKER:--version-script=${exports}" "LINKER:--no-undefined")
   set_target_properties(ferry-hip-${way} PROPERTIES LINK_DEPENDS "${exports}")
+  if(NOT way STREQUAL "emulated")
+    ferry_install(ferry-hip-${way})
+  endif()
 endforeach()

@@ -20,7 +20,7 @@ class HipChannel final : public Channel {
         state_(std::make_unique<State>(device, aliases, mappings)) {}
 
   ~HipChannel() override {
-    if (device_.used()) device_.release([&] { state_.reset(); });
+    if (device_.used()) device_.within([&] { state_.reset(); });
   }
   HipChannel(const HipChannel&) = delete;
   HipChannel& operator=(const HipChannel&) = delete;

@@ -41,7 +41,7 @@ void Device::enable_peer(Memory memory) {
 }
 
 bool Device::check_if_lost() {
-  release([&] {
+  within([&] {
     const hipError_t result = query_stream(nullptr);
     if (result != hipSuccess && result != hipErrorNotReady) lost_ = true;
   });

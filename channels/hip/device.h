@@ -47,9 +47,9 @@ class Device {
     if (!used()) used_.store(true, std::memory_order_relaxed);
     return number_;
   }
-  template <class Free>
-  void release(const Free& free) noexcept {
-    release_on(use(), free);
+  template <class Call>
+  void within(const Call& call) noexcept {
+    within_device(use(), call);
   }
   bool used() const { return used_.load(std::memory_order_relaxed); }
   /// Whether a fault has killed its context, as `check_if_lost` has found.

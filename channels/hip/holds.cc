@@ -127,7 +127,7 @@ void Holds::stop() {
   std::vector<Gate> gates = std::exchange(gates_, {});
   lock.unlock();
   for (Gate& gate : gates) {
-    gate.device->release([&] {
+    gate.device->within([&] {
       if (hipDeviceSynchronize() != hipSuccess) forget_error();
       gate.word.reset();
     });

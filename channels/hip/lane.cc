@@ -83,19 +83,20 @@ void Lane::read_flag() {
 }
 
 void Lane::ask_driver(bool about_stream) {
-  try {
-    const DeviceScope scope = device_.enter();
+  hipError_t result = hipErrorNotReady;
+  device_.within([&] {
     if (!markers_.empty() && hipEventQuery(markers_.front().event.get()) == hipSuccess) {
       finished_ = std::max(finished_, markers_.front().ticket);
     } else if (about_stream) {
       // Only an error that persists means that the device has stopped touching memory.
-      const hipError_t result = query_stream(stream());
-      if (result != hipErrorNotReady) check(result, "finish the work on a stream");
-      if (result == hipSuccess) finished_ = begun_;
+      result = query_stream(stream());
     }
     forget_error();
-  } catch (const Error& error) {
-    loss_ = error.status();
+  });
+  if (result == hipSuccess) {
+    finished_ = begun_;
+  } else if (result != hipErrorNotReady) {
+    loss_ = error_of(result, "finish the work on a stream").status();
     lost_ = begun_;
   }
 }

@@ -117,7 +117,7 @@ void Mappings::close(const Entry& entry) noexcept {
   for (const auto& opened : entry.bases) {
     if (opened.second == nullptr) continue;
     holds_->free_when_safe(0, [opened] {
-      release_on(opened.first, [&] { Releaser<hipIpcCloseMemHandle>()(opened.second); });
+      within_device(opened.first, [&] { Releaser<hipIpcCloseMemHandle>()(opened.second); });
     });
   }
 }

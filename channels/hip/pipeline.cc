@@ -18,7 +18,7 @@ std::size_t Pipeline::room() const {
 }
 
 void Pipeline::accept(std::span<Task* const> tasks) {
-  for (Task* task : tasks) tasks_.push(task);
+  tasks_.insert(tasks_.end(), tasks.begin(), tasks.end());
   if (can_start()) start();
 }
 
@@ -50,10 +50,20 @@ bool Pipeline::can_start() const {
   return started_ < tasks_.size() && flights_.size() < kChannelTuning.flights && ring_.has_room();
 }
 
+bool Pipeline::add_flight() noexcept {
+  try {
+    flights_.push_back({.tasks = 1});
+    return true;
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+}
+
 void Pipeline::start() noexcept {
   std::optional<DeviceScope> scope;
   for (std::size_t i = 0; i < kChannelTuning.flights_per_call && can_start(); ++i) {
-    Flight& flight = flights_.push({.tasks = 1});
+    if (!add_flight()) break;
+    Flight& flight = flights_.back();
     try {
       if (!scope) {
         scope.emplace(workspace_.device.use());
@@ -171,8 +181,7 @@ void Pipeline::mark_lanes() {
 }
 
 void Pipeline::fail_flights(const Status& status) {
-  for (std::size_t i = 0; i < flights_.size(); ++i) {
-    Flight& flight = flights_[i];
+  for (Flight& flight : flights_) {
     if (!flight.status.ok()) continue;
     flight.status = status;
     ++failed_flights_;
@@ -181,10 +190,7 @@ void Pipeline::fail_flights(const Status& status) {
 
 void Pipeline::retire(std::vector<Task*>& finished) {
   Flight& flight = flights_.front();
-  // Whatever allocates comes first.
-  if (finished.capacity() - finished.size() < flight.tasks) {
-    finished.reserve(2 * finished.size() + flight.tasks);
-  }
+  const auto end = tasks_.begin() + static_cast<std::ptrdiff_t>(flight.tasks);
   if (!flight.status.ok()) {
     for (std::size_t i = 0; i < flight.tasks; ++i) {
       tasks_[i]->status = {flight.status.code(), flight.status.message(), flight.lane != nullptr};
@@ -194,8 +200,8 @@ void Pipeline::retire(std::vector<Task*>& finished) {
   } else if (flight.counts_bad_points) {
     tasks_.front()->bad = flight.lane->bad_points(flight.ticket);
   }
-  for (std::size_t i = 0; i < flight.tasks; ++i) finished.push_back(tasks_[i]);
-  tasks_.pop(flight.tasks);
+  finished.insert(finished.end(), tasks_.begin(), end);
+  tasks_.erase(tasks_.begin(), end);
   started_ -= flight.tasks;
   doomed_ -= std::min(doomed_, flight.tasks);
   if (flight.small) --small_flights_;
@@ -204,9 +210,9 @@ void Pipeline::retire(std::vector<Task*>& finished) {
   for (; !flight.tables.empty(); flight.tables.pop_back()) {
     std::shared_ptr<Table>& table = flight.tables.back();
     if (flight.status.ok()) table->arrived();
-    if (table.use_count() == 1) workspace_.device.release([&] { table.reset(); });
+    if (table.use_count() == 1) workspace_.device.within([&] { table.reset(); });
   }
-  flights_.pop(1);
+  flights_.pop_front();
 }
 
 }  // namespace ferry::hip

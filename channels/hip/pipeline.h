@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <span>
 #include <vector>
@@ -10,7 +11,6 @@
 #include "channels/hip/aliases.h"
 #include "channels/hip/batch.h"
 #include "channels/hip/lane.h"
-#include "channels/hip/queue.h"
 #include "channels/hip/ring.h"
 #include "channels/hip/route.h"
 #include "channels/hip/workspace.h"
@@ -33,9 +33,6 @@ class Pipeline {
  private:
   enum class Direction : std::uint8_t { within, inward, outward };
   static constexpr std::size_t kDirections = 3;
-  /// What `room` lets it come to hold: flights that leave room, and one more batch.
-  static constexpr std::size_t kMostTasks =
-      kChannelTuning.small_flights * kChannelTuning.tasks_wanted + kChannelTuning.flights;
 
   /// Consecutive tasks that were put on one lane together, and end together.
   struct Flight {
@@ -53,6 +50,8 @@ class Pipeline {
   void retire_finished(std::vector<Task*>& finished);
   bool can_start() const;
   void start() noexcept;
+  /// Says whether there was memory for one. If not, its task waits for the next call.
+  bool add_flight() noexcept;
   void start_flight(Flight& flight);
   /// Adds the following tasks for as long as they fit, and says whether any of them is ordered.
   bool extend_batch(Flight& flight);
@@ -73,9 +72,9 @@ class Pipeline {
   Aliases aliases_;
 
   /// Those in flight, then those that wait to be started.
-  Queue<Task*> tasks_{kMostTasks};
+  std::deque<Task*> tasks_;
   std::size_t started_ = 0;
-  Queue<Flight> flights_{kChannelTuning.flights};
+  std::deque<Flight> flights_;
   std::size_t small_flights_ = 0;
   std::size_t failed_flights_ = 0;
   /// How many of `tasks_` were accepted before the last failure was reported.

@@ -22,7 +22,7 @@ hipError_t start_copy(const Driver::Block& block, hipStream_t stream) {
 }  // namespace
 
 PlainDriver::~PlainDriver() {
-  if (stream_) device_.release([&] { stream_.reset(); });
+  if (stream_) device_.within([&] { stream_.reset(); });
 }
 
 template <class Start>

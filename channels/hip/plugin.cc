@@ -107,7 +107,7 @@ class HipPlugin final : public Plugin, private Allocations {
 
   void free(Memory memory, void* address, std::size_t size) noexcept override {
     holds_->free_when_safe(size, [=, this] {
-      device_for(memory).release([&] {
+      device_for(memory).within([&] {
         pinned_.has(memory) ? pinned_.free(memory, address, size) : Releaser<hipFree>()(address);
       });
     });
@@ -120,7 +120,7 @@ class HipPlugin final : public Plugin, private Allocations {
 
   void unpin(void* address) noexcept override {
     holds_->free_when_safe(pinned_.disown(address), [=, this] {
-      device_for(staging_.front()).release([&] { pinned_.unpin(address); });
+      device_for(staging_.front()).within([&] { pinned_.unpin(address); });
     });
   }
 

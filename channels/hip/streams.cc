@@ -22,7 +22,7 @@ hipStream_t live_stream(void* handle) {
 
 DeviceStreams::~DeviceStreams() {
   if (relays_.empty()) return;
-  device_.release([&] {
+  device_.within([&] {
     relays_.clear();
     device_.streams.clear();
   });

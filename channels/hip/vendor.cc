@@ -155,7 +155,9 @@ DeviceScope::DeviceScope(int device) {
   check(hipSetDevice(device), "select the device");
 }
 
-DeviceScope::~DeviceScope() { static_cast<void>(hipSetDevice(previous_)); }
+DeviceScope::~DeviceScope() {
+  if (hipSetDevice(previous_) != hipSuccess) forget_error();
+}
 
 Uuid uuid_of(int device, const hipDeviceProp_t& /*properties*/) {
   hipUUID uuid{};

@@ -27,14 +27,15 @@ class DeviceScope {
 #endif
 };
 
-/// Calls `free`, which does not throw, with the device current if it can still be made so.
-template <class Free>
-void release_on(int device, const Free& free) noexcept {
+/// For releasing and polling, which must go on even if the device can no longer be made current.
+/// `call` does not throw.
+template <class Call>
+void within_device(int device, const Call& call) noexcept {
   try {
     const DeviceScope scope(device);
-    free();
+    call();
   } catch (const std::exception&) {
-    free();
+    call();
   }
 }
 

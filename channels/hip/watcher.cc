@@ -22,7 +22,7 @@ constexpr std::chrono::milliseconds kLongestNap{4};
 /// Destroys the event unless its work is under way.
 hipError_t outcome_of(Device& device, OwnedEvent& event) {
   hipError_t result = hipErrorNotReady;
-  device.release([&] {
+  device.within([&] {
     result = hipEventQuery(event.get());
     forget_error();
     if (result != hipErrorNotReady) event.reset();
@@ -157,7 +157,7 @@ void Watcher::cancel() {
   news_.notify_all();
   vacancy_.notify_all();
   for (auto& entry : watches) {
-    entry.first.first->release([&] {
+    entry.first.first->within([&] {
       for (Watch& watch : entry.second) watch.event.reset();
     });
   }

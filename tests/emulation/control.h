@@ -44,7 +44,9 @@ bool has_context(int device);
 
 /// While held, streams take work but run none.
 void hold_streams(bool held);
-/// Makes one call fail, after `skipped` others. Calls that free or select are not counted.
+/// While set, a query waits for as long as any stream can go on, so that polling makes few calls.
+void poll_patiently(bool patient);
+/// Makes one call fail, after `skipped` others. One that frees, selects or waits still does so.
 void fail_call(std::uint64_t skipped);
 /// Makes one kernel crash, after `skipped` others. Its device then fails every call until `reset`.
 void crash_kernel(std::uint64_t skipped);

@@ -1,5 +1,6 @@
 #include "tests/emulation/machine.h"
 
+#include <algorithm>
 #include <chrono>
 #include <cstdlib>
 #include <random>
@@ -77,6 +78,18 @@ hipError_t Machine::query(const Event& event) const {
   return event.reached() ? hipSuccess : hipErrorNotReady;
 }
 
+bool Machine::can_run(const Stream& stream) const {
+  return !held && !stream.pending.empty() && stream.pending.front().ready();
+}
+
+hipError_t Machine::poll(Lock& lock, const Event& event) {
+  const auto runs = [&](const auto& stream) { return can_run(*stream); };
+  while (patient && !event.reached() && std::ranges::any_of(streams, runs)) {
+    work_finished.wait_for(lock, kPollPeriod);
+  }
+  return query(event);
+}
+
 hipError_t Machine::wait(Lock& lock, const Event& event) {
   ++counts.waits;
   work_finished.wait(lock, [&] { return event.reached(); });
@@ -108,7 +121,7 @@ void Machine::run_streams() {
     bool polls = false;
     for (const auto& stream : streams) {
       if (held || stream->pending.empty()) continue;
-      if (stream->pending.front().ready()) runnable.push_back(stream.get());
+      if (can_run(*stream)) runnable.push_back(stream.get());
       if (stream->pending.front().until) polls = true;
     }
     if (runnable.empty()) {
@@ -171,6 +184,11 @@ void hold_streams(bool held) {
   machine().work_added.notify_one();
 }
 
+void poll_patiently(bool patient) {
+  const Lock lock(machine().mutex);
+  machine().patient = patient;
+}
+
 void fail_call(std::uint64_t skipped) {
   const Lock lock(machine().mutex);
   machine().calls_to_fault = skipped;
@@ -194,6 +212,7 @@ void withdraw_faults() {
 void reset() {
   withdraw_faults();
   hold_streams(false);
+  poll_patiently(false);
   Machine& m = machine();
   Lock lock(m.mutex);
   m.drain(lock, DeviceSet().set());

@@ -109,6 +109,7 @@ struct Machine {
   Resources resources;
   Counts counts;
   bool held = false;
+  bool patient = false;
   std::optional<std::uint64_t> calls_to_fault, kernels_to_crash;
 
   Machine();
@@ -123,10 +124,13 @@ struct Machine {
   hipError_t enqueue(Stream& stream, Operation operation);
   hipError_t wait(Lock& lock, const Event& event);
   hipError_t query(const Event& event) const;
+  /// The same for a caller who polls.
+  hipError_t poll(Lock& lock, const Event& event);
   /// Waits for every stream of the given devices.
   void drain(Lock& lock, DeviceSet which);
 
  private:
+  bool can_run(const Stream& stream) const;
   [[noreturn]] void run_streams();
   void map_only(DeviceSet which);
 };
@@ -147,19 +151,21 @@ class Inside {
   Inside& operator=(const Inside&) = delete;
 };
 
-/// Runs the body of a call that no fault is injected into.
+/// Runs the body of a call that frees, selects or waits. An injected fault changes only its result.
 template <class Body>
 hipError_t sound_call(Body body) {
   const Inside inside;
   Lock lock(machine().mutex);
-  return remember(body(machine(), lock));
+  const hipError_t result = body(machine(), lock);
+  return remember(due(machine().calls_to_fault) ? hipErrorUnknown : result);
 }
 
+/// Runs the body of any other call, unless a fault is due.
 template <class Body>
 hipError_t call(Body body) {
-  return sound_call([&](Machine& m, Lock& lock) -> hipError_t {
-    return due(m.calls_to_fault) ? hipErrorUnknown : body(m, lock);
-  });
+  const Inside inside;
+  Lock lock(machine().mutex);
+  return remember(due(machine().calls_to_fault) ? hipErrorUnknown : body(machine(), lock));
 }
 
 }  // namespace ferry::emulation

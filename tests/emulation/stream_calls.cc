@@ -73,7 +73,7 @@ hipError_t hipStreamIsCapturing(hipStream_t /*stream*/, hipStreamCaptureStatus* 
 }
 
 hipError_t hipStreamQuery(hipStream_t stream) {
-  return call([&](Machine& m, Lock&) { return m.query(m.resolve(stream).tail()); });
+  return call([&](Machine& m, Lock& lock) { return m.poll(lock, m.resolve(stream).tail()); });
 }
 
 hipError_t hipStreamSynchronize(hipStream_t stream) {
@@ -131,7 +131,7 @@ hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
 }
 
 hipError_t hipEventQuery(hipEvent_t event) {
-  return call([&](Machine& m, Lock&) { return m.query(*event); });
+  return call([&](Machine& m, Lock& lock) { return m.poll(lock, Event(*event)); });
 }
 
 }  // namespace ferry_emulated_hip

@@ -42,14 +42,15 @@ TEST_F(EmulatedStreams, AStreamThatDiesFailsTheTransfersAfterIt) {
 
 TEST_F(EmulatedStreams, AFailedCallLeavesNoStreamHeld) {
   const UserEvent never;
-  bool refused = true;
-  for (std::uint64_t call = 0; refused; ++call) {
+  for (std::uint64_t call = 0;; ++call) {
     engine_ = std::make_unique<Engine>(options());
     emulation::fail_call(call);
-    refused = !thrown_by([&] { hold(*engine_, gpu_, stream_, never, &status()); }).ok();
-    EXPECT_EQ(refused, !emulation::fault_pending());
+    const Status held = thrown_by([&] { hold(*engine_, gpu_, stream_, never, &status()); });
     emulation::withdraw_faults();
-    if (!refused) break;
+    if (held.ok()) {
+      EXPECT_GT(call, 10);
+      break;
+    }
     ASSERT_THAT(outcome(after(*engine_, gpu_, stream_)), IsOk()) << call;
   }
 }

@@ -1,7 +1,6 @@
 // The emulated channel under a whole engine.
 
 #include <algorithm>
-#include <atomic>
 
 #include "ferry/ferry.h"
 #include "tests/channels/hip/rig.h"
@@ -14,8 +13,6 @@ class UnderAnEngine : public testing::Test {
   static EngineOptions options() {
     EngineOptions chosen;
     chosen.plugins = {FERRY_HIP_PLUGIN_PATH};
-    chosen.staging_bytes = 64 << 10;
-    chosen.on_unseen_failure = [](const Status&) {};
     return chosen;
   }
 
@@ -24,61 +21,9 @@ class UnderAnEngine : public testing::Test {
     EXPECT_EQ(emulation::resources(), before_) << "something leaked";
   }
 
-  /// Passes a matrix through both devices and back, with `inject` called just before. Returns
-  /// whether it arrived.
-  template <class Inject>
-  static bool relay(const Inject& inject) {
-    constexpr std::int64_t kSide = 96;
-    Bytes first = random_bytes(kSide * kSide * sizeof(float), 1);
-    Bytes last(first.size());
-    std::array<std::atomic<int>, 5> completions{};
-    std::vector<bool> succeeded;
-    {
-      Engine engine(options());
-      const Shape rows = row_major(kSide, kSide);
-      const Shape columns = column_major(kSide, kSide);
-      const Buffer a = engine.allocate<float>(engine.device(0), columns);
-      const Buffer b = engine.allocate<float>(engine.device(0), rows);
-      const Buffer c = engine.allocate<float>(engine.device(1), columns);
-      const Buffer d = engine.allocate<float>(engine.pinned(), columns);
-      const std::array<View, 6> stops{
-          view(reinterpret_cast<float*>(first.data()), rows), a, b, c, d,
-          view(reinterpret_cast<float*>(last.data()), rows)};
-      inject();
-      std::vector<Event> events{Event()};
-      for (std::size_t hop = 0; hop < completions.size(); ++hop) {
-        events.push_back(
-            engine.copy({.from = stops[hop], .to = stops[hop + 1], .after = {events.back()}}));
-        events.back().then([&count = completions[hop]](const Status&) { ++count; });
-      }
-      for (const Event& event : events) succeeded.push_back(event.wait().ok());
-    }
-    emulation::reset();
-    for (const std::atomic<int>& count : completions) EXPECT_EQ(count, 1);
-    EXPECT_TRUE(std::ranges::is_partitioned(succeeded, std::identity()));
-    EXPECT_EQ(last, succeeded.back() ? first : Bytes(first.size()));
-    return succeeded.back();
-  }
-
  private:
   emulation::Resources before_ = emulation::resources();
 };
-
-TEST_F(UnderAnEngine, AFailedCallFailsItsTransferAndTheDependants) {
-  EXPECT_TRUE(relay([] {}));
-  int failures = 0;
-  for (std::uint64_t call = 0; call < 50; ++call) {
-    SCOPED_TRACE(call);
-    failures += relay([&] { emulation::fail_call(call); }) ? 0 : 1;
-  }
-  EXPECT_GT(failures, 0);
-}
-
-TEST_F(UnderAnEngine, ACrashedKernelDoesTheSame) {
-  for (std::uint64_t kernel = 0; kernel < 2; ++kernel) {
-    EXPECT_FALSE(relay([&] { emulation::crash_kernel(kernel); }));
-  }
-}
 
 TEST_F(UnderAnEngine, RequestsThatArriveBehindALaunchShareTheNext) {
   constexpr std::int64_t kRequests = 500;

@@ -1,72 +1,12 @@
 // Faults at every call of the driver. `Rig` checks that each task comes back once, in order, and
 // that nothing leaks.
 
-#include <algorithm>
 #include <cstring>
 
-#include "tests/channels/hip/rig.h"
+#include "tests/channels/hip/relay.h"
 
 namespace ferry::hip {
 namespace {
-
-constexpr std::int64_t kSmall = 512;
-constexpr std::int64_t kLarge = 5 << 18;
-
-/// Ordered tasks that pass some bytes along, by every kind of command.
-class Relay {
- public:
-  explicit Relay(Rig& rig) : rig_(rig), last_(rig.allocate(kPinned, contents_)) {
-    hop(copy_step(kPinned, kDevice0, kLarge));
-    hop(copy_step(kDevice0, kDevice0, kSmall));
-    hop(copy_step(kDevice0, kDevice0, kSmall));
-
-    Bytes indices(kSmall);
-    for (std::int64_t i = 0; i < kSmall / 8; ++i) std::memcpy(&indices[8 * i], &i, sizeof i);
-    hop(gather_step(kDevice0, kSmall / 8, kSmall / 8), rig.allocate(kDevice0, indices));
-
-    // So many nests that their table has to be uploaded.
-    Pairs pieces;
-    for (std::int64_t at = 0; at < kSmall; at += 4) {
-      pieces.nests.push_back({.from = {0, at}, .to = {1, at}, .element = 4});
-    }
-    hop(step_of(pieces, kDevice0, kDevice0));
-    hop(copy_step(kDevice0, kDevice1, kSmall));
-    hop(copy_step(kDevice1, kDevice0, kSmall));
-    hop(copy_step(kDevice0, kPinned, kSmall));
-  }
-
-  /// Returns how many tasks succeeded.
-  std::size_t check() {
-    const auto ok = [](const auto& hop) { return hop.first->status.ok(); };
-    EXPECT_TRUE(std::ranges::is_partitioned(hops_, ok)) << "a task succeeded after a failure";
-    for (const auto& [task, target] : hops_) {
-      if (task->status.ok()) {
-        EXPECT_EQ(rig_.read(target, kSmall), Bytes(&contents_[0], &contents_[kSmall]));
-      } else if (!task->status.destination_unspecified()) {
-        EXPECT_EQ(rig_.read(target, kSmall), Bytes(kSmall));
-      }
-    }
-    const auto failed = std::ranges::find_if_not(hops_, ok);
-    if (failed != hops_.end()) {
-      EXPECT_EQ(failed->first->status.code(), Code::device_error);
-    }
-    return std::ranges::count_if(hops_, ok);
-  }
-
-  std::size_t size() const { return hops_.size(); }
-
- private:
-  void hop(Step step, std::byte* indices = nullptr) {
-    std::byte* next = rig_.allocate(step.to, Bytes(step.bytes));
-    hops_.emplace_back(&rig_.add(std::move(step), {last_, next, indices}, true), next);
-    last_ = next;
-  }
-
-  Rig& rig_;
-  Bytes contents_ = random_bytes(kLarge, 1);
-  std::byte* last_;
-  std::vector<std::pair<const Task*, const std::byte*>> hops_;
-};
 
 /// The two emulated devices report completion in different ways.
 class Fault : public testing::TestWithParam<int> {
@@ -80,26 +20,41 @@ class Fault : public testing::TestWithParam<int> {
 INSTANTIATE_TEST_SUITE_P(Devices, Fault, testing::Values(0, 1));
 
 TEST_P(Fault, AtAnyCallFailsTheDependantsAndNothingLater) {
-  // Polling makes calls too, so there is no last one: this is well past those that start work.
-  constexpr std::uint64_t kCalls = 70;
   int failed_runs = 0;
-  for (std::uint64_t call = 0; call < kCalls; ++call) {
+  for (std::uint64_t call = 0;; ++call) {
     SCOPED_TRACE(call);
     Rig rig(options());
     Relay relay(rig);
+    emulation::poll_patiently(true);
     emulation::fail_call(call);
     rig.submit();
     rig.finish();
-    emulation::withdraw_faults();
-    const bool failed = relay.check() < relay.size();
-    EXPECT_FALSE(failed && call == kCalls - 1) << "the sweep stops too soon";
-    failed_runs += failed ? 1 : 0;
+    if (emulation::fault_pending()) break;
+    failed_runs += relay.check() < relay.size() ? 1 : 0;
 
     Relay again(rig);
     rig.run();
     EXPECT_EQ(again.check(), again.size());
   }
   EXPECT_GT(failed_runs, 20);
+}
+
+TEST_P(Fault, WhilePollingDoesNotEndATaskThatIsStillOnTheDevice) {
+  constexpr std::uint64_t kCallsOfAFewPolls = 12;
+  Rig rig(options());
+  std::byte* buffer = rig.allocate(kDevice0, Bytes(2 * kSmall));
+  const Task& task = rig.add(copy_step(kDevice0, kDevice0, kSmall), {buffer, buffer + kSmall});
+  emulation::hold_streams(true);
+  rig.submit();
+  std::vector<Task*> finished;
+  for (std::uint64_t call = 0; call < kCallsOfAFewPolls; ++call) {
+    emulation::fail_call(call);
+    while (emulation::fault_pending() && finished.empty()) rig.channel().progress(finished);
+  }
+  emulation::hold_streams(false);
+  ASSERT_TRUE(finished.empty());
+  rig.finish();
+  EXPECT_TRUE(task.status.ok());
 }
 
 TEST_P(Fault, ACrashedKernelFailsWhatWasUnderWayAndWhatFollows) {

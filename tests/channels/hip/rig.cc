@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <bit>
 #include <random>
 #include <thread>
 #include <utility>
@@ -98,6 +99,8 @@ Task& Rig::add(Step step, std::array<std::byte*, 3> bases, bool ordered) {
   job.task.bases = job.bases.data();
   job.task.ordered = ordered;
   batch_.push_back(&job.task);
+  submitted_.reserve(std::bit_ceil(jobs_.size()));
+  finished_.reserve(submitted_.capacity());
   return job.task;
 }
 
@@ -108,9 +111,10 @@ void Rig::submit(std::size_t device, bool urgent) {
 }
 
 void Rig::finish(std::size_t device) {
-  std::vector<Task*> finished;
-  while (channel(device).progress(finished) != Activity::idle) std::this_thread::yield();
-  EXPECT_EQ(finished, std::exchange(submitted_, {}));
+  while (progress(device) != Activity::idle) std::this_thread::yield();
+  EXPECT_EQ(finished_, submitted_);
+  finished_.clear();
+  submitted_.clear();
 }
 
 std::uint64_t Rig::run(std::size_t device) {

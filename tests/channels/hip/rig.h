@@ -50,6 +50,8 @@ class Rig {
   /// Adds a task to the next batch.
   Task& add(Step step, std::array<std::byte*, 3> bases, bool ordered = false);
   void submit(std::size_t device = 0, bool urgent = false);
+  /// Polls once. Neither this nor `submit` allocates anything of its own.
+  Activity progress(std::size_t device = 0) { return channel(device).progress(finished_); }
   /// Polls until all submitted tasks are back, and expects each once and in order.
   void finish(std::size_t device = 0);
   /// Runs the batch, expects it to succeed, and returns the number of commands that it took.
@@ -70,6 +72,7 @@ class Rig {
   std::deque<Job> jobs_;
   std::vector<Task*> batch_;
   std::vector<Task*> submitted_;
+  std::vector<Task*> finished_;
 };
 
 }  // namespace ferry::hip
