@@ -7,8 +7,7 @@
 
 namespace ferry::conformance {
 
-Case::Case(Engine& engine, const Scope& scope, std::uint64_t seed)
-    : engine_(engine), scope_(scope), seed_(seed), random_(seed) {
+Case::Case(const Scope& scope, std::uint64_t seed) : scope_(scope), seed_(seed), random_(seed) {
   gathers_ = !scope.dense && random_.one_in(4);
   scatters_ = !scope.dense && random_.one_in(4);
   fills_ = !gathers_ && random_.one_in(6);
@@ -222,13 +221,13 @@ void Case::reset() {
   for (const Region& region : maker_.regions) region.upload();
 }
 
-Event Case::submit(const Events& after) {
+Event Case::submit(Engine& engine, const Events& after) {
   if (!transfer_.late && random_.one_in(5)) {
-    return engine_.post(engine_.prepare({transfer_}), {.after = after});
+    return engine.post(engine.prepare({transfer_}), {.after = after});
   }
   Transfer transfer = transfer_;
   transfer.after = after;
-  return engine_.submit(transfer);
+  return engine.submit(transfer);
 }
 
 }  // namespace ferry::conformance

@@ -12,13 +12,13 @@ namespace ferry::conformance {
 /// One random transfer, its data, and the bytes that every allocation must hold afterwards.
 class Case {
  public:
-  Case(Engine& engine, const Scope& scope, std::uint64_t seed);
+  Case(const Scope& scope, std::uint64_t seed);
 
   bool may_fail() const { return some_bad_; }
   const Transfer& transfer() const { return transfer_; }
-  Event submit(const Events& after);
-  /// Empty if the status and every byte are right; otherwise what is wrong, and the plan.
-  std::string check(const Status& status);
+  Event submit(Engine& engine, const Events& after);
+  /// Empty if the status and every byte are right; otherwise what is wrong.
+  std::string check(const Status& status) const;
   /// Empty if no byte has changed; otherwise where one has.
   std::string check_untouched() const;
   /// Puts every byte back, for another run.
@@ -38,7 +38,6 @@ class Case {
   void run_reference();
   void move(const Point& from, const Point& to);
 
-  Engine& engine_;
   const Scope& scope_;
   std::uint64_t seed_;
   Random random_;

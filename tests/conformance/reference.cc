@@ -67,7 +67,7 @@ std::string Case::check_untouched() const {
   return wrong.empty() ? wrong : "FERRY_SEED=" + std::to_string(seed_) + " wrote: " + wrong;
 }
 
-std::string Case::check(const Status& status) {
+std::string Case::check(const Status& status) const {
   std::string wrong;
   const bool must_fail = bad_count_ != 0 && transfer_.on_bad_index == BadIndex::fail;
   if (must_fail && !(has_window_ && status.ok())) {
@@ -84,10 +84,6 @@ std::string Case::check(const Status& status) {
     for (const Region& region : maker_.regions) wrong += region.compare(region.after);
   }
   if (wrong.empty()) return wrong;
-  try {
-    wrong += "\n" + engine_.explain(transfer_);
-  } catch (const Error&) {  // The message above already says why there is no plan.
-  }
   return "FERRY_SEED=" + std::to_string(seed_) + " FERRY_CASES=1: " + wrong;
 }
 

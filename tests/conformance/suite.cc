@@ -18,17 +18,25 @@ std::uint64_t setting(const char* name, std::uint64_t otherwise) {
 
 enum class Style : std::uint8_t { independent, gated, chained };
 
-std::vector<Event> submit_all(std::deque<Case>& cases, Style style) {
+std::vector<Event> submit_all(Engine& engine, std::deque<Case>& cases, Style style) {
   UserEvent gate;
   std::vector<Event> events;
   Events after;
   if (style == Style::gated) after = {gate};
   for (Case& drawn : cases) {
-    events.push_back(drawn.submit(after));
+    events.push_back(drawn.submit(engine, after));
     if (style == Style::chained && !drawn.may_fail()) after = {events.back()};
   }
   gate.trigger();
   return events;
+}
+
+std::string plan_of(Engine& engine, const Transfer& transfer) {
+  try {
+    return "\n" + engine.explain(transfer);
+  } catch (const Error&) {
+    return {};  // Its status already says why there is no plan.
+  }
 }
 
 }  // namespace
@@ -43,11 +51,11 @@ std::vector<std::string> run_cases(Engine& engine, const Scope& scope, Seeds see
   for (std::uint64_t seed = seeds.first; seed < end && failures.size() < kEnoughFailures;) {
     const auto style = static_cast<Style>(seed / kInFlight % 3);
     std::deque<Case> cases;
-    while (cases.size() < kInFlight && seed < end) cases.emplace_back(engine, scope, seed++);
-    const std::vector<Event> events = submit_all(cases, style);
+    while (cases.size() < kInFlight && seed < end) cases.emplace_back(scope, seed++);
+    const std::vector<Event> events = submit_all(engine, cases, style);
     for (std::size_t i = 0; i < cases.size(); ++i) {
-      std::string wrong = cases[i].check(events[i].wait());
-      if (!wrong.empty()) failures.push_back(std::move(wrong));
+      const std::string wrong = cases[i].check(events[i].wait());
+      if (!wrong.empty()) failures.push_back(wrong + plan_of(engine, cases[i].transfer()));
     }
   }
   return failures;
