@@ -21,23 +21,37 @@ set(bulk_sources
 # The rest gains nothing from the optimiser, and compiles in half the time with little of it.
 set(plain_sources
     bench/bench.cc
+    bench/driver_calls.cc
     bench/load.cc
     bench/machine.cc
+    bench/peers.cc
     bench/workspace.cc
     bench/yardsticks.cc
     check/verifier.cc
     commands.cc
+    memory/file_store.cc
+    memory/partner.cc
+    memory/store.cc
+    report/charts.cc
+    report/compare.cc
+    report/csv_report.cc
+    report/html_report.cc
     report/inspect.cc
-    report/json_report.cc
     report/progress.cc
+    report/saved.cc
+    report/scores.cc
     report/table.cc
     report/text_report.cc
+    support/child.cc
+    support/files.cc
+    support/json.cc
     support/team.cc
     support/text.cc
-    workload/json_input.cc
+    workload/nests.cc
     workload/parse.cc
     workload/route.cc
     workload/selection.cc
+    workload/sizes.cc
     workload/sweep.cc)
 set_source_files_properties(main.cc ${plain_sources} PROPERTIES COMPILE_OPTIONS -Og)
 
@@ -52,8 +66,10 @@ ferry_configure(ferry_program)
 set_target_properties(ferry_program PROPERTIES OUTPUT_NAME ferry)
 target_link_libraries(ferry_program PRIVATE ferry_harness CLI11::CLI11)
 # It loads these at run time.
-foreach(plugin ferry-hip-amd ferry-hip-nvidia)
+foreach(plugin ferry-hip-amd ferry-hip-nvidia ferry_fabric)
   if(TARGET ${plugin})
     add_dependencies(ferry_program ${plugin})
   endif()
 endforeach()
+
+add_subdirectory(baselines)

@@ -1,5 +1,7 @@
 #include "harness/bench/bench.h"
 
+#include "ferry/file.h"
+#include "harness/bench/driver_calls.h"
 #include "harness/bench/workspace.h"
 #include "harness/bench/yardsticks.h"
 #include "harness/report/progress.h"
@@ -27,8 +29,9 @@ struct Subject {
 
 class Bench {
  public:
-  Bench(const Machine& machine, const Needs& needs, Seconds budget)
+  Bench(const Machine& machine, const Needs& needs, const Peers& peers, Seconds budget)
       : machine_(machine),
+        peers_(peers),
         budget_(budget),
         workspace_(machine, needs, team_),
         yardsticks_(machine, workspace_, team_, budget * kYardstickShare) {}
@@ -43,8 +46,7 @@ class Bench {
     result.bytes = geometry.payload();
     try {
       time(route, result);
-      result.ceiling = yardsticks_.ceiling(geometry, subject_->traffic, route);
-      result.driver = yardsticks_.driver(geometry, route);
+      result.ceiling = yardsticks_.ceiling(geometry, subject_->indices, subject_->traffic, route);
       result.latency = yardsticks_.latency(route);
       result.error = verify(route, Links::Slots::shared);
       if (!result.error && spec.requests == Requests::chain) {
@@ -52,6 +54,12 @@ class Bench {
       }
     } catch (const Error& error) {
       result.error = error.what();
+    }
+    if (auto driver = run_driver(route)) result.peers.push_back(*driver);
+    for (const PeerProgram& program : peers_.programs) {
+      if (auto peer = run_peer(program, spec, route, machine_.setup(), budget_)) {
+        result.peers.push_back(*peer);
+      }
     }
     return result;
   }
@@ -62,12 +70,46 @@ class Bench {
     const std::vector<std::byte> value =
         subject_->verifier.set_up(workspace_.regions(links, route));
     CaseRequests requests(links, workspace_.view_maker(route), value);
-    result.timing = repeat(budget_, [&] { return requests.run(machine_.engine()); });
+    result.timing = repeat(budget_, [&] { return time_once(requests, route); });
 
     // Reading the counters between timed runs would disturb the shortest of them.
     const std::uint64_t before = machine_.commands();
     requests.run(machine_.engine());
     result.commands = machine_.commands() - before;
+  }
+
+  Microseconds time_once(CaseRequests& requests, const Route& route) const {
+    Engine& engine = machine_.engine();
+    for (const Role role : {Role::source, Role::destination}) {
+      if (place_of(role, route) == Place::file) workspace_.file(role).settle();
+    }
+    const Microseconds time = requests.run(engine);
+    if (route.to != Place::file || !machine_.setup().durable) return time;
+    const Buffer& file = workspace_.buffer(Place::file, Role::destination);
+    return time + elapsed([&] { flush_file(engine, file).wait().check(); });
+  }
+
+  std::optional<PeerResult> run_driver(const Route& route) {
+    const Geometry& geometry = subject_->geometry;
+    if (!route.uses(on_device) || route.uses(is_far)) return {};
+    if (!peers_.driver && !is_plain_copy(geometry)) return {};
+    const std::vector<Driver::Block> calls =
+        driver_calls(geometry, workspace_.address(route.from, Role::source),
+                     workspace_.address(route.to, Role::destination));
+    if (calls.empty()) return {};
+
+    PeerResult peer{.name = std::string(kDriverPeer)};
+    try {
+      const auto run = [&] { machine_.driver(route).copy(calls); };
+      const Links links(geometry, Links::Slots::shared);
+      peer.error =
+          subject_->verifier.verify(links, workspace_.regions(links, route), [&](auto) { run(); })
+              .value_or("");
+      if (peer.error.empty()) peer.time = median_time(budget_, run);
+    } catch (const Error& error) {
+      peer.error = error.what();
+    }
+    return peer;
   }
 
   std::optional<std::string> verify(const Route& route, Links::Slots slots) {
@@ -79,6 +121,7 @@ class Bench {
   }
 
   const Machine& machine_;
+  const Peers& peers_;
   Seconds budget_;
   Team team_;
   Workspace workspace_;
@@ -95,8 +138,8 @@ std::string brief(const Result& result) {
 }  // namespace
 
 std::vector<Result> run_bench(const std::vector<Case>& cases, const Machine& machine,
-                              Seconds budget) {
-  Bench bench(machine, needs_of(cases, machine), budget);
+                              const Peers& peers, Seconds budget) {
+  Bench bench(machine, needs_of(cases, machine), peers, budget);
   std::size_t rows = 0;
   for (const Case& spec : cases) rows += spec.routes.size();
   Progress progress(rows);

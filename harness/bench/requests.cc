@@ -54,7 +54,8 @@ CaseRequests::CaseRequests(const Links& links, const ViewMaker& make_view,
          .domain = domain,
          .with = spec_.sums() ? sum<double>() : Reduction(),
          .unique = spec_.unique,
-         .exclusive = spec_.exclusive});
+         .exclusive = spec_.exclusive,
+         .name = spec_.name});
   }
   if (spec_.requests == Requests::per_piece) {
     pieces_.assign(geometry.pieces.begin(), geometry.pieces.end());

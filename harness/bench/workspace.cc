@@ -16,44 +16,50 @@ constexpr std::int64_t kRequestBytes = 2048;
 
 void raise(std::int64_t& size, std::int64_t least) { size = std::max(size, least); }
 
-std::span<std::byte> bytes_of(const Buffer& buffer) { return {buffer.data(), buffer.size()}; }
+std::span<std::byte> bytes_of(const Store& store) {
+  return {store.buffer().data(), store.buffer().size()};
+}
+
+/// Whose capacity an allocation takes up. The second process shares this machine.
+Place owner_of(Place place) {
+  if (place == Place::remote_device) return Place::device;
+  return on_device(place) || place == Place::file ? place : Place::host;
+}
 
 }  // namespace
 
-void Needs::include(const Geometry& geometry, const Route& route, const Machine& machine) {
+void Needs::include(const Geometry& geometry, const Route& route) {
   const Case& spec = geometry.spec;
   const Links links(geometry, Links::Slots::distinct);
   for (const Role role : {Role::source, Role::destination, Role::indices}) {
-    raise(allocations_[{place_of(role, route), role}], links.size(role));
+    include(place_of(role, route), role, links.size(role));
     if (role != Role::indices) raise(images_[role], links.size(role));
   }
-
-  const Route plain = ceiling_route(spec, route, machine);
-  const std::int64_t size = most_ceiling_bytes(geometry, plain);
-  raise(allocations_[{plain.to, Role::destination}], size);
-  if (spec.op != Op::fill) raise(allocations_[{plain.from, Role::source}], size);
-
   const std::int64_t pieces = std::ssize(geometry.pieces);
   const std::int64_t requests = spec.requests == Requests::per_piece ? pieces : spec.chain_length;
   raise(bookkeeping_,
         bytes_to_draw_indices(geometry) + pieces * kPieceBytes + requests * kRequestBytes);
 }
 
-void Needs::check(const Machine& machine, std::string_view subject) const {
-  std::int64_t host = bookkeeping_;
-  std::int64_t device = 0;
-  for (const auto& [key, size] : allocations_) (key.first == Place::device ? device : host) += size;
-  for (const auto& [role, size] : images_) host += size;
+void Needs::include(Place place, Role role, std::int64_t size) {
+  if (size > 0) raise(allocations_[{place, role}], size);
+}
 
-  const auto require = [&](std::int64_t needed, std::int64_t available, std::string_view memory) {
-    if (needed <= available) return;
-    throw InputError("{} is too large for {} memory: it needs {}, and there is {}", subject, memory,
-                     size_text(needed), size_text(available));
-  };
-  if (device > 0) {
-    require(device, static_cast<std::int64_t>(machine.info(Place::device).bytes), "device");
+void Needs::check(const Machine& machine, std::string_view subject) const {
+  std::map<Place, std::int64_t> totals{{Place::host, bookkeeping_}};
+  for (const auto& [key, size] : allocations_) totals[owner_of(key.first)] += size;
+  for (const auto& [role, size] : images_) totals[Place::host] += size;
+  totals.erase(Place::file);  // Preallocating it tells.
+
+  for (const auto& [place, needed] : totals) {
+    const std::int64_t available = place == Place::host
+                                       ? available_host_bytes()
+                                       : static_cast<std::int64_t>(machine.info(place).bytes);
+    if (needed <= available) continue;
+    throw InputError("{} is too large for {} memory: it needs {}, and there is {}", subject,
+                     place == Place::host ? "host" : "device", size_text(needed),
+                     size_text(available));
   }
-  require(host, available_host_bytes(), "host");
 }
 
 Needs needs_of(const std::vector<Case>& cases, const Machine& machine) {
@@ -63,8 +69,10 @@ Needs needs_of(const std::vector<Case>& cases, const Machine& machine) {
     Needs own;
     for (const Route& route : spec.routes) {
       if (machine.lacks(route)) continue;
-      own.include(geometry, route, machine);
-      all.include(geometry, route, machine);
+      for (Needs* needs : {&own, &all}) {
+        needs->include(geometry, route);
+        include_yardsticks(*needs, geometry, route, machine);
+      }
     }
     own.check(machine, fmt::format("case '{}'", spec.name));
   }
@@ -74,28 +82,32 @@ Needs needs_of(const std::vector<Case>& cases, const Machine& machine) {
 
 Workspace::Workspace(const Machine& machine, const Needs& needs, Team& team)
     : machine_(machine), team_(team) {
-  const auto allocate = [&](Place place, std::int64_t size) {
-    try {
-      return machine.engine().allocate<std::byte>(machine.memory(place), row_major(size));
-    } catch (const Error& error) {
-      if (error.code() != Code::out_of_memory) throw;
-      throw InputError("the workload is too large for memory: {}", error.what());
-    }
-  };
   for (const auto& [key, size] : needs.allocations_) {
-    if (size > 0) buffers_[key] = allocate(key.first, size);
-    if (key.first == Place::device && bounce_.size() == 0) {
-      bounce_ = allocate(machine.has(Place::pinned) ? Place::pinned : Place::host, kBounceBytes);
-    }
+    stores_[key] = allocate(key.first, size);
+    if (on_host(key.first) || bounce_) continue;
+    bounce_ = allocate(machine.has(Place::pinned) ? Place::pinned : Place::host, kBounceBytes);
   }
   for (const auto& [role, size] : needs.images_) images_[role] = allocate(Place::host, size);
 }
 
+std::unique_ptr<Store> Workspace::allocate(Place place, std::int64_t size) {
+  if (place == Place::file) return std::make_unique<FileStore>(machine_, size);
+  if (is_remote(place)) {
+    if (!partner_) partner_.emplace(machine_);
+    return partner_->allocate(place, size);
+  }
+  try {
+    return std::make_unique<LocalStore>(machine_, place, size);
+  } catch (const Error& error) {
+    if (error.code() != Code::out_of_memory) throw;
+    throw InputError("the workload is too large for memory: {}", error.what());
+  }
+}
+
 Region Workspace::region(Place place, Role role, std::int64_t size) const {
   if (size == 0) return {{}, team_};
-  const std::span<std::byte> bytes = bytes_of(buffer(place, role)).first(size);
-  if (place != Place::device) return {bytes, team_};
-  return {bytes, team_, machine_.driver(), bytes_of(bounce_)};
+  if (on_host(place)) return {bytes_of(store(place, role)).first(size), team_};
+  return {store(place, role), size, bytes_of(*bounce_), team_};
 }
 
 Regions Workspace::regions(const Links& links, const Route& route) const {
@@ -110,7 +122,7 @@ ViewMaker Workspace::view_maker(const Route& route) const {
 }
 
 Images Workspace::images() const {
-  return {bytes_of(images_.at(Role::source)), bytes_of(images_.at(Role::destination))};
+  return {bytes_of(*images_.at(Role::source)), bytes_of(*images_.at(Role::destination))};
 }
 
 }  // namespace ferry::harness

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -9,14 +11,17 @@
 #include "harness/bench/machine.h"
 #include "harness/bench/requests.h"
 #include "harness/check/verifier.h"
+#include "harness/memory/file_store.h"
+#include "harness/memory/partner.h"
 
 namespace ferry::harness {
 
 /// The memory that some cases need, each in its turn.
 class Needs {
  public:
-  /// Makes room for a case, its reference and its ceiling, on a route that the machine has.
-  void include(const Geometry& geometry, const Route& route, const Machine& machine);
+  /// Makes room for a case and its reference, on a route that the machine has.
+  void include(const Geometry& geometry, const Route& route);
+  void include(Place place, Role role, std::int64_t size);
   /// Throws `InputError`, which names `subject`, if the machine has too little.
   void check(const Machine& machine, std::string_view subject) const;
 
@@ -28,7 +33,8 @@ class Needs {
   std::int64_t bookkeeping_ = 0;  ///< Host bytes for pieces, indices and requests.
 };
 
-/// For every route that the machine has. Throws `InputError` if it has too little memory.
+/// With their ceilings, for every route that the machine has. Throws `InputError` if it has too
+/// little memory.
 Needs needs_of(const std::vector<Case>& cases, const Machine& machine);
 
 /// The allocations of a run. They are made once, and every case uses their first bytes.
@@ -37,24 +43,29 @@ class Workspace {
   /// Throws `InputError` if the memory cannot be had.
   Workspace(const Machine& machine, const Needs& needs, Team& team);
 
+  const Buffer& buffer(Place place, Role role) const { return store(place, role).buffer(); }
   std::byte* address(Place place, Role role) const { return buffer(place, role).data(); }
+  FileStore& file(Role role) const { return static_cast<FileStore&>(store(Place::file, role)); }
   Region region(Place place, Role role, std::int64_t size) const;
   Regions regions(const Links& links, const Route& route) const;
   ViewMaker view_maker(const Route& route) const;
   Images images() const;
 
  private:
-  const Buffer& buffer(Place place, Role role) const { return buffers_.at({place, role}); }
+  Store& store(Place place, Role role) const { return *stores_.at({place, role}); }
+  std::unique_ptr<Store> allocate(Place place, std::int64_t size);
 
   const Machine& machine_;
   Team& team_;
-  std::map<std::pair<Place, Role>, Buffer> buffers_;
-  std::map<Role, Buffer> images_;
-  Buffer bounce_;
+  std::optional<Partner> partner_;
+  std::map<std::pair<Place, Role>, std::unique_ptr<Store>> stores_;
+  std::map<Role, std::unique_ptr<Store>> images_;
+  std::unique_ptr<Store> bounce_;
 };
 
-/// Index arrays lie in the source's memory.
+/// Index arrays lie in the source's memory, or in the host's if that is far.
 inline Place place_of(Role role, const Route& route) {
+  if (role == Role::indices && is_far(route.from)) return Place::host;
   return role == Role::destination ? route.to : route.from;
 }
 

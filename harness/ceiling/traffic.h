@@ -1,9 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <vector>
 
 #include "harness/workload/indices.h"
+#include "harness/workload/links.h"
 
 namespace ferry::harness {
 
@@ -19,12 +20,10 @@ struct Traffic {
 
 Traffic count_traffic(const Geometry& geometry, const Indices& indices);
 
-/// Where the bytes start in the two slots, if a case is just one contiguous copy.
-struct PlainCopy {
-  std::int64_t from = 0;
-  std::int64_t to = 0;
-};
-
-std::optional<PlainCopy> as_plain_copy(const Geometry& geometry);
+/// The bytes of the source's or the destination's slot that a case touches: in rising order, and
+/// with a gap after each run.
+std::vector<Range> touched_runs(const Geometry& geometry, const Indices& indices, Role role);
+/// From the first of those bytes to the last.
+Range touched_span(const Geometry& geometry, const Indices& indices, Role role);
 
 }  // namespace ferry::harness

@@ -39,19 +39,13 @@ std::optional<Difference> Region::compare(std::span<const std::byte> image) cons
 
 void Region::for_each_part(Access access, const Visit& visit) const {
   constexpr std::int64_t kPartBytes = std::int64_t{512} << 10;
-  for (std::int64_t done = 0; done < std::ssize(bytes_);) {
-    std::span<std::byte> window = bytes_.subspan(done);
-    std::byte* const home = window.data();
-    if (driver_ != nullptr) {
-      window = bounce_.first(std::min(bounce_.size(), window.size()));
-      if (access == Access::read) driver_->copy(window.data(), home, window.size());
-    }
+  for (std::int64_t done = 0; done < size_;) {
+    const std::span<std::byte> window = window_.first(std::min(std::ssize(window_), size_ - done));
+    if (backdoor_ != nullptr && access == Access::read) backdoor_->read(done, window);
     team_.share(std::ssize(window), kPartBytes, [&](std::int64_t begin, std::int64_t end) {
       visit(window.subspan(begin, end - begin), done + begin);
     });
-    if (driver_ != nullptr && access == Access::write) {
-      driver_->copy(home, window.data(), window.size());
-    }
+    if (backdoor_ != nullptr && access == Access::write) backdoor_->write(done, window);
     done += std::ssize(window);
   }
 }

@@ -6,7 +6,6 @@
 #include <optional>
 #include <span>
 
-#include "ferry/driver.h"
 #include "harness/check/pattern.h"
 #include "harness/support/team.h"
 
@@ -19,14 +18,23 @@ struct Difference {
   std::byte found{};
 };
 
+/// A way to bytes that the host cannot address, with none of Ferry's transfers.
+class Backdoor {
+ public:
+  virtual ~Backdoor() = default;
+  virtual void read(std::int64_t offset, std::span<std::byte> bytes) = 0;
+  virtual void write(std::int64_t offset, std::span<const std::byte> bytes) = 0;
+};
+
 /// Bytes in any memory, written and read on all cores and with none of Ferry's transfers.
 class Region {
  public:
   /// In host memory.
-  Region(std::span<std::byte> bytes, Team& team) : bytes_(bytes), team_(team) {}
-  /// In a device's memory, which `driver` copies through the host's bytes `bounce`.
-  Region(std::span<std::byte> bytes, Team& team, Driver& driver, std::span<std::byte> bounce)
-      : bytes_(bytes), team_(team), driver_(&driver), bounce_(bounce) {}
+  Region(std::span<std::byte> bytes, Team& team)
+      : size_(std::ssize(bytes)), window_(bytes), team_(team) {}
+  /// Elsewhere. They pass through the host's bytes `bounce`.
+  Region(Backdoor& backdoor, std::int64_t size, std::span<std::byte> bounce, Team& team)
+      : size_(size), window_(bounce), team_(team), backdoor_(&backdoor) {}
 
   void paint(const Pattern& pattern) const;
   /// `image` is at least as long as the region.
@@ -40,10 +48,10 @@ class Region {
   /// Calls `visit` from several threads, on parts in host memory that stand for the region's.
   void for_each_part(Access access, const Visit& visit) const;
 
-  std::span<std::byte> bytes_;
+  std::int64_t size_;
+  std::span<std::byte> window_;  ///< The region itself, or each part of it in turn.
   Team& team_;
-  Driver* driver_ = nullptr;
-  std::span<std::byte> bounce_;
+  Backdoor* backdoor_ = nullptr;
 };
 
 }  // namespace ferry::harness

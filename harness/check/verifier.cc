@@ -41,7 +41,7 @@ std::optional<std::string> Verifier::verify(
 
 Pattern Verifier::pattern(Role role, bool verified) const {
   return {.seed = 2 * static_cast<std::uint64_t>(role) + (verified ? 1 : 0),
-          .summands = geometry_.spec.sums()};
+          .summands = numbers_ || geometry_.spec.sums()};
 }
 
 std::vector<std::byte> Verifier::paint(const Regions& regions, bool verified) const {

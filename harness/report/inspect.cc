@@ -86,7 +86,8 @@ bool print_plans(const std::vector<Case>& cases, const Machine& machine) {
 void print_info(Engine& engine) {
   Table memories("<><");
   for (const MemoryInfo& memory : engine.memories()) {
-    memories.add({memory.name, size_text(static_cast<std::int64_t>(memory.bytes)),
+    const auto bytes = static_cast<std::int64_t>(memory.bytes);
+    memories.add({memory.name, is_far(memory.kind) ? "" : size_text(bytes),
                   memory.description + staging_text(engine, memory)});
   }
   fmt::print("Memories\n{}", memories.text());

@@ -15,8 +15,11 @@ std::string bench_text(std::span<const Result> results);
 std::string sweep_text(std::span<const Result> results, const Sweep& sweep);
 std::string load_text(std::span<const LoadResult> results);
 
-/// One array, with an object for each result.
-std::string bench_json(std::span<const Result> results);
-std::string load_json(std::span<const LoadResult> results);
+/// A row for each result, for spreadsheets.
+std::string bench_csv(std::span<const Result> results);
+/// One page that needs no other file, and runs no script.
+std::string bench_html(std::span<const Result> results);
+/// An SVG image of the geometric means of each route's groups.
+std::string headline_svg(std::span<const Result> results);
 
 }  // namespace ferry::harness

@@ -6,7 +6,6 @@
 #include <atomic>
 
 namespace ferry::harness {
-namespace {
 
 std::vector<int> allowed_cpus() {
   cpu_set_t set;
@@ -18,15 +17,12 @@ std::vector<int> allowed_cpus() {
   return cpus;
 }
 
-/// Where the system refuses, the thread still does its work, only less steadily.
 void pin_to(int cpu) {
   cpu_set_t set;
   CPU_ZERO(&set);
   CPU_SET(cpu, &set);
   sched_setaffinity(0, sizeof set, &set);
 }
-
-}  // namespace
 
 Team::Team() {
   for (const int cpu : allowed_cpus()) {

@@ -10,6 +10,10 @@
 
 namespace ferry::harness {
 
+std::vector<int> allowed_cpus();
+/// Binds the calling thread. Where the system refuses, it still does its work, only less steadily.
+void pin_to(int cpu);
+
 /// One thread pinned to each CPU that the process may use. They sleep between jobs, and so does
 /// the caller during one. Jobs must not throw.
 class Team {

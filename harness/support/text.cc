@@ -25,6 +25,8 @@ std::string size_text(std::int64_t bytes) {
   return fmt::format("{:.{}f} {}", value, unit > 0 && value < 100 ? 1 : 0, kUnits[unit]);
 }
 
+std::string percent_text(double fraction) { return fmt::format("{:.0f}%", 100 * fraction); }
+
 std::string figure_text(double value) {
   if (value >= 100) return fmt::format("{:.0f}", value);
   return fmt::format("{:.{}f}", value, value >= 10 ? 1 : 2);

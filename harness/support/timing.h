@@ -13,6 +13,8 @@ using Microseconds = std::chrono::duration<double, std::micro>;
 struct Timing {
   Microseconds first{};
   Microseconds median{};  ///< Of the repeats after the first call.
+  Microseconds lower_quartile{};
+  Microseconds upper_quartile{};
   std::size_t repeats = 0;
 };
 
@@ -24,18 +26,23 @@ Microseconds elapsed(const Work& work) {
 }
 
 /// Calls `sample`, which returns its own time, once and then until `budget` is spent: three times
-/// at least, or just once with no budget.
+/// at least, or just once if there is no budget or a call takes seconds.
 template <class Sample>
 Timing repeat(Seconds budget, const Sample& sample) {
   constexpr std::size_t kMostRepeats = 20'000;
-  const std::size_t fewest = budget > Seconds::zero() ? 3 : 1;
+  constexpr Seconds kSlow{2};
   const Microseconds first = sample();
+  const std::size_t fewest = budget > Seconds::zero() && first < kSlow ? 3 : 1;
   std::vector<Microseconds> times;
   for (Seconds spent{}; times.size() < fewest || (spent < budget && times.size() < kMostRepeats);) {
     spent += times.emplace_back(sample());
   }
   std::sort(times.begin(), times.end());
-  return {.first = first, .median = times[times.size() / 2], .repeats = times.size()};
+  return {.first = first,
+          .median = times[times.size() / 2],
+          .lower_quartile = times[times.size() / 4],
+          .upper_quartile = times[times.size() - 1 - times.size() / 4],
+          .repeats = times.size()};
 }
 
 template <class Work>

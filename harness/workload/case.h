@@ -57,6 +57,7 @@ struct Case {
   bool unique = false;
   bool exclusive = false;
   std::vector<Route> routes{};
+  std::string text{};  ///< The case as JSON, for other programs.
 
   bool gathers() const { return op == Op::gather || op == Op::gather_ranges; }
   bool scatters() const { return op == Op::scatter || op == Op::scatter_add; }

@@ -4,21 +4,20 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
-#include <fstream>
 #include <set>
-#include <system_error>
 
 #include "ferry/limits.h"
+#include "harness/support/files.h"
 #include "harness/support/input_error.h"
+#include "harness/support/json.h"
 #include "harness/support/text.h"
-#include "harness/workload/json_input.h"
 
 namespace ferry::harness {
 namespace {
 
 constexpr std::int64_t kMaxFileBytes = std::int64_t{16} << 20;
 constexpr std::int64_t kMaxCases = 100'000;
+constexpr std::int64_t kMaxRoutes = 81;
 constexpr std::size_t kMaxLabelBytes = 200;
 constexpr std::int64_t kMaxChainLength = std::int64_t{1} << 20;
 /// Of any array or count. It leaves room to add several without overflow.
@@ -216,7 +215,7 @@ void parse_requests(const JsonValue& entry, Case& spec) {
 std::vector<Route> parse_routes(const std::optional<JsonValue>& value) {
   if (!value) return {Route{.name = "host>host"}};
   std::vector<Route> routes;
-  for (const JsonValue& item : value->items({1, 16})) {
+  for (const JsonValue& item : value->items({1, kMaxRoutes})) {
     const std::optional<Route> route = parse_route(item.text());
     if (!route) item.expect(kRouteForm);
     for (const Route& earlier : routes) {
@@ -228,7 +227,7 @@ std::vector<Route> parse_routes(const std::optional<JsonValue>& value) {
 }
 
 Case parse_case(const JsonValue& unnamed) {
-  Case spec{.name = parse_label(unnamed.at("name"))};
+  Case spec{.name = parse_label(unnamed.at("name")), .text = unnamed.dump()};
   const JsonValue entry = unnamed.called(fmt::format("case '{}'", spec.name));
   if (const auto op = entry.find("op")) {
     spec.op = op->choice<Op>(
@@ -257,25 +256,10 @@ Case parse_case(const JsonValue& unnamed) {
 
 }  // namespace
 
-std::string read_workload_file(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string text;
-  std::array<char, 1 << 16> chunk{};
-  while (file) {
-    file.read(chunk.data(), chunk.size());
-    text.append(chunk.data(), static_cast<std::size_t>(file.gcount()));
-    if (std::ssize(text) > kMaxFileBytes) {
-      throw InputError("'{}' is larger than {}", path, size_text(kMaxFileBytes));
-    }
-  }
-  if (!file.eof()) {
-    throw InputError("cannot read '{}': {}", path, std::generic_category().message(errno));
-  }
-  return text;
-}
+std::string read_workload_file(const std::string& path) { return read_file(path, kMaxFileBytes); }
 
 std::vector<Case> parse_workload(std::string_view text) {
-  const JsonDocument document(text);
+  const JsonDocument document(text, "the workload", "case");
   std::vector<Case> cases;
   std::set<std::string> names;
   for (const JsonValue& item : document.root().items({0, kMaxCases})) {

@@ -7,6 +7,11 @@ std::optional<Place> parse_place(std::string_view name) {
   if (name == "host" || name == "pageable") return Place::host;
   if (name == "pinned") return Place::pinned;
   if (name == "device") return Place::device;
+  if (name == "device1") return Place::second_device;
+  if (name == "device1-no-peer") return Place::second_device_apart;
+  if (name == "file") return Place::file;
+  if (name == "remote") return Place::remote;
+  if (name == "remote-device") return Place::remote_device;
   return {};
 }
 

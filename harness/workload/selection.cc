@@ -34,11 +34,17 @@ std::vector<Case> select(std::vector<Case> cases, const Selection& selection) {
   require_each(selection.groups, cases, &Case::group, "group");
   std::erase_if(cases, [&](const Case& spec) { return !selection.takes(spec.name, spec.group); });
   if (routes.empty()) return cases;
+  if (selection.impose_routes) {
+    for (Case& spec : cases) spec.routes = routes;
+    return cases;
+  }
 
   for (const Route& route : routes) {
     if (std::none_of(cases.begin(), cases.end(),
                      [&](const Case& spec) { return contains(spec.routes, route); })) {
-      throw InputError("--route: none of the chosen cases has the route '{}'", route.name);
+      throw InputError(
+          "--route: none of the chosen cases has the route '{}'; --on runs them on it all the same",
+          route.name);
     }
   }
   for (Case& spec : cases) {
@@ -53,7 +59,7 @@ std::vector<Route> parse_route_options(const std::vector<std::string>& names) {
   for (const std::string& name : names) {
     const std::optional<Route> route = parse_route(name);
     if (!route) {
-      throw InputError("--route '{}' must be {}; quote it, or the shell takes the '>'", name,
+      throw InputError("the route '{}' must be {}; quote it, or the shell takes the '>'", name,
                        kRouteForm);
     }
     if (!contains(routes, *route)) routes.push_back(*route);

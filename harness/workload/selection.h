@@ -12,6 +12,7 @@ struct Selection {
   std::vector<std::string> cases{};
   std::vector<std::string> groups{};
   std::vector<std::string> routes{};
+  bool impose_routes = false;  ///< Every case runs on `routes`, whichever it lists.
 
   /// Whether the case is asked for, by its name or by its group.
   bool takes(const std::string& name, const std::string& group) const;

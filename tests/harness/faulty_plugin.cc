@@ -72,6 +72,10 @@ class FaultyPlugin : public Plugin, public Driver {
   }
 
   void copy(void* to, const void* from, std::size_t size) override { std::memcpy(to, from, size); }
+  /// It is asked only for contiguous ones.
+  void copy(std::span<const Block> blocks) override {
+    for (const Block& block : blocks) copy(block.to, block.from, block.width);
+  }
   void fill(void* to, std::byte value, std::size_t size) override {
     std::memset(to, std::to_integer<int>(value), size);
   }

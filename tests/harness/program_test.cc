@@ -1,25 +1,17 @@
 #include <fcntl.h>
-#include <gmock/gmock.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include <sys/prctl.h>
 
-#include <cstdlib>
-#include <filesystem>
-#include <fstream>
+#include <csignal>
 #include <nlohmann/json.hpp>
 
+#include "tests/harness/program.h"
+
+namespace ferry::test {
 namespace {
 
-namespace fs = std::filesystem;
 using nlohmann::json;
 using testing::HasSubstr;
 using testing::Not;
-
-struct Outcome {
-  int status = 0;
-  std::string out;
-  std::string err;
-};
 
 /// Small versions of every operation, storage, kind of piece and way of making requests.
 constexpr const char* kEveryKind = R"([
@@ -64,63 +56,51 @@ constexpr const char* kEveryKind = R"([
    "target": [50], "requests": "per_piece", "pieces": {"kind": "blocks", "length": 100}}
 ])";
 
-class Program : public testing::Test {
- protected:
-  Program() { fs::create_directories(scratch_); }
-  ~Program() override { fs::remove_all(scratch_); }
-
-  static std::string quoted(const fs::path& path) { return "'" + path.string() + "'"; }
-  /// The program and the plugins lie beside this test.
-  static std::string built(const std::string& name) {
-    return quoted(fs::read_symlink("/proc/self/exe").parent_path() / name);
+void expect_all_verified(const Outcome& run, std::size_t count) {
+  ASSERT_EQ(run.status, 0) << run.err;
+  const json rows = json::parse(run.out);
+  EXPECT_EQ(rows.size(), count);
+  for (const json& row : rows) {
+    EXPECT_TRUE(row.value("verified", false)) << row;
+    for (const json& peer : row.value("peers", json::array()))
+      EXPECT_FALSE(peer.contains("error")) << row;
   }
-  static std::string emulated() { return " --plugin " + built("libferry-hip-emulated.so"); }
-  static std::string faulty() { return " --plugin " + built("libfaulty-plugin.so"); }
+}
 
-  /// Writes a workload file, and gives its path.
-  std::string file(const std::string& text) const {
-    std::ofstream(scratch_ / "workload.json") << text;
-    return quoted(scratch_ / "workload.json");
+/// The names of the rows that have a time for the peer.
+std::vector<std::string> timed_by(const std::string& name, const Outcome& run) {
+  std::vector<std::string> names;
+  for (const json& row : json::parse(run.out)) {
+    for (const json& peer : row.at("peers")) {
+      if (peer.at("name") == name && peer.at("microseconds") > 0) names.push_back(row.at("name"));
+    }
   }
-
-  Outcome ferry(const std::string& arguments) const {
-    const std::string command = built("ferry") + " >" + quoted(scratch_ / "out") + " 2>" +
-                                quoted(scratch_ / "err") + ' ' + arguments;
-    const int status = std::system(command.c_str());
-    return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read("out"), read("err")};
-  }
-
-  static void expect_all_verified(const Outcome& run, std::size_t count) {
-    ASSERT_EQ(run.status, 0) << run.err;
-    const json rows = json::parse(run.out);
-    EXPECT_EQ(rows.size(), count);
-    for (const json& row : rows) EXPECT_TRUE(row.value("verified", false)) << row;
-  }
-
-  std::string read(const std::string& name) const {
-    std::ifstream stream(scratch_ / name);
-    return {std::istreambuf_iterator<char>(stream), {}};
-  }
-
-  fs::path scratch_ = fs::temp_directory_path() / ("ferry-test-" + std::to_string(getpid()));
-};
+  return names;
+}
 
 class OnRoute : public Program, public testing::WithParamInterface<const char*> {};
 
 TEST_P(OnRoute, VerifiesAndExplainsEveryKindOfCase) {
-  json cases = json::parse(kEveryKind);
-  for (json& entry : cases) entry["routes"] = {GetParam()};
-  const std::string workload = file(cases.dump()) + emulated();
-  expect_all_verified(ferry("bench --json --budget 0 " + workload), cases.size());
+  const std::string route = GetParam();
+  if (route.find("remote") != std::string::npos && !is_built("libferry-fabric.so")) {
+    GTEST_SKIP() << "no libfabric";
+  }
+  const std::string workload = file(kEveryKind) + " --on '" + route + "'" + emulated();
+  expect_all_verified(ferry("bench --json --budget 0 --peer driver " + workload),
+                      json::parse(kEveryKind).size());
 
   const Outcome explained = ferry("explain " + workload);
   EXPECT_EQ(explained.status, 0) << explained.out << explained.err;
-  EXPECT_THAT(explained.out, HasSubstr(std::string("halo ") + GetParam() + "\n  26 requests"));
+  EXPECT_THAT(explained.out, HasSubstr("halo " + route + "\n  26 requests"));
 }
 
 INSTANTIATE_TEST_SUITE_P(Every, OnRoute,
                          testing::Values("host>host", "device>device", "pinned>device",
-                                         "device>pinned", "pageable>device", "device>pageable"));
+                                         "device>pinned", "pageable>device", "device>pageable",
+                                         "device>device1", "device1-no-peer>device", "host>file",
+                                         "file>host", "file>file", "device>file", "host>remote",
+                                         "remote>host", "device>remote-device",
+                                         "remote-device>host", "file>remote"));
 
 TEST_F(Program, PrintsTheKeysOfItsContract) {
   const std::string workload = file(R"([
@@ -131,16 +111,17 @@ TEST_F(Program, PrintsTheKeysOfItsContract) {
   ASSERT_EQ(run.status, 0) << run.err;
   const json rows = json::parse(run.out);
   ASSERT_EQ(rows.size(), 3U);
-  for (const char* key : {"microseconds", "first_microseconds", "commands", "ceiling_microseconds",
+  for (const char* key : {"microseconds", "first_microseconds", "lower_quartile_microseconds",
+                          "upper_quartile_microseconds", "commands", "ceiling_microseconds",
                           "latency_microseconds"}) {
     EXPECT_GT(rows[0].at(key).get<double>(), 0) << key;
     EXPECT_GT(rows[1].at(key).get<double>(), 0) << key;
   }
   EXPECT_EQ(rows[0].at("name"), "a");
   EXPECT_EQ(rows[0].at("bytes"), 3996);
-  EXPECT_TRUE(rows[0].at("driver_microseconds").is_null());
+  EXPECT_THAT(rows[0].at("machine").get<std::string>(), HasSubstr("CPUs"));
   EXPECT_EQ(rows[1].at("route"), "pageable>device");
-  EXPECT_TRUE(rows[1].at("driver_microseconds").is_number());
+  EXPECT_EQ(rows[1].at("peers").at(0).at("name"), "driver");
   EXPECT_EQ(rows[2].at("bytes"), 3 * 4096);
   EXPECT_TRUE(rows[2].at("ceiling_microseconds").is_null());
 }
@@ -191,6 +172,13 @@ TEST_F(Program, ExitsWithTwoForBadInputBeforeAnyCaseRuns) {
       {"bench --sweep -1", "--sweep must be"},
       {"bench --sweep 1 " + workload, "excludes"},
       {"bench --count 5", "requires --sweep"},
+      {"bench --max-size 1MiB", "requires --sweep or --sizes"},
+      {"bench --sizes --min-size 5KiB --max-size 6KiB", "no power of 4"},
+      {"bench --peer nobody", "no ferry-peer-nobody"},
+      {"bench --report " + path("absent/page.html"), "cannot write"},
+      {"bench --results " + workload + ' ' + workload, "would be overwritten"},
+      {"bench --case fine --on 'host>file' --directory " + path("absent") + ' ' + workload,
+       "--directory"},
       {"bench --fast", "--fast"},
       {"bench " + quoted(scratch_ / "absent"), "No such file"},
       {"bench " + quoted(scratch_), "Is a directory"},
@@ -241,6 +229,87 @@ TEST_F(Program, SweepsAndSavesWhatItDrew) {
   EXPECT_THAT(ferry(sweep + " --route 'host>host'").out, HasSubstr("worst cases"));
 }
 
+TEST_F(Program, SweepsSizesBesideTheDriver) {
+  const Outcome run = ferry("bench --sizes --max-size 4KiB --json --budget 0" + emulated());
+  expect_all_verified(run, 2 * 3 * 8);
+  EXPECT_EQ(timed_by("driver", run).size(), 2 * 3 * 7);
+  EXPECT_THAT(run.out, HasSubstr(R"("name":"3-D_4KiB","route":"device>device1-no-peer")"));
+}
+
+TEST_F(Program, TimesFilesColdAndDurableAndLeavesNone) {
+  fs::create_directory(scratch_ / "files");
+  const Outcome run = ferry(
+      "bench --json --budget 0 --cold --durable --case interior --on 'file>file' --directory " +
+      path("files") + ' ' + file(kEveryKind));
+  expect_all_verified(run, 1);
+  const json row = json::parse(run.out).at(0);
+  EXPECT_EQ(row.at("conditions"), "cold cache, flushed");
+  EXPECT_GT(row.at("ceiling_microseconds").get<double>(), 0);
+  EXPECT_TRUE(fs::is_empty(scratch_ / "files"));
+}
+
+TEST_F(Program, NeverLeavesItsSecondProcessBehind) {
+  if (!is_built("libferry-fabric.so")) GTEST_SKIP() << "no libfabric";
+  // Orphans now become children of this process, which can then wait for them.
+  ASSERT_EQ(prctl(PR_SET_CHILD_SUBREAPER, 1), 0);
+  const std::string bench = "bench --json --on 'host>remote' " + file(kEveryKind);
+  expect_all_verified(ferry(bench + " --case permute --budget 0 --provider shm"), 1);
+  EXPECT_EQ(waitpid(-1, nullptr, WNOHANG), -1);
+
+  // The first row starts once the second process is serving.
+  FILE* output =
+      popen(("echo $$; exec " + built("ferry") + ' ' + bench + " --budget 60 2>&1").c_str(), "r");
+  pid_t id = 0;
+  int row = 0;
+  ASSERT_EQ(std::fscanf(output, "%d [%d/", &id, &row), 2);
+  kill(id, SIGKILL);
+  pclose(output);
+  EXPECT_GT(wait(nullptr), 0);
+  EXPECT_EQ(wait(nullptr), -1);
+  prctl(PR_SET_CHILD_SUBREAPER, 0);
+}
+
+TEST_F(Program, TimesAndVerifiesTheBaselinesOfTheHost) {
+  if (!is_built("ferry-peer-loops")) GTEST_SKIP() << "no OpenMP";
+  const std::string bench = "bench --budget 0 --peer loops " + file(kEveryKind);
+  const Outcome run = ferry(bench + " --json");
+  expect_all_verified(run, json::parse(kEveryKind).size());
+  EXPECT_THAT(
+      timed_by("loops", run),
+      testing::IsSupersetOf({"point", "interior", "permute", "records", "tiles", "halo", "fill",
+                             "reduce", "gather", "ranges", "scatter_repeated", "scatter_add"}));
+  EXPECT_THAT(ferry(bench + " --case plain").out, HasSubstr("all, over loops"));
+}
+
+TEST_F(Program, TimesAndVerifiesMpi) {
+  if (!is_built("ferry-peer-mpi") || !is_built("libferry-fabric.so")) {
+    GTEST_SKIP() << "no Open MPI, or no libfabric";
+  }
+  // Open MPI's own switch, for CI in a container.
+  const std::string program =
+      (geteuid() == 0 ? "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 " : "") +
+      built("ferry");
+  const std::string bench = "bench --json --budget 0 --peer mpi " + file(kEveryKind);
+  EXPECT_THAT(
+      timed_by("mpi",
+               run(program, bench + " --on 'host>remote' --case permute --case tiles --case fill")),
+      testing::ElementsAre("permute", "tiles"));
+  EXPECT_THAT(
+      timed_by("mpi", run(program, bench + " --on 'remote>host' --provider shm --case halo")),
+      testing::ElementsAre("halo"));
+}
+
+TEST_F(Program, ReportsABaselineThatDiesAndGoesOn) {
+  fs::copy_file(folder() / "ferry", scratch_ / "ferry");
+  file("#!/bin/sh\nkill -KILL $$\n", "ferry-peer-doomed");
+  fs::permissions(scratch_ / "ferry-peer-doomed", fs::perms::owner_all);
+  const Outcome outcome = run("LD_LIBRARY_PATH=" + quoted(folder()) + ' ' + path("ferry"),
+                              "bench --budget 0 --peers --case one_4k --route 'host>host'");
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_THAT(outcome.out,
+              HasSubstr("doomed has no time for one_4k on host>host: ended by signal 9"));
+}
+
 TEST_F(Program, MeasuresUrgentCopiesAndRequestRates) {
   const Outcome urgent = ferry("urgent --json --bulk 1MiB --budget 0" + emulated());
   expect_all_verified(urgent, 6);
@@ -266,3 +335,4 @@ TEST_F(Program, DescribesTheMachineAndNeverCallsTheEmulationAGpu) {
 }
 
 }  // namespace
+}  // namespace ferry::test

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "harness/bench/driver_calls.h"
 #include "harness/ceiling/host_ceiling.h"
 #include "tests/harness/cases.h"
 
@@ -61,15 +62,35 @@ TEST(Traffic, CountsIndicesAndOnlyTheTargetLinesThatTheyName) {
   EXPECT_THAT(lines_of(gather), Pair(std::ssize(named) + 10, 20));
 }
 
+TEST(Runs, JoinNeighboursAndEndAtGaps) {
+  const Case spec = case_with(R"("fields": [2], "extents": [3, 2], "dst": {"extents": [5, 2]})");
+  const Geometry geometry(spec);
+  EXPECT_EQ(touched_runs(geometry, {}, Role::source).size(), 1U);
+  const std::vector<Range> runs = touched_runs(geometry, {}, Role::destination);
+  ASSERT_EQ(runs.size(), 2U);
+  EXPECT_EQ(runs[1].begin - kGuardBytes, 10);
+  const Range span = touched_span(geometry, {}, Role::destination);
+  EXPECT_EQ(span.end - span.begin, 16);
+}
+
+TEST(DriverCalls, AreAsFewAsItsThreeDimensionsAllow) {
+  const auto count = [](const std::string& keys) {
+    std::vector<std::byte> slot(1 << 20);
+    return driver_calls(Geometry(case_with(keys)), slot.data(), slot.data()).size();
+  };
+  EXPECT_EQ(count(R"("fields": [4], "extents": [3, 4, 5], "src": {"extents": [4, 5, 6]})"), 1U);
+  EXPECT_EQ(count(R"("fields": [4], "extents": [3, 4, 5, 7], "src": {"extents": [4, 5, 6, 7]})"),
+            7U);
+  EXPECT_EQ(count(R"("fields": [4, 4, 4], "extents": [99], "dst": {"interleaved": true})"), 3U);
+  EXPECT_EQ(count(R"("fields": [4], "extents": [5, 5], "dst": {"order": [1, 0]})"), 0U);
+}
+
 TEST(PlainCopy, IsOnlyWhatOneContiguousCopyDoes) {
   const auto plain = [](const std::string& keys) {
     const Case spec = case_with(keys);
-    return as_plain_copy(Geometry(spec));
+    return is_plain_copy(Geometry(spec));
   };
-  const auto shifted =
-      plain(R"("fields": [2], "extents": [9], "src": {"lo": [-3], "extents": [20]})");
-  ASSERT_TRUE(shifted);
-  EXPECT_EQ(shifted->from - shifted->to, 6);
+  EXPECT_TRUE(plain(R"("fields": [2], "extents": [9], "src": {"lo": [-3], "extents": [20]})"));
   EXPECT_TRUE(plain(R"("fields": [4, 2], "extents": [5, 6])"));
   EXPECT_TRUE(plain(R"("fields": [4], "extents": [5, 1], "dst": {"order": [1, 0]})"));
   EXPECT_FALSE(plain(R"("fields": [4], "extents": [5, 5], "dst": {"order": [1, 0]})"));

@@ -1,4 +1,4 @@
-#include "harness/workload/json_input.h"
+#include "harness/support/json.h"
 
 #include <fmt/format.h>
 
@@ -23,6 +23,8 @@ std::string shortened(std::string_view text, std::size_t most) {
 /// A first pass over the text, which builds nothing.
 class Screen : public json::json_sax_t {
  public:
+  Screen(std::string_view subject, std::string_view entry) : subject_(subject), entry_(entry) {}
+
   bool null() override { return true; }
   bool boolean(bool /*value*/) override { return true; }
   bool number_integer(number_integer_t /*value*/) override { return true; }
@@ -37,20 +39,21 @@ class Screen : public json::json_sax_t {
 
   bool key(string_t& name) override {
     if (keys_.back().insert(name).second) return true;
-    throw InputError("case {}: the key '{}' appears twice", cases_, shortened(name, 60));
+    throw InputError("{} {}: the key '{}' appears twice", entry_, entries_, shortened(name, 60));
   }
   bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
                    const json::exception& error) override {
     const std::string_view message = error.what();
-    throw InputError("the workload is not JSON: {}",
+    throw InputError("{} is not JSON: {}", subject_,
                      shortened(message.substr(message.find(' ') + 1), 300));
   }
 
  private:
   bool enter() {
-    if (keys_.size() == 1) ++cases_;
+    if (keys_.size() == 1) ++entries_;
     if (keys_.size() == kMaxDepth) {
-      throw InputError("case {}: lists and objects nest more than {} deep", cases_, kMaxDepth);
+      throw InputError("{} {}: lists and objects nest more than {} deep", entry_, entries_,
+                       kMaxDepth);
     }
     keys_.emplace_back();
     return true;
@@ -60,8 +63,10 @@ class Screen : public json::json_sax_t {
     return true;
   }
 
+  std::string_view subject_;
+  std::string_view entry_;
   std::vector<std::set<std::string>> keys_;
-  std::size_t cases_ = 0;
+  std::size_t entries_ = 0;
 };
 
 /// Also takes 4.0 and 1e6, as scripts write them, while a double holds the number exactly.
@@ -78,12 +83,13 @@ std::optional<std::int64_t> whole_number(const json& value) {
 
 }  // namespace
 
-JsonDocument::JsonDocument(std::string_view text) {
+JsonDocument::JsonDocument(std::string_view text, std::string subject, std::string_view entry)
+    : subject_(std::move(subject)) {
   // The library would take a zero byte for the end of the text.
   if (text.find('\0') != std::string_view::npos) {
-    throw InputError("the workload holds zero bytes: save it as UTF-8 text");
+    throw InputError("{} holds zero bytes: save it as UTF-8 text", subject_);
   }
-  Screen screen;
+  Screen screen(subject_, entry);
   json::sax_parse(text, &screen);
   root_ = std::make_shared<const json>(json::parse(text));
 }
@@ -126,9 +132,18 @@ std::vector<JsonValue> JsonValue::items(Bounds count) const {
   return result;
 }
 
+bool JsonValue::is_null() const { return value_->is_null(); }
+
 bool JsonValue::boolean() const {
   if (!value_->is_boolean()) expect("true or false");
   return value_->get<bool>();
+}
+
+double JsonValue::number(double least, double most) const {
+  if (!value_->is_number() || value_->get<double>() < least || value_->get<double>() > most) {
+    expect(fmt::format("a number from {} to {}", least, most));
+  }
+  return value_->get<double>();
 }
 
 std::int64_t JsonValue::integer(Bounds bounds) const {
@@ -150,6 +165,8 @@ std::string JsonValue::text() const {
   return value_->get<std::string>();
 }
 
+std::string JsonValue::dump() const { return value_->dump(); }
+
 std::size_t JsonValue::position_in(std::initializer_list<std::string_view> names) const {
   const auto* found = std::find(names.begin(), names.end(), text());
   if (found == names.end()) expect(fmt::format("one of {}", fmt::join(names, ", ")));
@@ -162,7 +179,11 @@ void JsonValue::refuse(std::string_view complaint) const {
 }
 
 void JsonValue::expect(std::string_view wanted) const {
-  refuse(fmt::format("must be {}, but is {}", wanted, shortened(value_->dump(), 60)));
+  refuse(fmt::format("must be {}, but is {}", wanted, shortened(dump(), 60)));
+}
+
+std::string json_string(std::string_view text) {
+  return json(text).dump(-1, ' ', /*ensure_ascii=*/true, json::error_handler_t::replace);
 }
 
 }  // namespace ferry::harness

@@ -1,6 +1,7 @@
 #pragma once
 
-// Strict reading of JSON. Every call throws `InputError` with the place and the cause.
+// Strict reading of JSON, in which every call throws `InputError` with the place and the cause.
+// Only json.cc includes the library, which is slow to compile.
 
 #include <cstdint>
 #include <initializer_list>
@@ -34,10 +35,14 @@ class JsonValue {
   void allow_only(const std::vector<std::string_view>& keys, std::string_view holder) const;
   std::vector<JsonValue> items(Bounds count) const;
 
+  bool is_null() const;
   bool boolean() const;
+  double number(double least, double most) const;
   std::int64_t integer(Bounds bounds) const;
   std::vector<std::int64_t> integers(Bounds count, Bounds bounds) const;
   std::string text() const;
+  /// The value as JSON.
+  std::string dump() const;
   /// The enumerator whose number is the position of this text among `names`.
   template <class Enum>
   Enum choice(std::initializer_list<std::string_view> names) const {
@@ -60,12 +65,17 @@ class JsonValue {
 /// Parsed text. Refuses what JSON readers commonly let pass: repeated keys and deep nesting.
 class JsonDocument {
  public:
-  explicit JsonDocument(std::string_view text);
+  /// It holds a list. Messages call the whole `subject`, and each entry `entry` and its number.
+  JsonDocument(std::string_view text, std::string subject, std::string_view entry);
 
-  JsonValue root() const { return {*root_, "the workload"}; }
+  JsonValue root() const { return {*root_, subject_}; }
 
  private:
+  std::string subject_;
   std::shared_ptr<const nlohmann::json> root_;
 };
+
+/// `text` as a JSON string, in ASCII.
+std::string json_string(std::string_view text);
 
 }  // namespace ferry::harness
