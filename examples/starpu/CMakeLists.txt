@@ -1,0 +1,30 @@
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI QUIET COMPONENTS CXX)
+pkg_search_module(starpu QUIET IMPORTED_TARGET starpumpi-1.4 starpumpi-1.3)
+if(MPI_FOUND AND starpu_FOUND)
+  add_executable(example-starpu main.cc problem.cc rank.cc)
+  ferry_configure(example-starpu)
+  target_compile_options(example-starpu PRIVATE -O1)
+  target_link_libraries(example-starpu PRIVATE ferry::ferry PkgConfig::starpu MPI::MPI_CXX)
+endif()
+if(NOT TARGET example-starpu OR NOT TARGET ferry_fabric)
+  add_test(NAME example-starpu COMMAND "${CMAKE_COMMAND}" -E echo "needs StarPU-MPI and libfabric")
+  set_tests_properties(example-starpu PROPERTIES SKIP_REGULAR_EXPRESSION needs)
+  return()
+endif()
+add_dependencies(example-starpu ferry_fabric)
+
+# All ranks share this machine's few cores, reach one another only there, and may run as root.
+set(environment
+  OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+  OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none
+  OMPI_MCA_plm=isolated OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader
+  OMPI_MCA_btl_vader_single_copy_mechanism=none
+  STARPU_NCPU=1 STARPU_NCUDA=0 STARPU_NOPENCL=0 STARPU_WORKERS_NOBIND=1 STARPU_SILENT=1)
+foreach(ranks 2 4)
+  set(test example-starpu-${ranks})
+  add_test(NAME ${test} COMMAND "${MPIEXEC_EXECUTABLE}" ${MPIEXEC_NUMPROC_FLAG} ${ranks}
+    $<TARGET_FILE:example-starpu> tcp lo)
+  set_tests_properties(${test} PROPERTIES LABELS mpi TIMEOUT 300 PROCESSORS ${ranks}
+    ENVIRONMENT "${environment};STARPU_HOME=${CMAKE_CURRENT_BINARY_DIR}/${test}")
+endforeach()
