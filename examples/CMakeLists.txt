@@ -19,4 +19,10 @@ foreach(source IN LISTS sources)
   add_test(NAME example-${name} COMMAND example-${name}-emulated libferry-hip-emulated.so)
 endforeach()
 
+# The example of a channel knows the suite by its installed name.
+add_library(ferry::conformance ALIAS ferry-conformance)
 ferry_add_folders(.)
+foreach(target arena arena-conformance)
+  ferry_configure(${target})
+  target_compile_options(${target} PRIVATE -O1)
+endforeach()
