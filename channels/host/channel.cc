@@ -100,27 +100,35 @@ class HostChannel final : public Channel {
   }
 
   void accept(std::span<Task* const> batch, bool urgent) override {
-    commands_.fetch_add(batch.size(), std::memory_order_relaxed);
+    detail::InlineVector<std::shared_ptr<Job>, 4> jobs;
     for (Task* const task : batch) {
-      auto job = std::make_shared<Job>();
-      job->task = task;
-      job->urgent = urgent;
-      job->work = divide(*task, resources_);
-      queue_.open(job, ShareQueue::Place::last);
+      jobs.push_back(std::make_shared<Job>());
+      Job& job = *jobs.back();
+      job.task = task;
+      job.urgent = urgent;
+      job.work = divide(*task, resources_);
     }
+    queue_.open(jobs, ShareQueue::Place::last);
+    commands_.fetch_add(batch.size(), std::memory_order_relaxed);
   }
 
   Activity progress(std::vector<Task*>& finished) override {
     std::optional<Share> share = queue_.claim();
     if (!share) return queue_.empty() ? Activity::idle : Activity::waiting;
     Job& job = *share->job;
-    run(job, share->lane, share->round);
-    if (++share->round < job.work->phase().rounds) {
-      queue_.resume(std::move(*share));
-    } else if (job.open_lanes.fetch_sub(1, std::memory_order_acq_rel) == 1) {
-      if (job.work->next_phase()) {
-        queue_.open(share->job, ShareQueue::Place::first);
-      } else {
+    const bool lane_goes_on = attempt(job, [&] {
+      job.work->run(share->lane, share->round);
+      if (++share->round >= job.work->phase().rounds) return false;
+      queue_.resume(*share);
+      return true;
+    });
+    if (!lane_goes_on && job.open_lanes.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+      const bool job_goes_on = attempt(job, [&] {
+        if (!job.work->next_phase()) return false;
+        queue_.open({&share->job, 1}, ShareQueue::Place::first);
+        return true;
+      });
+      if (!job_goes_on) {
         job.work.reset();
         finished.push_back(job.task);
       }
@@ -147,12 +155,15 @@ class HostChannel final : public Channel {
            combiners_of(*step.reduction).run != nullptr;
   }
 
-  static void run(Job& job, std::int64_t lane, std::int64_t round) {
-    if (job.failed.load(std::memory_order_relaxed)) return;
+  /// What `action` says, or false if the job has failed, before it or in it.
+  template <class Action>
+  static bool attempt(Job& job, Action action) {
+    if (job.failed.load(std::memory_order_relaxed)) return false;
     try {
-      job.work->run(lane, round);
+      return action();
     } catch (...) {
       if (!job.failed.exchange(true)) job.task->status = current_failure();
+      return false;
     }
   }
 

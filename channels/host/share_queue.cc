@@ -19,30 +19,36 @@ std::size_t level_of(bool urgent) { return urgent ? 0 : 1; }
 
 std::int64_t ShareQueue::ready(bool urgent) const { return ready_[level_of(urgent)]; }
 
-void ShareQueue::open(const std::shared_ptr<Job>& job, Place place) {
-  const std::int64_t lanes = job->work->phase().lanes;
-  job->open_lanes.store(lanes, std::memory_order_relaxed);
-  const std::int64_t parts = std::min(lanes, workers_);
-  const std::size_t level = level_of(job->urgent);
-
-  const std::lock_guard guard(lock_);
-  std::deque<Entry>& queue = queues_[level];
-  for (std::int64_t part = 0; part < parts; ++part) {
-    Entry entry{.job = job, .lanes = Portion{part, part + 1, parts}.of(lanes), .home = part};
-    place == Place::first ? queue.push_front(std::move(entry)) : queue.push_back(std::move(entry));
+void ShareQueue::open(std::span<const std::shared_ptr<Job>> jobs, Place place) {
+  std::list<Entry> entries;
+  std::int64_t all_lanes = 0;
+  for (const std::shared_ptr<Job>& job : jobs) {
+    const std::int64_t lanes = job->work->phase().lanes;
+    job->open_lanes.store(lanes, std::memory_order_relaxed);
+    all_lanes += lanes;
+    const std::int64_t parts = std::min(lanes, workers_);
+    for (std::int64_t part = 0; part < parts; ++part) {
+      entries.push_back(
+          {.job = job, .lanes = Portion{part, part + 1, parts}.of(lanes), .home = part});
+    }
   }
-  ready_[level] += lanes;
+  const std::size_t level = level_of(jobs.front()->urgent);
+  const std::lock_guard guard(lock_);
+  std::list<Entry>& queue = queues_[level];
+  queue.splice(place == Place::first ? queue.begin() : queue.end(), entries);
+  ready_[level] += all_lanes;
 }
 
-void ShareQueue::resume(Share share) {
+void ShareQueue::resume(const Share& share) {
   const std::size_t level = level_of(share.job->urgent);
-  Entry entry{.job = std::move(share.job),
-              .lanes = {share.lane, share.lane + 1},
-              .round = share.round,
-              .holder = std::this_thread::get_id(),
-              .held_until = Clock::now() + std::chrono::nanoseconds(kTuning.lane_hold_ns)};
+  std::list<Entry> entry;
+  entry.push_back({.job = share.job,
+                   .lanes = {share.lane, share.lane + 1},
+                   .round = share.round,
+                   .holder = std::this_thread::get_id(),
+                   .held_until = Clock::now() + std::chrono::nanoseconds(kTuning.lane_hold_ns)});
   const std::lock_guard guard(lock_);
-  queues_[level].push_front(std::move(entry));
+  queues_[level].splice(queues_[level].begin(), entry);
   ++ready_[level];
 }
 
@@ -56,7 +62,7 @@ std::optional<Share> ShareQueue::claim() {
 
   const std::lock_guard guard(lock_);
   for (std::size_t level = 0; level < queues_.size(); ++level) {
-    std::deque<Entry>& queue = queues_[level];
+    std::list<Entry>& queue = queues_[level];
     const auto first = std::ranges::find_if(queue, is_free);
     if (first == queue.end()) continue;
     auto chosen = first;

@@ -4,9 +4,10 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
-#include <deque>
+#include <list>
 #include <memory>
 #include <optional>
+#include <span>
 #include <thread>
 
 #include "ferry/channel/channel.h"
@@ -47,10 +48,11 @@ class ShareQueue {
   std::int64_t ready(bool urgent) const;
   bool empty() const { return ready(true) == 0 && ready(false) == 0; }
 
-  /// Adds the first round of every lane of the job's current phase.
-  void open(const std::shared_ptr<Job>& job, Place place);
+  /// Adds the first round of every lane of the current phase of some jobs of one urgency. If this
+  /// or `resume` throws, it has added nothing.
+  void open(std::span<const std::shared_ptr<Job>> jobs, Place place);
   /// Adds a later round at the front, and keeps it for this thread a short while.
-  void resume(Share share);
+  void resume(const Share& share);
   /// Nothing if the queue is empty, or all its shares are being kept for other threads.
   std::optional<Share> claim();
 
@@ -65,7 +67,7 @@ class ShareQueue {
   };
 
   SpinLock lock_;
-  std::array<std::deque<Entry>, 2> queues_;
+  std::array<std::list<Entry>, 2> queues_;
   /// Shares in each queue, which idle threads read without taking the lock.
   alignas(kLine) std::array<std::atomic<std::int64_t>, 2> ready_{};
   std::int64_t workers_;
