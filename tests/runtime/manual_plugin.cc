@@ -67,7 +67,9 @@ class ManualChannel final : public Channel {
 
 class ManualPlugin final : public Plugin {
  public:
-  explicit ManualPlugin(Memory memory) : memory_(memory) {}
+  explicit ManualPlugin(const PluginContext& context) : memory_{context.first_memory} {
+    controls_.services = context.services;
+  }
 
   std::vector<MemoryInfo> memories() const override {
     return {{.memory = memory_, .kind = MemoryKind::device, .name = "pretend"}};
@@ -104,7 +106,7 @@ const ferry::PluginTable* ferry_plugin() {
   static const ferry::PluginTable kTable{
       .name = "manual",
       .create = [](const ferry::PluginContext& context) -> std::unique_ptr<ferry::Plugin> {
-        return std::make_unique<ferry::test::ManualPlugin>(ferry::Memory{context.first_memory});
+        return std::make_unique<ferry::test::ManualPlugin>(context);
       }};
   return &kTable;
 }

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "ferry/channel/services.h"
+
 namespace ferry::test {
 
 /// The controls of a plugin whose memory is a pretend device, and whose in-order channel runs
@@ -18,6 +20,8 @@ struct Manual {
   /// A task that writes here fails.
   std::atomic<const void*> poisoned = nullptr;
   std::atomic<std::size_t> allocations = 0;
+  /// For a test that plans steps as a plugin would.
+  Services* services = nullptr;
 
   std::mutex mutex;
   /// The destination of each task accepted, and how many were in each batch.
