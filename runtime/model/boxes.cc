@@ -1,7 +1,6 @@
 #include "runtime/model/boxes.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "ferry/limits.h"
 #include "runtime/model/arithmetic.h"
@@ -140,28 +139,6 @@ void PackedBoxes::push_back(const Box& box) {
   }
   words_.insert(words_.end(), box.lo.begin(), box.lo.end());
   words_.insert(words_.end(), box.extents.begin(), box.extents.end());
-}
-
-void PackedBoxes::sort() {
-  // Ties put the larger box first, so that it absorbs the others.
-  const auto before = [this](std::size_t a, std::size_t b) {
-    const auto x = words(a);
-    const auto y = words(b);
-    for (std::size_t d = rank_; d-- > 0;) {
-      if (x[d] != y[d]) return x[d] < y[d];
-    }
-    return std::ranges::lexicographical_compare(y, x);
-  };
-  std::vector<std::size_t> order(size_);
-  std::iota(order.begin(), order.end(), 0);
-  if (std::ranges::is_sorted(order, before)) return;
-  std::ranges::sort(order, before);
-  std::vector<std::int64_t> sorted;
-  sorted.reserve(words_.size());
-  for (const std::size_t box : order) {
-    sorted.insert(sorted.end(), words(box).begin(), words(box).end());
-  }
-  words_ = std::move(sorted);
 }
 
 std::shared_ptr<const BoxList> PackedBoxes::into_list() && {

@@ -42,7 +42,7 @@ class PackedBoxes {
     return {words(box).first(rank_), words(box).last(rank_)};
   }
   void push_back(const Box& box);
-  /// Orders the boxes by lower corner, the last dimension most significant.
+  /// Orders the boxes by lower corner, the last dimension most significant. None is negative.
   void sort();
   /// The boxes must meet the terms of `BoxList`.
   std::shared_ptr<const BoxList> into_list() &&;

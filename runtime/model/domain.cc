@@ -5,6 +5,7 @@
 #include "ferry/limits.h"
 #include "runtime/model/box_tree.h"
 #include "runtime/model/refusal.h"
+#include "runtime/model/skyline.h"
 
 namespace ferry {
 namespace {
@@ -13,13 +14,15 @@ using namespace runtime;
 
 PackedBoxes merge_runs(const PackedBoxes& sorted) {
   std::vector<std::int64_t> runs;
+  runs.reserve(2 * sorted.size());
   for (std::size_t i = 0; i < sorted.size(); ++i) {
     const auto run = sorted.words(i);
     const std::size_t size = runs.size();
     if (size != 0 && run[0] <= runs[size - 2] + runs.back()) {
       runs.back() = std::max(runs.back(), run[0] + run[1] - runs[size - 2]);
     } else {
-      runs.insert(runs.end(), run.begin(), run.end());
+      runs.push_back(run[0]);
+      runs.push_back(run[1]);
     }
   }
   return {1, std::move(runs)};
@@ -63,15 +66,46 @@ PackedBoxes remove_overlaps(const PackedBoxes& sorted) {
 
 std::vector<std::int64_t> pack(std::span<const Box> boxes) {
   std::vector<std::int64_t> words;
+  if (!boxes.empty() && boxes[0].rank() <= kMaxRank)
+    words.reserve(2 * boxes[0].rank() * boxes.size());
   for (const Box& box : boxes) {
     if (box.rank() != boxes[0].rank() || box.lo.size() != box.rank()) {
       refuse("box ", &box - boxes.data(), " of the domain has the lower corner ", box.lo,
              " and the extents ", box.extents, ", but the first has rank ", boxes[0].rank());
     }
-    words.insert(words.end(), box.lo.begin(), box.lo.end());
-    words.insert(words.end(), box.extents.begin(), box.extents.end());
+    for (const std::int64_t word : box.lo) words.push_back(word);
+    for (const std::int64_t word : box.extents) words.push_back(word);
   }
   return words;
+}
+
+/// Checks the boxes, drops the empty ones, and gives the smallest box around the rest.
+Box survey(std::size_t rank, std::vector<std::int64_t>& words) {
+  Point lo = Point::filled(rank, kMaxCoordinate);
+  Point end = Point::filled(rank, -kMaxCoordinate);
+  std::size_t kept = 0;
+  for (std::size_t at = 0; at < words.size(); at += 2 * rank) {
+    const std::span<const std::int64_t> box(&words[at], 2 * rank);
+    bool plain = true;
+    for (std::size_t d = 0; d < rank; ++d) {
+      plain &= box[d] >= -kMaxCoordinate && box[rank + d] > 0 &&
+               box[rank + d] <= kMaxCoordinate - box[d];
+    }
+    if (!plain) {
+      check_box({box.first(rank), box.last(rank)}, "a box of the domain");
+      continue;
+    }
+    for (std::size_t d = 0; d < rank; ++d) {
+      lo[d] = std::min(lo[d], box[d]);
+      end[d] = std::max(end[d], box[d] + box[rank + d]);
+    }
+    if (kept != at) std::ranges::copy(box, &words[kept]);
+    kept += 2 * rank;
+  }
+  words.resize(kept);
+  if (kept == 0) return Box::of(Point::filled(rank, 0));
+  for (std::size_t d = 0; d < rank; ++d) end[d] -= lo[d];
+  return {lo, end};
 }
 
 }  // namespace
@@ -94,25 +128,19 @@ Domain::Domain(std::size_t rank, std::vector<std::int64_t> corners_and_extents) 
                                  " boxes; the limit is ", kMaxBoxes);
   }
 
-  bounds_ = Box::of(Point::filled(rank, 0));
-  std::size_t kept = 0;
+  bounds_ = survey(rank, words);
+  if (words.size() <= 2 * rank) return;
   for (std::size_t at = 0; at < words.size(); at += 2 * rank) {
-    const std::span<const std::int64_t> given(&words[at], 2 * rank);
-    const Box box{given.first(rank), given.last(rank)};
-    check_box(box, "a box of the domain");
-    if (box.empty()) continue;
-    bounds_ = kept == 0 ? box : hull(bounds_, box);
-    for (const std::int64_t word : given) words[kept++] = word;
-  }
-  words.resize(kept);
-  if (kept <= 2 * rank) return;
-  for (std::size_t at = 0; at < kept; at += 2 * rank) {
     for (std::size_t d = 0; d < rank; ++d) words[at + d] -= bounds_.lo[d];
   }
 
   PackedBoxes boxes(rank, std::move(words));
   boxes.sort();
-  boxes = rank == 1 ? merge_runs(boxes) : remove_overlaps(boxes);
+  if (rank == 1) {
+    boxes = merge_runs(boxes);
+  } else if (!plainly_disjoint(boxes, bounds_.extents)) {
+    boxes = remove_overlaps(boxes);
+  }
   if (boxes.size() > 1) boxes_ = std::move(boxes).into_list();
 }
 
