@@ -6,6 +6,7 @@
 #include <iterator>
 #include <memory>
 #include <span>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -18,10 +19,11 @@ class InlineVector {
   using value_type = T;
 
   InlineVector() noexcept {}  // NOLINT(modernize-use-equals-default): would zero the storage
-  InlineVector(std::initializer_list<T> items) { append(items); }
-  InlineVector(std::span<const T> items) { append(items); }
-  InlineVector(const std::vector<T>& items) { append(items); }
-  InlineVector(const InlineVector& other) { append(other); }
+  // These delegate, so that the destructor runs if copying an item throws.
+  InlineVector(std::initializer_list<T> items) : InlineVector() { append(items); }
+  InlineVector(std::span<const T> items) : InlineVector() { append(items); }
+  InlineVector(const std::vector<T>& items) : InlineVector() { append(items); }
+  InlineVector(const InlineVector& other) : InlineVector() { append(other); }
   InlineVector(InlineVector&& other) noexcept { take(other); }
   ~InlineVector() { release(); }
 
@@ -69,7 +71,11 @@ class InlineVector {
   void append(std::span<const T> items) {
     reserve(size_ + items.size());
     T* next = data_ + size_;
-    for (const T& item : items) std::construct_at(next++, item);
+    if constexpr (std::is_nothrow_copy_constructible_v<T>) {
+      for (const T& item : items) std::construct_at(next++, item);
+    } else {
+      std::uninitialized_copy(items.begin(), items.end(), next);
+    }
     size_ += items.size();
   }
   void clear() {
