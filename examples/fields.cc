@@ -1,6 +1,5 @@
 // Records, arrays and blocks; some fields of a record; fields in separate allocations.
 
-#include <cstddef>
 #include <vector>
 
 #include "examples/expect.h"
@@ -16,12 +15,9 @@ int main() {
   ferry::Engine engine;
   const std::vector<Particle> particles{{1, -1, 'e'}, {1836, 1, 'p'}, {1839, 0, 'n'}};
   const ferry::Shape shape = ferry::column_major(particles.size());
-  const auto records = ferry::view(particles.data(),
-                                   ferry::Layout::array_of_structs(shape,
-                                                                   {{offsetof(Particle, mass), 8},
-                                                                    {offsetof(Particle, charge), 4},
-                                                                    {offsetof(Particle, kind), 1}},
-                                                                   sizeof(Particle)));
+  const auto records = ferry::view(
+      particles.data(),
+      ferry::Layout::array_of_structs(shape, &Particle::mass, &Particle::charge, &Particle::kind));
 
   const auto blocks =
       engine.allocate(ferry::Engine::host(), ferry::Layout::blocked(shape, {8, 4, 1}, 8));

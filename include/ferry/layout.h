@@ -1,10 +1,12 @@
 #pragma once
 
+#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <type_traits>
 #include <vector>
 
 #include "ferry/box.h"
@@ -65,6 +67,14 @@ struct Part {
 struct Member {
   std::int64_t offset = 0;
   std::int64_t size = 0;
+
+  template <class Record, class Field>
+  static Member of(Field Record::*field) {
+    static_assert(std::is_trivially_copyable_v<Record>, "Ferry moves bytes, not objects");
+    alignas(Record) std::array<std::byte, sizeof(Record)> bytes;
+    const auto* record = reinterpret_cast<const Record*>(bytes.data());
+    return {reinterpret_cast<const std::byte*>(&(record->*field)) - bytes.data(), sizeof(Field)};
+  }
 };
 
 /// A field with an affine layout of its own.
@@ -101,6 +111,12 @@ class Layout {
   /// One record of `record_size` bytes a point. Bytes outside `members` are padding.
   static Layout array_of_structs(const Shape& shape, const std::vector<Member>& members,
                                  std::int64_t record_size);
+  /// One `Record` a point, with these members as its fields: `&Particle::mass`, say.
+  template <class Record, class First, class... Rest>
+  static Layout array_of_structs(const Shape& shape, First Record::*first, Rest Record::*... rest) {
+    return array_of_structs(shape, std::vector{Member::of(first), Member::of(rest)...},
+                            sizeof(Record));
+  }
   /// Blocks of `length` points along the fastest dimension, each a struct of arrays (AoSoA).
   /// Every row is padded to whole blocks.
   static Layout blocked(const Shape& shape, const std::vector<std::int64_t>& sizes,
