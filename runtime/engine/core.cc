@@ -21,6 +21,22 @@ EngineOptions checked(EngineOptions options) {
   return options;
 }
 
+/// Catches a GPU's or a file's address in a view that names no memory, before the host faults on
+/// it. Asking the driver costs too much for every submit, so this is done only for a new shape.
+void check_host_views(const Binding& binding, const Operands& operands, const Machine& machine) {
+  for (std::size_t i = 0; i < binding.slots.size(); ++i) {
+    const Slot& slot = binding.slots[i];
+    if (slot.base->memory != Memory{} || slot.base->owned || slot.storage != nullptr ||
+        slot.span.end == 0)
+      continue;
+    const MemoryInfo& found = machine.memories()[machine.locate(operands.addresses[i]).id];
+    if (!on_host(found.kind)) {
+      refuse(slot.name, " is a view of host memory, but its address lies in ", found.name,
+             "; give `ferry::view` the memory as its last argument, from Engine::locate");
+    }
+  }
+}
+
 }  // namespace
 
 Core::Core(EngineOptions options)
@@ -37,35 +53,39 @@ Core::Core(EngineOptions options)
 
 std::shared_ptr<const Plan> Core::plan(Binding& binding, const Operands& operands) {
   binding.request.placements = place(binding.slots, operands.addresses, binding.request.disjoint);
-  return plan(binding.request);
+  PlanCache& plans = shards_[this_threads_shard()].plans;
+  if (std::shared_ptr<const Plan> known = plans.find(binding.request)) return known;
+  check_host_views(binding, operands, *machine_);
+  return plans.make(binding.request, catalog_);
 }
 
 std::shared_ptr<const Plan> Core::plan(const Request& request) {
-  return shards_[this_threads_shard()].plans.find_or_make(request, catalog_);
+  PlanCache& plans = shards_[this_threads_shard()].plans;
+  if (std::shared_ptr<const Plan> known = plans.find(request)) return known;
+  return plans.make(request, catalog_);
 }
 
 Event Core::submit(const Transfer& transfer, bool admitted, const Selection* selection) {
   Shard& shard = shards_[this_threads_shard()];
-  const Terms terms{transfer.after, transfer.priority, transfer.profile, shard.origin, admitted};
+  const auto start = [&](std::shared_ptr<const Plan>& found, Operands& operands) {
+    const std::shared_ptr<Record> record =
+        tracer_.record(*found, catalog_, transfer.name, transfer.after, transfer.profile);
+    return Job::submit(*scheduler_, std::move(found), operands,
+                       {transfer.after, transfer.priority, record, shard.origin, admitted});
+  };
   PlainCopy plain(transfer);
   if (std::shared_ptr<const Plan> known = plain ? shard.shortcuts.find(plain) : nullptr) {
     Operands operands(plain.slots(), catalog_.memories.size());
-    if (place(plain.slots(), operands.addresses, transfer.disjoint).empty()) {
-      return Job::submit(*scheduler_, std::move(known), operands, terms);
-    }
+    if (place(plain.slots(), operands.addresses, transfer.disjoint).empty())
+      return start(known, operands);
   }
 
-  Profile* profile = transfer.profile.get();
-  if (profile != nullptr && selection == nullptr) *profile = {.submitted = Clock::now()};
+  if (transfer.profile && selection == nullptr) *transfer.profile = {.submitted = Clock::now()};
   Binding binding(transfer, selection);
   Operands operands(binding.slots, catalog_.memories.size());
   std::shared_ptr<const Plan> found = plan(binding, operands);
   if (plain) shard.shortcuts.learn(plain, binding, found);
-  if (profile != nullptr) {
-    profile->bytes = found->bytes;
-    profile->route = route_text(*found, catalog_);
-  }
-  return Job::submit(*scheduler_, std::move(found), operands, terms);
+  return start(found, operands);
 }
 
 }  // namespace ferry::runtime

@@ -9,6 +9,7 @@
 #include "runtime/planner/plan_cache.h"
 #include "runtime/planner/shortcut.h"
 #include "runtime/scheduler/scheduler.h"
+#include "runtime/trace/tracer.h"
 
 namespace ferry::runtime {
 
@@ -21,6 +22,7 @@ class Core final : public Services, public std::enable_shared_from_this<Core> {
   const std::shared_ptr<Machine>& machine() const { return machine_; }
   Scheduler& scheduler() const { return *scheduler_; }
   const Catalog& catalog() const { return catalog_; }
+  Tracer& tracer() { return tracer_; }
   /// For the events that this thread makes.
   const std::shared_ptr<const Origin>& origin() const {
     return shards_[this_threads_shard()].origin;
@@ -30,6 +32,7 @@ class Core final : public Services, public std::enable_shared_from_this<Core> {
   std::shared_ptr<const Plan> plan(Binding& binding, const Operands& operands);
   std::shared_ptr<const Plan> plan(const Request& request);
   std::shared_ptr<const Routine> plan(const Step& step) override;
+  UserEvent user_event() override;
   /// Throws `Error` to refuse. `admitted` is as in `Terms`.
   Event submit(const Transfer& transfer, bool admitted = false,
                const Selection* selection = nullptr);
@@ -54,6 +57,7 @@ class Core final : public Services, public std::enable_shared_from_this<Core> {
   std::shared_ptr<Machine> machine_;
   std::shared_ptr<Scheduler> scheduler_;
   Catalog catalog_;
+  Tracer tracer_{machine_->options().traced_transfers};
   std::array<Shard, kShards> shards_;
 };
 

@@ -56,22 +56,4 @@ bool Engine::progress() {
   return std::shared_ptr(core_)->scheduler().progress();
 }
 
-std::string Engine::explain(const Transfer& transfer) {
-  if (transfer.late) refuse("a transfer with `late` has no plan until its count is known");
-  Binding binding(transfer);
-  return to_text(*core_->plan(binding, Operands(binding.slots, memories().size())),
-                 core_->catalog());
-}
-
-std::vector<ChannelReport> Engine::channels() const {
-  std::vector<ChannelReport> reports;
-  const Scheduler& scheduler = core_->scheduler();
-  for (const Lane& lane : scheduler.lanes()) {
-    const std::size_t channel = reports.size();
-    reports.push_back({lane.info().name, lane.info().description, scheduler.crew_of(channel).cpus(),
-                       scheduler.commands(channel)});
-  }
-  return reports;
-}
-
 }  // namespace ferry

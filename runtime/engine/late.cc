@@ -28,7 +28,8 @@ class Number {
     return {.from = view_,
             .to = view(bytes_.data(), Layout::dense(shape, size_of(view_.scalar()))),
             .after = whole.after,
-            .priority = whole.priority};
+            .priority = whole.priority,
+            .name = "late number"};
   }
   /// An unsigned number past 2^63 comes out negative, and is refused like one.
   std::int64_t value() const {
@@ -60,6 +61,7 @@ class LateTransfer final : public EventState, private Preconditions::Owner {
                  Number(transfer.late->from_offset, "from_offset"),
                  Number(transfer.late->to_offset, "to_offset")} {
     if (!numbers_[0].given()) refuse("`late` needs a count");
+    transfer_.name = name_;
     hold(transfer.from, owners_);
     hold(transfer.to, owners_);
     awaited_.reserve(numbers_.size());
@@ -118,6 +120,7 @@ class LateTransfer final : public EventState, private Preconditions::Owner {
 
   std::weak_ptr<Core> core_;
   Transfer transfer_;
+  std::string name_{transfer_.name};
   std::array<Number, 3> numbers_;
   Owners owners_;
   std::mutex mutex_;

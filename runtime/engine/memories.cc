@@ -37,13 +37,7 @@ Buffer Engine::pin(void* address, std::size_t size) {
   return Buffer::adopt({address, [](void*) {}}, size);
 }
 
-Memory Engine::locate(const void* address) const {
-  for (const std::unique_ptr<Plugin>& plugin : core_->machine()->plugins()) {
-    const std::optional<Memory> memory = plugin->identify(address);
-    if (memory && *memory != host()) return *memory;
-  }
-  return host();
-}
+Memory Engine::locate(const void* address) const { return core_->machine()->locate(address); }
 
 std::span<const MemoryInfo> Engine::memories() const { return core_->machine()->memories(); }
 

@@ -17,6 +17,7 @@ struct PreparedGroup {
     }
 
     Transfer transfer;
+    std::string name{std::exchange(transfer.name, {})};
     Binding binding;
     std::shared_ptr<const Plan> plan;
   };
@@ -86,8 +87,10 @@ Event Engine::post(const Prepared& prepared, const Post& post) {
 
     const auto start = [&](std::size_t i) {
       const Transfer& transfer = group->members[i].transfer;
+      const std::shared_ptr<Record> record = core_->tracer().record(
+          *launches[i].plan, core_->catalog(), group->members[i].name, post.after);
       return Job::submit(core_->scheduler(), std::move(launches[i].plan), launches[i].operands,
-                         {post.after, transfer.priority, transfer.profile, core_->origin(), true});
+                         {post.after, transfer.priority, record, core_->origin(), true});
     };
     if (launches.empty()) return Event::merge(post.after);
     if (launches.size() == 1) return start(0);

@@ -19,7 +19,10 @@ class PlannedRoutine final : public Routine {
       operands.addresses.append(bases);
       operands.owners.push_back(std::move(owner));
       return Job::submit(core_.scheduler(), std::shared_ptr(plan_), operands,
-                         {{}, priority, nullptr, core_.origin()});
+                         {{},
+                          priority,
+                          core_.tracer().record(*plan_, core_.catalog(), "for a peer", {}),
+                          core_.origin()});
     });
   }
 
@@ -32,6 +35,12 @@ class PlannedRoutine final : public Routine {
 
 std::shared_ptr<const Routine> Core::plan(const Step& step) {
   return std::make_shared<PlannedRoutine>(*this, make_plan(step, catalog_));
+}
+
+UserEvent Core::user_event() {
+  UserEvent made;
+  EventState::of(made)->start_with_origin(origin());
+  return made;
 }
 
 }  // namespace ferry::runtime

@@ -9,6 +9,7 @@
 #include "ferry/event.h"
 #include "runtime/events/agenda.h"
 #include "runtime/events/futex.h"
+#include "runtime/events/lineage.h"
 #include "runtime/events/wording.h"
 
 namespace ferry::runtime {
@@ -84,6 +85,7 @@ class EventState {
   virtual Event source_free();
   /// Whether a dependant may queue right behind this event's work, as `follow` describes it.
   virtual bool can_lead(Follow& /*follow*/) { return false; }
+  virtual Lineage lineage() const { return {}; }
 
  private:
   /// Stands in for the listeners once the event is done.
@@ -99,6 +101,10 @@ class EventState {
 
 /// The status of an event that is done. This counts as seeing a failure.
 const Status& status_of(const Event& event);
+
+/// That of all the events together, or of as many of the last as a trace can usefully show. Null
+/// also if there is no memory for it.
+Lineage lineage_of(std::span<const Event> events) noexcept;
 
 /// An event that has already failed. With no memory left for one, it is a shared event that has
 /// failed as `out_of_memory`, and `status` is reported at once as unseen.

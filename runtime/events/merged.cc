@@ -19,6 +19,7 @@ Event Merged::of(std::unique_ptr<Merged> merged, std::span<const Event> events) 
   const Agenda agenda;
   Merged* all = merged.release();
   all->start_with_origin(origin_of(events));
+  all->lineage_ = lineage_of(events);
   // One reference for the caller, and one until the inputs report.
   all->start_with_references(2);
   all->inputs_.await(events, *all);

@@ -15,6 +15,7 @@ class Merged : public EventState, private Preconditions::Owner {
 
   /// At most `capacity` of the events are unfinished or have failed.
   static Event of(std::unique_ptr<Merged> merged, std::span<const Event> events) noexcept;
+  Lineage lineage() const override { return lineage_; }
 
  protected:
   /// Whether, given this failure, the destination's bytes are unspecified.
@@ -24,6 +25,7 @@ class Merged : public EventState, private Preconditions::Owner {
   void on_preconditions(Event failure) noexcept override;
 
   Preconditions inputs_;
+  Lineage lineage_;
 };
 
 /// For a transfer that is done.

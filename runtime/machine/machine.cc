@@ -86,6 +86,14 @@ Plugin& Machine::owner(Memory memory) const {
   return *owners_[memory.id];
 }
 
+Memory Machine::locate(const void* address) const {
+  for (const std::unique_ptr<Plugin>& plugin : plugins_) {
+    const std::optional<Memory> memory = plugin->identify(address);
+    if (memory && *memory != Memory{}) return *memory;
+  }
+  return {};
+}
+
 void* Machine::allocate_scratch(Memory memory, std::size_t size) const {
   if (!options_.scratch.allocate) return owner(memory).allocate(memory, size);
   void* address = options_.scratch.allocate(memories_[memory.id], size);

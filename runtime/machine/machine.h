@@ -23,6 +23,8 @@ class Machine {
   std::span<const std::unique_ptr<Plugin>> plugins() const { return plugins_; }
   /// Refuses a memory that the machine lacks.
   Plugin& owner(Memory memory) const;
+  /// See `Engine::locate`.
+  Memory locate(const void* address) const;
   /// From `EngineOptions::scratch`, or else from the memory's plugin.
   void* allocate_scratch(Memory memory, std::size_t size) const;
   void free_scratch(Memory memory, void* address, std::size_t size) const;

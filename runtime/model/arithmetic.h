@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "ferry/detail/arithmetic.h"
+
 namespace ferry::runtime {
 
 /// Holds the product of any two 64-bit integers.
@@ -16,9 +18,7 @@ template <class Integer>
 constexpr Integer ceil_div(Integer value, Integer divisor) {
   return -floor_div<Integer>(-value, divisor);
 }
-constexpr std::int64_t round_up(std::int64_t value, std::int64_t multiple) {
-  return ceil_div(value, multiple) * multiple;
-}
+using detail::round_up;
 template <class Integer>
 constexpr Integer magnitude(Integer value) {
   return value < 0 ? -value : value;

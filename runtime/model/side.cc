@@ -21,7 +21,7 @@ Side::Indices describe(const View& target, const Side& array, std::int64_t corne
   const Scalar scalar = numbers.scalar();
   if (scalar < Scalar::int32 || scalar > Scalar::uint64) {
     refuse("indices must be 32- or 64-bit integers, but these are ", name_of(scalar),
-           "; View::as declares the type of raw bytes");
+           "; store them as such, or declare the type of raw bytes with View::as");
   }
   if (numbers.layout().field_count() != 1) {
     refuse("an index array has one field, but this has ", numbers.layout().field_count());

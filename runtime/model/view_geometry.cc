@@ -152,7 +152,9 @@ View View::slice(std::span<const Range> ranges) const {
 
 View View::crop(const Box& box) const {
   View result = window(box);
-  if (!bounds().contains(box)) refuse("the box ", box, " reaches outside the view ", bounds());
+  if (!bounds().contains(box))
+    refuse("the box ", box, " reaches outside the view ", bounds(),
+           "; a range stops short of its end, and View::window may reach outside");
   result.window_ = window_;
   return result;
 }

@@ -88,13 +88,14 @@ void check_scalars(const Transfer& transfer) {
     for (const Scalar held : {to, from}) {
       if (table.built_in && typed(held) && held != table.scalar) {
         refuse("`with` is the ", table.name, ", but ", held == to ? "`to`" : "`from`", " holds ",
-               name_of(held), "; View::as declares another type");
+               name_of(held),
+               "; name that type in the reduction, or declare another with View::as");
       }
     }
   } else if (transfer.from.is_constant() && typed(from) && typed(to) && from != to &&
              !(is_integer(from) && is_integer(to))) {
     refuse("the constant is ", name_of(from), ", but `to` holds ", name_of(to),
-           "; constant_bytes passes raw bytes");
+           "; give the constant that type, or pass raw bytes with constant_bytes");
   }
 }
 
@@ -115,7 +116,8 @@ void narrow(Box& region, const Box& domain, const Role& role) {
     if (domain.lo[d] < region.lo[d] ||
         domain.lo[d] + domain.extents[d] > region.lo[d] + region.extents[d]) {
       refuse("`domain` covers ", domain, ", which reaches outside ", role.name, " in dimension ", d,
-             ": it holds the ", region.extents[d], " coordinates from ", region.lo[d]);
+             ": it holds the ", region.extents[d], " coordinates from ", region.lo[d],
+             "; View::slice renumbers from 0, while crop and starting_at keep or set coordinates");
     }
     region.lo[d] = domain.lo[d];
     region.extents[d] = domain.extents[d];
@@ -143,7 +145,11 @@ Binding::Binding(const Transfer& transfer, const Selection* selection) {
   Box to = transfer.to.bounds();
   Box from = constant ? to : transfer.from.bounds();
   const auto refuse_extents = [&] {
-    refuse("`from` has the extents ", from.extents, ", but `to` has the extents ", to.extents);
+    refuse("`from` has the extents ", from.extents, ", but `to` has the extents ", to.extents,
+           std::ranges::is_permutation(from.extents, to.extents)
+               ? "; dimensions pair up by number, whatever their order in memory, and "
+                 "View::permute renumbers them"
+               : "; slice the larger side, or name the points to move in `domain`");
   };
   if (from.rank() != to.rank()) refuse_extents();
   const std::size_t rank = domain_rank(transfer);
@@ -186,7 +192,9 @@ Operands::Operands(std::span<const Slot> slots, std::size_t memory_count) {
              memory_count);
     }
     if (slot.written && !base.writable)
-      refuse(slot.name, " is a view of const data, or of a read-only file or region");
+      refuse(slot.name,
+             " is a view of const data, or of a read-only file or region; use a pointer that is "
+             "not const, or Access::read_write");
     const Wide address = Wide{reinterpret_cast<std::uintptr_t>(base.address)} + slot.anchor;
     addresses.push_back(reinterpret_cast<std::byte*>(static_cast<std::uintptr_t>(address)));
     if (slot.span.end == 0) continue;
@@ -199,7 +207,10 @@ Operands::Operands(std::span<const Slot> slots, std::size_t memory_count) {
       owners.push_back(*slot.storage);
     } else if (base.owned) {
       owners.push_back(base.owner.lock());
-      if (!owners.back()) refuse(slot.name, " is a view of a buffer that was destroyed");
+      if (!owners.back())
+        refuse(slot.name,
+               " is a view of a buffer that was destroyed; keep the Buffer until the transfer is "
+               "submitted");
     }
   }
 }

@@ -48,12 +48,14 @@ std::vector<FieldRun> source_fields(const Request& request) {
   const std::vector<FieldRun> given = field_runs(request.from.parts);
   if (given == needed) return needed;
   if (field_count(given) != field_count(needed)) {
-    refuse("`from` has ", field_count(given), " fields, but `to` has ", field_count(needed));
+    refuse("`from` has ", field_count(given), " fields, but `to` has ", field_count(needed),
+           "; View::fields picks some");
   }
   std::int64_t field = 0;
   while (size_of_field(given, field) == size_of_field(needed, field)) ++field;
   refuse("field ", field, " of `from` has ", size_of_field(given, field), " bytes, but `to` takes ",
-         size_of_field(needed, field));
+         size_of_field(needed, field),
+         "; Ferry converts no types, so give both sides the same one");
 }
 
 std::int64_t payload_bytes(const Request& request) {

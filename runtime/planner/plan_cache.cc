@@ -52,22 +52,21 @@ class Hasher {
 
 }  // namespace
 
-std::shared_ptr<const Plan> PlanCache::find_or_make(const Request& request,
-                                                    const Catalog& catalog) {
+std::shared_ptr<const Plan> PlanCache::find(const Request& request) {
   {
     const std::lock_guard guard(lock_);
     if (!entries_.empty() && entries_.front().request == request) return entries_.front().plan;
   }
   const Hasher hasher(request);
-  {
-    const std::lock_guard guard(lock_);
-    const auto found = by_hash_.find(hasher.hash);
-    if (found != by_hash_.end() && found->second->request == request) {
-      entries_.splice(entries_.begin(), entries_, found->second);
-      return entries_.front().plan;
-    }
-  }
+  const std::lock_guard guard(lock_);
+  const auto found = by_hash_.find(hasher.hash);
+  if (found == by_hash_.end() || found->second->request != request) return nullptr;
+  entries_.splice(entries_.begin(), entries_, found->second);
+  return entries_.front().plan;
+}
 
+std::shared_ptr<const Plan> PlanCache::make(const Request& request, const Catalog& catalog) {
+  const Hasher hasher(request);
   std::shared_ptr<const Plan> plan = make_plan(request, catalog);
   Entries moving;  // The new entry on its way in, then the old ones on their way out.
   moving.push_back({request, hasher.hash, plan->footprint + hasher.parts * sizeof(Part), plan});

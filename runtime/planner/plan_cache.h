@@ -5,7 +5,7 @@
 #include <memory>
 #include <unordered_map>
 
-#include "runtime/events/spin_lock.h"
+#include "ferry/detail/spin_lock.h"
 #include "runtime/planner/planner.h"
 
 namespace ferry::runtime {
@@ -18,7 +18,10 @@ class PlanCache {
   /// The newest plan stays even if it alone is larger.
   static constexpr std::size_t kMaxBytes = std::size_t{128} << 20;
 
-  std::shared_ptr<const Plan> find_or_make(const Request& request, const Catalog& catalog);
+  /// Null if there is none.
+  std::shared_ptr<const Plan> find(const Request& request);
+  /// Plans the request, and keeps the plan.
+  std::shared_ptr<const Plan> make(const Request& request, const Catalog& catalog);
 
  private:
   struct Entry {
@@ -29,7 +32,7 @@ class PlanCache {
   };
   using Entries = std::list<Entry>;
 
-  SpinLock lock_;
+  detail::SpinLock lock_;
   Entries entries_;  ///< The most recent first.
   std::unordered_map<std::size_t, Entries::iterator> by_hash_;
   std::size_t bytes_ = 0;

@@ -58,14 +58,14 @@ class Lowering {
                 .value_size = request.reduction ? request.reduction->from_size : 1},
                catalog) {}
 
-  std::shared_ptr<const Plan> lower() && {
+  std::shared_ptr<const Plan> lower(Strands* merged) && {
     const std::vector<FieldRun> fields = source_fields(request_);
-    if (!request_.empty) lower_transfer(fields);
+    if (!request_.empty) lower_transfer(fields, merged);
     return std::move(draft_).finish();
   }
 
  private:
-  void lower_transfer(const std::vector<FieldRun>& fields) {
+  void lower_transfer(const std::vector<FieldRun>& fields, Strands* merged) {
     const End& from = request_.from;
     const End& to = request_.to;
     Move move{.space = {Box::of(request_.extents), request_.boxes},
@@ -84,12 +84,12 @@ class Lowering {
     const bool snapshot = !from.constant && is_overwritten(from);
     move.from = from.constant ? constant_pieces(from.parts[0], fields, move.space.box)
                               : source(from, move.space, "`from`", 0, move.gather);
-    const Pieces whole_to =
-        to.indirect() ? target(to, move.space, 0, move.scatter) : direct(to, move.space, "`to`");
-    move.to = to.indirect() ? split_by_memory(whole_to, homes(to)) : whole_to;
+    const Pieces whole_to = to.indirect() ? target(to, move.space, 0, move.scatter) : Pieces();
+    move.to = to.indirect() ? split_by_memory(whole_to, homes(to)) : direct(to, move.space, "`to`");
     if (to.indirect() && !from.indirect()) make_scatterable(move, fields);
 
     Strands strands = cut(move);
+    if (merged != nullptr) *merged = strands;
     snapshot ? draft_.add_through_snapshot(std::move(strands), 0)
              : draft_.add(std::move(strands), 0);
     if (move.on_bad_index == BadIndex::fail && (from.indirect() || to.indirect())) {
@@ -278,8 +278,9 @@ Leg in_domain_order(Leg diagnosis) {
   return diagnosis;
 }
 
-std::shared_ptr<const Plan> make_plan(const Request& request, const Catalog& catalog) {
-  return Lowering(request, catalog).lower();
+std::shared_ptr<const Plan> make_plan(const Request& request, const Catalog& catalog,
+                                      Strands* merged) {
+  return Lowering(request, catalog).lower(merged);
 }
 
 }  // namespace ferry::runtime

@@ -9,7 +9,7 @@
 #include <memory>
 #include <span>
 
-#include "runtime/events/spin_lock.h"
+#include "ferry/detail/spin_lock.h"
 #include "runtime/planner/binding.h"
 #include "runtime/planner/plan.h"
 
@@ -69,7 +69,7 @@ class Shortcuts {
 
   static std::size_t set_of(const PlainCopy::Key& key);
 
-  SpinLock lock_;
+  detail::SpinLock lock_;
   std::array<std::unique_ptr<Set>, std::size_t{1} << kSetBits> sets_;
 };
 

@@ -55,7 +55,7 @@ class Admission {
   alignas(kCacheLine) std::atomic<std::size_t> entered_ = 0;
   std::atomic<std::size_t> seen_to_leave_ = 0;  ///< Some earlier value of `left_`.
   alignas(kCacheLine) std::atomic<std::size_t> left_ = 0;
-  alignas(kCacheLine) SpinLock lock_;
+  alignas(kCacheLine) detail::SpinLock lock_;
   Entry held_up_;
   /// Default events, unless someone is waiting for them.
   Event room_;

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <memory>
 
-#include "runtime/events/spin_lock.h"
+#include "ferry/detail/spin_lock.h"
 #include "runtime/scheduler/lane.h"
 
 namespace ferry::runtime {
@@ -38,7 +38,7 @@ class BlockPool {
   /// Stands in for the returned blocks once the pool is closed.
   Header* closed() { return reinterpret_cast<Header*>(this); }
 
-  alignas(kCacheLine) SpinLock lock_;
+  alignas(kCacheLine) detail::SpinLock lock_;
   Header* spare_ = nullptr;
   std::ptrdiff_t made_ = 0;
 

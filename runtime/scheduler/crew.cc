@@ -159,7 +159,8 @@ void Crew::work(Worker& self) {
 Activity Crew::poll_device(std::uint32_t& polls_seen) {
   const void* newest = nullptr;
   for (int pauses = 0; pauses < kMostPausesForABurst; ++pauses) {
-    for (const auto until = Clock::now() + kBetweenDevicePolls; Clock::now() < until;) relax();
+    for (const auto until = Clock::now() + kBetweenDevicePolls; Clock::now() < until;)
+      detail::relax();
     const void* before = std::exchange(newest, lanes_[0]->newest());
     if (newest == nullptr || newest == before) break;
   }

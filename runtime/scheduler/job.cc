@@ -41,7 +41,7 @@ Status failure_of(Work& work) noexcept {
 Event Job::submit(Scheduler& scheduler, std::shared_ptr<const Plan>&& plan, Operands& operands,
                   const Terms& terms) {
   const bool ready = std::ranges::all_of(terms.after, succeeded);
-  if (ready && !terms.profile && !scheduler.admission().closed()) {
+  if (ready && !terms.record && !scheduler.admission().closed()) {
     if (plan->legs.empty()) return {};
     if (const PlannedStep* only = plan->only_step) {
       Task task{.step = &only->step, .bases = operands.addresses.data()};
@@ -63,7 +63,7 @@ Event Job::submit(Scheduler& scheduler, std::shared_ptr<const Plan>&& plan, Oper
   job->start_with_references(ready ? 2 : 3);
   if (!ready) {
     job->await(terms.after);
-  } else if (const PlannedStep* only = job->plan_->only_step; only != nullptr && !terms.profile) {
+  } else if (const PlannedStep* only = job->plan_->only_step; only != nullptr && !terms.record) {
     job->post(scheduler.lane(only->channel).setbacks());
   } else {
     job->start();
@@ -78,16 +78,17 @@ Job::Job(Scheduler& scheduler, std::shared_ptr<const Plan>&& plan, Operands& ope
       plan_(std::move(plan)),
       addresses_(std::move(operands.addresses)),
       owners_(std::move(operands.owners)),
-      profile_(terms.profile) {
+      record_(terms.record) {
   work_.priority = terms.priority;
-  if (profile_) work_.started = &profile_->started;
   if (const PlannedStep* only = plan_->only_step) {
     work_.step = &only->step;
     work_.bases = addresses_.data();
     work_.owner = this;
     work_.cancelled = &cancelled_;
     const Lane& lane = scheduler.lane(only->channel);
-    if (lane.info().in_order && !lane.info().concurrent && !profile_) lane_ = &lane;
+    if (record_) work_.span = record_->add_span(*only);
+    const bool profiled = record_ && record_->callers_profile;
+    if (lane.info().in_order && !lane.info().concurrent && !profiled) lane_ = &lane;
   }
 }
 
@@ -126,7 +127,7 @@ void Job::post(std::uint64_t setbacks) {
 void Job::start() {
   const PlannedStep* only = plan_->only_step;
   if (cancelled_.load() || scheduler_.admission().closed()) return finish(cancellation(false));
-  if (profile_) profile_->ready = Clock::now();
+  if (record_) record_->profile.ready = Clock::now();
   if (plan_->legs.empty()) return finish({});
   if (only == nullptr) {
     try {
@@ -219,11 +220,7 @@ void Job::release_source() {
 
 void Job::finish(Status status) {
   const Event held = adopt();
-  if (profile_) {
-    // A step that ran at once never reached a lane.
-    if (status.ok()) profile_->started = std::max(profile_->started, profile_->ready);
-    profile_->done = Clock::now();
-  }
+  if (record_) record_->finish(status);
   plan_.reset();
   owners_.clear();
   release_source();

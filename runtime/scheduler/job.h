@@ -22,10 +22,10 @@ struct Follow {
 struct Terms {
   std::span<const Event> after;
   int priority = 0;
-  const std::shared_ptr<Profile>& profile;
+  const std::shared_ptr<Record>& record;  ///< Null if nobody wants one.
   const std::shared_ptr<const Origin>& origin;
-  bool admitted =
-      false;  ///< Whether it is part of a request that has passed `Admission::check_room`.
+  /// Whether it is part of a request that has passed `Admission::check_room`.
+  bool admitted = false;
 };
 
 /// An accepted transfer, and the state of its event.
@@ -48,6 +48,7 @@ class Job final : public EventState, private Preconditions::Owner, private Work:
   void cancel() override;
   Event source_free() override;
   bool can_lead(Follow& follow) override;
+  Lineage lineage() const override { return record_ ? record_->self : nullptr; }
 
  private:
   friend class Voyage;
@@ -85,7 +86,7 @@ class Job final : public EventState, private Preconditions::Owner, private Work:
   std::atomic<std::uint64_t> posted_at_ = 0;
   std::atomic<bool> cancelled_ = false;
 
-  SpinLock lock_;
+  detail::SpinLock lock_;
   State state_ = State::started;
   bool preconditions_pending_ = false;
   bool listed_ = false;
@@ -96,7 +97,7 @@ class Job final : public EventState, private Preconditions::Owner, private Work:
   Preconditions preconditions_;
   Admission::Entry entry_{this};
   std::unique_ptr<Voyage> voyage_;
-  std::shared_ptr<Profile> profile_;
+  std::shared_ptr<Record> record_;
 };
 
 /// The status of a transfer that was stopped, after it had begun to write or before.

@@ -104,7 +104,7 @@ void Lane::hand_over(Chain<Work>& queue, bool urgent) {
       work->fate = Work::Fate::overtaken;
     } else if (batch_.size() < room && bytes < kBatchBytes && make_room_in_batch()) {
       bytes += work->step->bytes;
-      if (work->started != nullptr) *work->started = Clock::now();
+      if (work->span != nullptr) work->span->started = Clock::now();
     } else {
       break;
     }
@@ -142,6 +142,7 @@ Activity Lane::collect(std::vector<Task*>& finished, Done& done) {
   }
   for (Task* task : finished) {
     Work& work = *static_cast<Work*>(task);
+    if (work.span != nullptr) work.span->ended = Clock::now();
     if (!info_.concurrent && !work.status.ok()) note_failure(work);
     done.add(work);
   }

@@ -7,9 +7,10 @@
 #include <vector>
 
 #include "ferry/channel/channel.h"
+#include "ferry/detail/spin_lock.h"
 #include "runtime/events/agenda.h"
 #include "runtime/events/futex.h"
-#include "runtime/events/spin_lock.h"
+#include "runtime/trace/record.h"
 
 namespace ferry::runtime {
 
@@ -39,8 +40,8 @@ struct Work : Task {
   Owner* owner = nullptr;
   const std::atomic<bool>* cancelled = nullptr;
   Work* next = nullptr;
-  /// If set, it gets the time at which the channel takes the work.
-  Clock::time_point* started = nullptr;
+  /// If set, it gets the times at which the channel takes the work and gives it back.
+  Span* span = nullptr;
   /// For `ordered` work: `Lane::setbacks` before the work that it follows was posted.
   std::uint64_t setbacks = 0;
   int priority = 0;
@@ -105,7 +106,7 @@ class Lane {
 
   alignas(kCacheLine) std::atomic<Work*> inbox_ = nullptr;
 
-  alignas(kCacheLine) SpinLock lock_;
+  alignas(kCacheLine) detail::SpinLock lock_;
   std::atomic<std::size_t> held_ = 0;    ///< Out of the inbox, and not yet given back.
   std::atomic<std::size_t> queued_ = 0;  ///< Those of them that are not with the channel.
   std::map<int, Chain<Work>, std::greater<>> queues_{{0, {}}};

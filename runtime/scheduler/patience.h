@@ -4,8 +4,8 @@
 #include <thread>
 
 #include "ferry/channel/channel.h"
+#include "ferry/detail/spin_lock.h"
 #include "runtime/events/futex.h"
-#include "runtime/events/spin_lock.h"
 
 namespace ferry::runtime {
 
@@ -26,7 +26,7 @@ class Patience {
       std::this_thread::yield();
       last_yield_ = now_;
     } else {
-      relax();
+      detail::relax();
     }
   }
 

@@ -83,6 +83,16 @@ bool Scheduler::run_at_once(const PlannedStep& planned, Task& task) {
   return true;
 }
 
+bool Scheduler::run_at_once(const PlannedStep& planned, Work& work) {
+  const Clock::time_point before = work.span != nullptr ? Clock::now() : Clock::time_point();
+  if (!run_at_once(planned, static_cast<Task&>(work))) return false;
+  if (work.span != nullptr) {
+    work.span->started = before;
+    work.span->ended = Clock::now();
+  }
+  return true;
+}
+
 void Scheduler::post(const PlannedStep& planned, Work& work) {
   // Once the work is posted, its job may finish and take the plan with it.
   Crew& crew = *crew_of_[planned.channel];
@@ -106,6 +116,11 @@ bool Scheduler::progress() {
   const Crew::Guest guest(crews_.front());
   bool more = false;
   for (Crew& crew : crews_) more |= crew.take_turn();
+  return drive_plugins() || more;
+}
+
+bool Scheduler::drive_plugins() {
+  bool more = false;
   for (const auto& plugin : machine_->plugins()) more |= plugin->progress();
   return more;
 }
@@ -120,6 +135,9 @@ void Scheduler::help(const EventState& event, Clock::time_point deadline) {
     Activity most = Activity::idle;
     for (Crew& crew : crews_) {
       if (!crew.is_left_to_its_worker()) most = std::max(most, crew.drive());
+    }
+    if ((most == Activity::idle || !has_workers()) && drive_plugins()) {
+      most = std::max(most, Activity::waiting);
     }
     patience.note(most);
   }

@@ -42,6 +42,7 @@ class Scheduler final : public Helpable, public std::enable_shared_from_this<Sch
 
   /// Runs a task on this thread if its channel prefers that, and says whether it did.
   bool run_at_once(const PlannedStep& planned, Task& task);
+  bool run_at_once(const PlannedStep& planned, Work& work);
   /// Queues work on its channel's lane, and wakes as many workers as it deserves.
   void post(const PlannedStep& planned, Work& work);
   /// Commands of a channel, including those run at once.
@@ -57,6 +58,9 @@ class Scheduler final : public Helpable, public std::enable_shared_from_this<Sch
   struct alignas(kCacheLine) Counter {
     std::atomic<std::uint64_t> value = 0;
   };
+
+  /// Says whether any has more to do.
+  bool drive_plugins();
 
   std::shared_ptr<Machine> machine_;
   std::array<BlockPool::Handle, kShards> job_pools_;

@@ -140,7 +140,7 @@ void Voyage::launch(Passage& passage, const Stage& stage) {
     work.survives_shutdown = true;
     work.cancelled = &job_.cancelled_;
     work.priority = job_.work_.priority;
-    work.started = std::exchange(job_.work_.started, nullptr);
+    if (job_.record_) work.span = job_.record_->add_span(planned);
     // A submit must not turn into a long copy made of many small steps.
     if (steps_run_here_ < kStepsRunHere && scheduler.run_at_once(planned, work)) {
       ++steps_run_here_;

@@ -37,7 +37,8 @@ class Planning : public testing::Test {
     Binding binding(transfer);
     const Operands operands(binding.slots, 1);
     binding.request.placements = place(binding.slots, operands.addresses, transfer.disjoint);
-    return cache.find_or_make(binding.request, catalog);
+    if (auto known = cache.find(binding.request)) return known;
+    return cache.make(binding.request, catalog);
   }
   template <class Shape>
   Shape only(const Transfer& transfer) {

@@ -33,6 +33,10 @@ class Services {
   /// indices may lie in any memory. Nothing is checked against the size of an allocation.
   virtual std::shared_ptr<const Routine> plan(const Step& step) = 0;
 
+  /// A user event that counts as the engine's own: its callbacks and unseen failures go where the
+  /// options say, and a thread that waits for it drives the channels and calls `Plugin::progress`.
+  virtual UserEvent user_event() = 0;
+
  protected:
   ~Services() = default;
 };

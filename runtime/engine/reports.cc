@@ -1,0 +1,36 @@
+// The calls of the engine that tell people what it does.
+
+#include "ferry/engine.h"
+#include "runtime/engine/core.h"
+#include "runtime/model/refusal.h"
+#include "runtime/planner/explanation.h"
+#include "runtime/trace/trace_json.h"
+
+namespace ferry {
+
+using namespace runtime;
+
+std::string Engine::explain(const Transfer& transfer) {
+  if (transfer.late) refuse("a transfer with `late` has no plan until its count is known");
+  Binding binding(transfer);
+  const Operands operands(binding.slots, memories().size());
+  binding.request.placements = place(binding.slots, operands.addresses, transfer.disjoint);
+  return runtime::explain(binding.request, core_->catalog());
+}
+
+std::string Engine::trace() const {
+  return trace_json(core_->tracer().records(), core_->catalog());
+}
+
+std::vector<ChannelReport> Engine::channels() const {
+  std::vector<ChannelReport> reports;
+  const Scheduler& scheduler = core_->scheduler();
+  for (const Lane& lane : scheduler.lanes()) {
+    const std::size_t channel = reports.size();
+    reports.push_back({lane.info().name, lane.info().description, scheduler.crew_of(channel).cpus(),
+                       scheduler.commands(channel)});
+  }
+  return reports;
+}
+
+}  // namespace ferry
