@@ -44,7 +44,10 @@ Status Queue::wait() {
   guard.unlock();
   Status status = tail.wait();
   guard.lock();
-  if (length == length_) last_ = tail_ = {};
+  if (length == length_) {
+    static_cast<void>(last_.poll());  // Its failure is the one that the caller now sees.
+    last_ = tail_ = {};
+  }
   return status;
 }
 

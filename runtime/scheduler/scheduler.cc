@@ -1,6 +1,7 @@
 #include "runtime/scheduler/scheduler.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "runtime/scheduler/patience.h"
 
@@ -113,7 +114,10 @@ std::uint64_t Scheduler::commands(std::size_t channel) const {
 
 bool Scheduler::progress() {
   const Agenda agenda;
-  const Crew::Guest guest(crews_.front());
+  // A guest that leaves a busy crew calls for a thread. With no workers that would be this one,
+  // over and over, while another runs the last share.
+  std::optional<Crew::Guest> guest;
+  if (has_workers()) guest.emplace(crews_.front());
   bool more = false;
   for (Crew& crew : crews_) more |= crew.take_turn();
   return drive_plugins() || more;
