@@ -32,6 +32,7 @@ PackedBoxes merge_runs(const PackedBoxes& sorted) {
 PackedBoxes remove_overlaps(const PackedBoxes& sorted) {
   // A box that many others overlap is usually covered by a few of them, so try those first.
   constexpr std::size_t kHolesAtOnce = 16;
+  const std::size_t most = (std::size_t{1} << 20) + 16 * sorted.size();
   const BoxTree tree = build_tree(sorted);
   const std::vector<std::size_t> lowest = lowest_numbers(tree);
   PackedBoxes disjoint(sorted.rank());
@@ -54,6 +55,11 @@ PackedBoxes remove_overlaps(const PackedBoxes& sorted) {
         return holes.size() < kHolesAtOnce;
       });
       if (holes.empty()) {
+        if (disjoint.size() == most) {
+          refuse<Code::limit_exceeded>("the domain's ", sorted.size(),
+                                       " boxes cut one another into more than ", most,
+                                       " boxes; list fewer that cross");
+        }
         disjoint.push_back(box);
       } else {
         std::ranges::move(subtract(box, holes), std::back_inserter(open));

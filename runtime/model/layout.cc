@@ -49,6 +49,7 @@ Dense lay_out(const Shape& shape, std::int64_t element_size) {
 }
 
 std::vector<Member> packed(const Shape& shape, const std::vector<std::int64_t>& sizes) {
+  check_field_count(sizes.size());
   std::vector<Member> members;
   std::int64_t offset = 0;
   for (const std::int64_t size : sizes) {
@@ -78,6 +79,20 @@ Part& add_field(Layout::Parts& parts, const Box& bounds, const StridedField& fie
        .field_count = field.count,
        .field_stride = field.count > 1 ? field.spacing : 0});
   return parts.back();
+}
+
+/// Checks a part, and gives an empty one its only form.
+void settle(Part& part, std::size_t rank) {
+  check_size(part.field_size);
+  if (part.strides.size() != rank) {
+    refuse("the layout has rank ", rank, " but the strides ", part.strides);
+  }
+  if (part.bounds.empty()) {
+    part.strides = Point::filled(rank, 0);
+    part.offset = 0;
+  } else {
+    check_span(part);
+  }
 }
 
 /// Extends `run` by the fields of `next` if they continue it evenly.
@@ -116,23 +131,11 @@ Layout::Layout(Box bounds, Parts parts, std::int64_t padded_size)
   check_box(bounds_, "the layout");
   if (parts.empty()) refuse("a layout needs at least one field");
   for (Part& part : parts) {
-    check_size(part.field_size);
-    if (part.strides.size() != rank()) {
-      refuse("the layout has rank ", rank(), " but the strides ", part.strides);
-    }
-    if (part.bounds.empty()) {
-      part.strides = Point::filled(rank(), 0);
-      part.offset = 0;
-    } else {
-      check_span(part);
-    }
+    settle(part, rank());
     field_count_ = std::max(field_count_, part.first_field + part.field_count);
     if (parts_.empty() || !absorb(parts_.back(), part)) parts_.push_back(std::move(part));
   }
-  if (field_count_ > kMaxFields) {
-    refuse<Code::limit_exceeded>("the layout has ", field_count_, " fields; the limit is ",
-                                 kMaxFields);
-  }
+  check_field_count(static_cast<std::size_t>(field_count_));
   if (parts_.size() > 1) std::ranges::stable_sort(parts_, {}, &Part::first_field);
 }
 
@@ -142,10 +145,18 @@ Layout Layout::dense(const Shape& shape, std::int64_t element_size) {
 }
 
 Layout Layout::strided(const Box& bounds, std::int64_t element_size, const Point& strides) {
-  return strided(bounds, std::array{StridedField{0, element_size, strides}});
+  // Callers make one of these for each side of each request, so it is built in place.
+  check_box(bounds, "the layout");
+  Layout layout;
+  layout.bounds_ = bounds;
+  layout.field_count_ = 1;
+  layout.parts_.push_back({.bounds = bounds, .strides = strides, .field_size = element_size});
+  settle(layout.parts_[0], bounds.rank());
+  return layout;
 }
 
 Layout Layout::strided(const Box& bounds, std::span<const StridedField> fields) {
+  check_field_count(fields.size());
   Parts parts;
   for (const StridedField& field : fields) add_field(parts, bounds, field);
   return {bounds, std::move(parts)};
@@ -153,6 +164,7 @@ Layout Layout::strided(const Box& bounds, std::span<const StridedField> fields) 
 
 Layout Layout::struct_of_arrays(const Shape& shape, const std::vector<std::int64_t>& sizes) {
   check_shape(shape);
+  check_field_count(sizes.size());
   Parts parts;
   std::int64_t offset = 0;
   for (const std::int64_t size : sizes) {
@@ -171,6 +183,7 @@ Layout Layout::array_of_structs(const Shape& shape, const std::vector<std::int64
 Layout Layout::array_of_structs(const Shape& shape, const std::vector<Member>& members,
                                 std::int64_t record_size) {
   check_shape(shape);
+  check_field_count(members.size());
   const Dense records = lay_out(shape, record_size);
   Parts parts;
   for (const Member& member : members) {

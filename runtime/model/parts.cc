@@ -56,6 +56,12 @@ Range span_of(const Part& part) {
   return span;
 }
 
+void check_field_count(std::size_t count) {
+  if (count > kMaxFields) {
+    refuse<Code::limit_exceeded>("the layout has ", count, " fields; the limit is ", kMaxFields);
+  }
+}
+
 void check_span(const Part& part) {
   Wide total = magnitude<Wide>(part.offset) + part.field_size;
   for_each_term(part, [&](std::int64_t stride, std::int64_t steps) {

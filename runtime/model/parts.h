@@ -41,4 +41,7 @@ std::vector<FieldRun> field_runs(std::span<const Part> parts);
 /// The part's bounds, with its fields as one more dimension.
 Box with_fields(const Part& part);
 
+/// Refuses more fields than the limit. Call it before making a part for each.
+void check_field_count(std::size_t count);
+
 }  // namespace ferry::runtime

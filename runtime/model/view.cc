@@ -70,6 +70,7 @@ View View::of_fields(const std::vector<View>& views) {
       refuse("view ", &view - views.data(), " covers ", view.bounds(), ", but view 0 covers ",
              views[0].bounds());
     }
+    check_field_count(static_cast<std::size_t>(fields + view.layout().field_count()));
     assembly.add(view, fields);
     fields += view.layout().field_count();
   }
@@ -110,6 +111,7 @@ View View::of_pieces(const std::vector<View>& pieces) {
 }
 
 View View::fields(const std::vector<std::int64_t>& numbers) const {
+  check_field_count(numbers.size());
   std::multimap<std::int64_t, std::int64_t> new_numbers;
   for (const std::int64_t number : numbers) {
     if (number < 0 || number >= layout_.field_count()) {

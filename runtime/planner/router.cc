@@ -11,6 +11,8 @@
 namespace ferry::runtime {
 namespace {
 
+constexpr std::int64_t kMostChunks = std::int64_t{1} << 20;
+
 std::int64_t source_bytes(std::span<const Strand> strands) {
   std::int64_t bytes = 0;
   for (const Strand& strand : strands) bytes += strand.source_bytes();
@@ -184,6 +186,11 @@ void Router::route_between_two_memories(Strands strands, std::vector<Leg>& legs)
     if (!choice.detour) refuse_route(first);
   }
 
+  // A plan lists its chunks.
+  if (const std::int64_t bytes = source_bytes(strands); bytes / choice.chunk > kMostChunks) {
+    refuse<Code::limit_exceeded>("the transfer's ", bytes, " bytes would take more than ",
+                                 kMostChunks, " chunks of ", choice.chunk, "; submit it in parts");
+  }
   Strands gathered;
   std::int64_t gathered_bytes = 0;
   const auto flush = [&] {
