@@ -84,7 +84,7 @@ FerryCode give(Result* result, const char* name, FerryStatus* status, Body body)
 
 /// Likewise, in a new handle.
 template <class Handle, class Body>
-FerryCode make(Handle** result, const char* name, FerryStatus* status, Body body) noexcept {
+FerryCode make(Handle** result, const char* name, FerryStatus* status, Body body) {
   return give(result, name, status, [&] { return new Handle{body()}; });
 }
 

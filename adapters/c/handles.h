@@ -52,18 +52,18 @@ class BorrowedEvent {
   BorrowedEvent(const FerryEvent* handle, const char* name) {
     if (handle == nullptr) refuse_null(name);
     const std::uintptr_t bits = reinterpret_cast<std::uintptr_t>(handle) & ~kEventMark;
-    std::memcpy(static_cast<void*>(std::construct_at(&event_)), &bits, sizeof bits);
+    std::memcpy(static_cast<void*>(std::construct_at(&held)), &bits, sizeof bits);
   }
   BorrowedEvent(const BorrowedEvent&) = delete;
   BorrowedEvent& operator=(const BorrowedEvent&) = delete;
   ~BorrowedEvent() {}  // NOLINT(modernize-use-equals-default): must not release the event
 
-  Event& operator*() { return event_; }
-  Event* operator->() { return &event_; }
+  Event& operator*() { return held; }
+  Event* operator->() { return &held; }
 
  private:
   union {
-    Event event_;
+    Event held;
   };
 };
 
