@@ -131,6 +131,10 @@ FerryCode ferry_engine_room(FerryEngine* engine, FerryEvent** event, FerryStatus
   return give(event, "event", status, [&] { return handle_to(engine_of(engine).room()); });
 }
 
+FerryCode ferry_engine_trace(const FerryEngine* engine, char** text, FerryStatus* status) {
+  return give(text, "text", status, [&] { return text_of(need(engine, "engine").engine.trace()); });
+}
+
 FerryCode ferry_engine_allocate(FerryEngine* engine, FerryMemory memory, const FerryLayout* layout,
                                 FerryScalar scalar, FerryBuffer** buffer, FerryStatus* status) {
   return make(buffer, "buffer", status, [&] {

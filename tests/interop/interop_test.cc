@@ -196,8 +196,12 @@ TEST_F(Interop, VersionsAndFlagsCountAndARefusedTensorStaysTheCallers) {
   VersionedTensor managed{{2, 0}, &deletions, count_deletion<VersionedTensor>, 1, tensor};
   EXPECT_THAT(thrown_by([&] { adopt(&managed, engine); }),
               FailsWith(Code::unsupported, "version 2"));
-  EXPECT_EQ(deletions, 0);
   managed.version.major = 1;
+  managed.dl_tensor.dtype = {kDLInt, 4, 2};
+  managed.flags = 4;
+  EXPECT_THAT(thrown_by([&] { adopt(&managed, engine); }), FailsWith(Code::unsupported, "padded"));
+  EXPECT_EQ(deletions, 0);
+  managed.flags = 1;
   EXPECT_EQ(adopt(&managed, engine).access(), Access::read);
   EXPECT_EQ(deletions, 1);
 }

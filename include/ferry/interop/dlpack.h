@@ -125,9 +125,14 @@ Buffer adopt(Managed* managed, const Engine& engine) {
   Access access = Access::read_write;
   if constexpr (requires { managed->version.major; }) {
     constexpr std::uint64_t kReadOnlyFlag = 1;
+    constexpr std::uint64_t kPaddedFlag = 4;
     if (managed->version.major != 1) {
       detail::refuse_tensor(Code::unsupported, "the major version", managed->version.major,
                             ", but Ferry knows only 1");
+    }
+    if (const int bits = managed->dl_tensor.dtype.bits;
+        (managed->flags & kPaddedFlag) != 0 && bits % 8 != 0) {
+      detail::refuse_tensor(Code::unsupported, "padded values of", bits, " bits");
     }
     if ((managed->flags & kReadOnlyFlag) != 0) access = Access::read;
   }

@@ -138,6 +138,7 @@ TEST_F(CNulls, InEventsAndTransfers) {
   EACH(ferry_engine_progress, engine, &again);
   EACH(ferry_task_run, static_cast<FerryTask*>(nullptr));
   EACH(ferry_engine_room, engine, &event);
+  EACH(ferry_engine_trace, engine, &text);
   EACH(ferry_engine_locate, engine, nullptr, &memory);
   EACH(ferry_engine_device, engine, 0, &memory);
   EACH(ferry_engine_pinned, engine, &memory);

@@ -144,6 +144,15 @@ TEST_F(CApi, ALateRangeIsReadAfterThePreconditionsAndProfiled) {
   EXPECT_TRUE(0 < info.submitted && info.submitted <= info.ready && info.ready <= info.done);
 }
 
+TEST_F(CApi, ATraceNamesItsTransfers) {
+  engine = make_engine({.traced_transfers = 1});
+  Ints values(12);
+  EXPECT_EQ(
+      run({.from = {.view = view_of(twelve)}, .to = {.view = view_of(values)}, .name = "halo"}),
+      FERRY_OK);
+  EXPECT_THAT(make<char>(ferry_engine_trace, engine), HasSubstr("halo"));
+}
+
 TEST_F(CApi, PreparedTransfersArePostedOnOtherArrays) {
   Ints first(12), second(12);
   const FerryTransfer copy{.from = {.view = view_of(twelve)}, .to = {.view = view_of(first)}};
