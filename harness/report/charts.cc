@@ -12,11 +12,11 @@ namespace {
 
 constexpr const char* kStyle = R"(
 :root{--paper:#fff;--ink:#17202b;--soft:#5d6b7a;--rule:#dfe4ea;--wash:#f3f5f8;--peer:#a3aebb;--bad:#c2352b;
---c0:#1769d2;--c1:#e07b1a;--c2:#12917a;--c3:#a24bc4;--c4:#cf3f63;--c5:#7d8a12;--c6:#1aa3c4;--c7:#8a6242}
+--c0:#1769d2;--c1:#e07b1a;--c2:#12917a;--c3:#a24bc4;--c4:#cf3f63;--c5:#7d8a12;--c6:#1aa3c4;--c7:#8a6242;--c8:#47525f;--c9:#c9a400}
 @media(prefers-color-scheme:dark){:root{--paper:#11161d;--ink:#e6ebf1;--soft:#97a4b3;--rule:#2b3440;--wash:#1a212b;
---peer:#66727f;--bad:#ff8177;--c0:#4f9cff;--c1:#f0a04b;--c2:#35c2a6;--c3:#c98be6;--c4:#f27796;--c5:#b5c43c;--c6:#55cbe8;--c7:#c49a78}}
+--peer:#66727f;--bad:#ff8177;--c0:#4f9cff;--c1:#f0a04b;--c2:#35c2a6;--c3:#c98be6;--c4:#f27796;--c5:#b5c43c;--c6:#55cbe8;--c7:#c49a78;--c8:#cbd4de;--c9:#ecd24a}}
 .c0{color:var(--c0)}.c1{color:var(--c1)}.c2{color:var(--c2)}.c3{color:var(--c3)}
-.c4{color:var(--c4)}.c5{color:var(--c5)}.c6{color:var(--c6)}.c7{color:var(--c7)}
+.c4{color:var(--c4)}.c5{color:var(--c5)}.c6{color:var(--c6)}.c7{color:var(--c7)}.c8{color:var(--c8)}.c9{color:var(--c9)}
 svg text{font:13px system-ui,-apple-system,'Segoe UI',Helvetica,Arial,sans-serif;fill:var(--ink)}
 svg .soft{fill:var(--soft);font-size:12px}svg .strong{font-weight:600}svg .title{font-weight:600;font-size:15px}
 svg .loss{fill:var(--bad)}svg .end{text-anchor:end}svg .middle{text-anchor:middle}
@@ -24,7 +24,7 @@ svg .paper{fill:var(--paper)}svg .ferry{fill:var(--c0)}svg .peer{fill:var(--peer
 svg .grid{stroke:var(--rule)}svg .ceiling{stroke:var(--ink);stroke-width:1.5}
 svg .dot{fill:currentColor}svg .ring{fill:var(--paper);stroke:currentColor;stroke-width:1.3}
 svg polyline{fill:none;stroke:currentColor;stroke-width:2;stroke-linejoin:round}
-svg .dashed{stroke-dasharray:4 3;stroke-width:1.3}
+svg .stem{stroke:currentColor;opacity:.35}svg .dashed{stroke-dasharray:4 3;stroke-width:1.3}
 )";
 
 constexpr double kHeadlineWidth = 920;
@@ -44,11 +44,12 @@ std::string clipped(const std::string& given, std::size_t most) {
 /// The bars of one route, drawn from the origin.
 class Panel {
  public:
-  Panel(const Rows& rows, double width) : width_(width) {
+  Panel(const Rows& rows, double width)
+      : width_(width), share_end_(statistics(rows, over_best_peer) ? width - 66 : width) {
     svg_.add(R"(<text class="title" y="16">{}</text><text class="soft" y="34">{}</text>)",
              clipped(arrowed(rows.front()->route), 40), clipped(circumstances(*rows.front()), 34));
-    if (statistics(rows, of_ceiling)) add_heading(width_ - 76, "of ceiling");
-    if (statistics(rows, over_best_peer)) add_heading(width_, "× best peer");
+    if (statistics(rows, of_ceiling)) add_heading(share_end_, "of ceiling");
+    if (statistics(rows, over_best_peer)) add_heading(width_, "× peer");
     const std::vector<Rows> groups = grouped(rows, &Result::group);
     for (const Rows& group : groups) {
       const std::string& name = group.front()->group;
@@ -90,7 +91,7 @@ class Panel {
     if (ceiling) {
       svg_.add(R"(<path class="ceiling" d="M{:.1f} {}v22"/>)", kLabelWidth + kYardstickAt * track(),
                y_);
-      svg_.add(R"(<text class="end {}" x="{:.0f}" y="{}">{}</text>)", weight, width_ - 76, baseline,
+      svg_.add(R"(<text class="end {}" x="{:.0f}" y="{}">{}</text>)", weight, share_end_, baseline,
                percent_text(share));
     }
     y_ += kLineHeight;
@@ -100,6 +101,7 @@ class Panel {
 
   Markup svg_;
   double width_;
+  double share_end_;  ///< Of the column of percentages.
   double y_ = 44;
 };
 
@@ -108,11 +110,11 @@ Markup headline_legend(double y, bool peers) {
   legend.add(
       R"x(<g transform="translate({} {})"><rect class="ferry" y="-10" width="18" height="11" )x"
       R"(rx="1.5"/><text class="soft" x="24">Ferry</text><path class="ceiling" d="M78 -12v15"/>)"
-      R"(<text class="soft" x="86">The machine's plain copy</text>)",
+      R"(<text class="soft" x="86">Ceiling: a plain copy</text>)",
       kMargin, y);
   if (peers) {
-    legend.add(R"(<rect class="peer" x="256" y="-7" width="18" height="5" rx="1.5"/>)"
-               R"(<text class="soft" x="280">The best peer on each case</text>)");
+    legend.add(R"(<rect class="peer" x="232" y="-7" width="18" height="5" rx="1.5"/>)"
+               R"(<text class="soft" x="256">The best peer on each case</text>)");
   }
   return legend.add(R"(<text class="soft end" x="{}">Geometric means; longer is faster</text></g>)",
                     kHeadlineWidth - 2 * kMargin);
@@ -159,6 +161,7 @@ struct Mark {
   std::string who{};
   Microseconds time{};
   double value = 0;
+  double ferrys = 0;  ///< Ferry's value on the same case.
 };
 
 struct Series {
@@ -179,9 +182,11 @@ std::vector<Series> series_of(const std::vector<Rows>& groups, Measure measure) 
         const PeerResult* peer = row->best_peer();
         if (of_peers && peer == nullptr) continue;
         const Microseconds time = of_peers ? *peer->time : row->timing->median;
+        const auto value = [&](Microseconds taken) {
+          return measure == Measure::time ? taken.count() : gigabytes_a_second(row->bytes, taken);
+        };
         series.marks.push_back(
-            {row, of_peers ? peer->name : "Ferry", time,
-             measure == Measure::time ? time.count() : gigabytes_a_second(row->bytes, time)});
+            {row, of_peers ? peer->name : "Ferry", time, value(time), value(row->timing->median)});
       }
       std::sort(series.marks.begin(), series.marks.end(),
                 [](const Mark& a, const Mark& b) { return a.row->bytes < b.row->bytes; });
@@ -196,6 +201,10 @@ void draw(Markup& svg, const Series& series, const Scale& x, const Scale& y) {
   for (const Mark& mark : series.marks) {
     const double across = x(static_cast<double>(mark.row->bytes));
     points.add("{:.1f},{:.1f} ", across, y(mark.value));
+    if (series.of_peers && !series.joined) {
+      dots.add(R"(<path class="stem" d="M{:.1f} {:.1f}V{:.1f}"/>)", across, y(mark.value),
+               y(mark.ferrys));
+    }
     dots.add(
         R"(<circle class="{}" cx="{:.1f}" cy="{:.1f}" r="3"><title>{}, {}: {} in {}</title></circle>)",
         series.of_peers ? "ring" : "dot", across, y(mark.value), mark.row->name, mark.who,

@@ -10,9 +10,9 @@
 
 namespace ferry::harness {
 
-/// CSS, for light and dark screens. The classes c0 to c7 set a series' `color`; c0 is Ferry's.
+/// CSS, for light and dark screens. The classes c0 to c9 set a series' `color`; c0 is Ferry's.
 Markup chart_style();
-inline constexpr std::size_t kColours = 8;
+inline constexpr std::size_t kColours = 10;
 
 /// How far along its track a bar reaches when it is as fast as the yardstick.
 inline constexpr double kYardstickAt = 0.8;

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "harness/report/charts.h"
 #include "harness/report/report.h"
+#include "harness/workload/route.h"
 
 namespace ferry::harness {
 namespace {
@@ -20,7 +20,7 @@ nav,.legend{display:flex;flex-wrap:wrap;gap:4px 18px;font-size:13px;margin:12px 
 .tiles{display:grid;grid-template-columns:repeat(auto-fit,minmax(200px,1fr));gap:12px;margin:24px 0 12px}
 .tiles div{background:var(--wash);border-radius:8px;padding:14px 18px}
 .tiles b{display:block;font-size:30px;line-height:1.2;letter-spacing:-.02em}.tiles small{font-size:13px}
-svg{display:block;width:100%;height:auto}.wide{overflow-x:auto}.wide>svg,.cases{min-width:720px}
+svg{display:block;width:100%;height:auto}.wide{overflow-x:auto}.headline{margin:0 -22px}.wide>svg,.cases{min-width:720px}
 .plots{display:grid;grid-template-columns:repeat(auto-fit,minmax(300px,1fr));gap:12px 32px;margin-top:16px}
 table{border-collapse:collapse;font-variant-numeric:tabular-nums}th{font-size:12px;font-weight:500}
 .cases{width:100%;font-size:13px}.cases td,.cases th{padding:5px 0 5px 14px;text-align:right;white-space:nowrap}
@@ -97,8 +97,10 @@ class Page {
   }
 
  private:
-  void add_tile(const std::string& figure, const std::string& caption, const char* kind = "") {
-    page_.add(R"(<div><b class="{}">{}</b><small>{}</small></div>)", kind, figure, caption);
+  void add_tile(const std::string& figure, const char* caption, const std::string& detail,
+                const char* kind = "") {
+    page_.add(R"(<div><b class="{}">{}</b>{}<small>{}</small></div>)", kind, figure, caption,
+              detail);
   }
 
   void add_summary() {
@@ -112,11 +114,12 @@ class Page {
     page_.add(R"(</nav><div class="tiles">)");
     const auto right = std::count_if(rows_.begin(), rows_.end(), std::mem_fn(&Result::sound));
     const auto ran = std::count_if(rows_.begin(), rows_.end(), std::not_fn(&Result::skipped));
-    add_tile(fmt::format("{} of {}", right, ran), "results verified, byte for byte",
+    add_tile(fmt::format("{} of {}", right, ran), "verified, byte for byte",
+             fmt::format("{} failed, {} skipped", ran - right, std::ssize(rows_) - ran),
              right < ran ? "failed" : "");
     const auto add_mean = [&](const Statistics& all, const char* of, const auto& format) {
-      add_tile(format(all.geometric_mean),
-               fmt::format("{}, over {} results; at worst {}", of, all.count, format(all.lowest)));
+      add_tile(format(all.geometric_mean), of,
+               fmt::format("mean of {}; at worst {}", all.count, format(all.lowest)));
     };
     if (const auto all = statistics(rows_, of_ceiling))
       add_mean(*all, "of the ceiling", percent_text);
@@ -124,7 +127,7 @@ class Page {
       add_mean(*all, "the best peer's speed",
                [](double times) { return figure_text(times) + "×"; });
     }
-    page_.add("</div>\n<div class=\"wide\">{}</div>\n", headline_chart(results_, {}));
+    page_.add("</div>\n<div class=\"wide headline\">{}</div>\n", headline_chart(results_, {}));
   }
 
   void add_list(const char* id, const char* heading, const Markup& items) {
@@ -178,6 +181,8 @@ class Page {
       fastest = std::max(fastest, rate);
     }
     if (cells.empty()) return;
+    std::stable_sort(memories.begin(), memories.end(),
+                     [](const auto& a, const auto& b) { return parse_place(a) < parse_place(b); });
 
     page_.add(
         R"(<section id="matrix"><h2>Memory to memory</h2><p>GB/s of each route's largest case, )"

@@ -1,7 +1,6 @@
 #include "harness/workload/route.h"
 
 namespace ferry::harness {
-namespace {
 
 std::optional<Place> parse_place(std::string_view name) {
   if (name == "host" || name == "pageable") return Place::host;
@@ -14,8 +13,6 @@ std::optional<Place> parse_place(std::string_view name) {
   if (name == "remote-device") return Place::remote_device;
   return {};
 }
-
-}  // namespace
 
 std::optional<Route> parse_route(std::string_view name) {
   const std::size_t arrow = name.find('>');

@@ -46,6 +46,7 @@ inline constexpr std::string_view kRouteForm =
     "FROM>TO, each of them host, pageable, pinned, device, device1, device1-no-peer, file, remote "
     "or remote-device";
 
+std::optional<Place> parse_place(std::string_view name);
 std::optional<Route> parse_route(std::string_view name);
 
 }  // namespace ferry::harness
