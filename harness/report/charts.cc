@@ -280,7 +280,7 @@ Markup headline_chart(std::span<const Result> results, const std::vector<std::st
   }
   Markup svg;
   return svg.add(
-      R"(<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {0} {1}" width="{0}" role="img">)"
+      R"(<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {0} {1}" width="{0}" height="{1}" role="img">)"
       "<title>Ferry against the ceiling and the best peer</title><style>{2}</style>"
       R"(<rect class="paper" width="{0}" height="{1}" rx="8"/>{3}</svg>)",
       kHeadlineWidth, y + kMargin, chart_style(), body);

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
+#include "ferry/limits.h"
 #include "harness/support/files.h"
 #include "harness/support/json.h"
 
@@ -91,24 +93,18 @@ std::string array_of(std::span<const Row> results) {
   return fmt::format("[\n{}\n]\n", fmt::join(lines, ",\n"));
 }
 
-/// Tools that rewrite JSON make a missing key null, and the other way round.
-std::optional<JsonValue> member(const JsonValue& object, std::string_view key) {
-  std::optional<JsonValue> value = object.find(key);
-  return value && !value->is_null() ? value : std::nullopt;
-}
-
 std::string text_of(const JsonValue& object, std::string_view key) {
-  const std::optional<JsonValue> value = member(object, key);
+  const std::optional<JsonValue> value = object.find(key);
   return value ? value->text() : "";
 }
 
 std::int64_t count_of(const JsonValue& object, std::string_view key) {
-  const std::optional<JsonValue> value = member(object, key);
+  const std::optional<JsonValue> value = object.find(key);
   return value ? value->integer(kCount) : 0;
 }
 
 std::optional<Microseconds> time_of(const JsonValue& object, std::string_view key) {
-  const std::optional<JsonValue> value = member(object, key);
+  const std::optional<JsonValue> value = object.find(key);
   if (!value) return {};
   return Microseconds(value->number(kLeastMicroseconds, kMostMicroseconds));
 }
@@ -127,7 +123,7 @@ std::optional<Timing> timing_of(const JsonValue& row) {
 
 Result read_row(const JsonValue& row) {
   Result result{{.name = row.at("name").text(), .route = row.at("route").text()}};
-  if (const auto skipped = member(row, "skipped")) {
+  if (const auto skipped = row.find("skipped")) {
     result.skipped = skipped->text();
     return result;
   }
@@ -135,7 +131,7 @@ Result read_row(const JsonValue& row) {
   result.device = text_of(row, "device");
   result.conditions = text_of(row, "conditions");
   result.group = text_of(row, "group");
-  result.bytes = row.at("bytes").integer(kCount);
+  result.bytes = row.at("bytes").integer({0, kMaxBytes});
   result.timing = timing_of(row);
   result.commands = count_of(row, "commands");
   result.ceiling = time_of(row, "ceiling_microseconds");
@@ -145,7 +141,7 @@ Result read_row(const JsonValue& row) {
   } else if (!result.timing) {
     row.refuse("is verified, but has no 'microseconds'");
   }
-  if (const auto peers = member(row, "peers")) {
+  if (const auto peers = row.find("peers")) {
     for (const JsonValue& peer : peers->items({0, kMaxPeers})) {
       result.peers.push_back(
           {peer.at("name").text(), time_of(peer, "microseconds"), text_of(peer, "error")});
@@ -164,8 +160,11 @@ std::vector<Result> read_results(const std::string& path) {
   const std::string entry = subject + ", row";
   const JsonDocument document(read_file(path, kMaxFileBytes), subject, entry);
   std::vector<Result> results;
+  std::set<std::string> peers;
   for (const JsonValue& row : document.root().items({0, kMaxRows})) {
     results.push_back(read_row(row.called(fmt::format("{} {}", entry, results.size() + 1))));
+    for (const PeerResult& peer : results.back().peers) peers.insert(peer.name);
+    if (std::ssize(peers) > kMaxPeers) row.refuse(fmt::format("has more than {} peers", kMaxPeers));
   }
   return results;
 }

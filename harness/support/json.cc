@@ -90,14 +90,16 @@ JsonDocument::JsonDocument(std::string_view text, std::string subject, std::stri
     throw InputError("{} holds zero bytes: save it as UTF-8 text", subject_);
   }
   Screen screen(subject_, entry);
-  json::sax_parse(text, &screen);
-  root_ = std::make_shared<const json>(json::parse(text));
+  json::sax_parse(text, &screen, json::input_format_t::json, /*strict=*/true,
+                  /*ignore_comments=*/true);
+  root_ = std::make_shared<const json>(
+      json::parse(text, nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true));
 }
 
 std::optional<JsonValue> JsonValue::find(std::string_view key) const {
   if (!value_->is_object()) expect("an object");
   const auto member = value_->find(std::string(key));
-  if (member == value_->end()) return {};
+  if (member == value_->end() || member->is_null()) return {};
   return JsonValue(*member, place_, fmt::format("{}{}{}", path_, path_.empty() ? "" : ".", key));
 }
 
@@ -131,8 +133,6 @@ std::vector<JsonValue> JsonValue::items(Bounds count) const {
   }
   return result;
 }
-
-bool JsonValue::is_null() const { return value_->is_null(); }
 
 bool JsonValue::boolean() const {
   if (!value_->is_boolean()) expect("true or false");

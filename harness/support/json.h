@@ -29,13 +29,13 @@ class JsonValue {
   /// The same value as the start of a new path.
   JsonValue called(std::string place) const { return {*value_, std::move(place)}; }
 
+  /// A null counts as absent: scripts write it for what they leave out.
   std::optional<JsonValue> find(std::string_view key) const;
   JsonValue at(std::string_view key) const;
   /// Refuses any other key of this object. `holder` names what has these keys.
   void allow_only(const std::vector<std::string_view>& keys, std::string_view holder) const;
   std::vector<JsonValue> items(Bounds count) const;
 
-  bool is_null() const;
   bool boolean() const;
   double number(double least, double most) const;
   std::int64_t integer(Bounds bounds) const;
@@ -62,7 +62,8 @@ class JsonValue {
   std::string path_;
 };
 
-/// Parsed text. Refuses what JSON readers commonly let pass: repeated keys and deep nesting.
+/// Parsed text, which may have comments. Refuses what JSON readers commonly let pass: repeated keys
+/// and deep nesting.
 class JsonDocument {
  public:
   /// It holds a list. Messages call the whole `subject`, and each entry `entry` and its number.

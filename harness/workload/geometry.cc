@@ -10,46 +10,54 @@ namespace {
 
 constexpr std::size_t kMaxPieces = std::size_t{1} << 24;
 
-template <class Item>
-void append(std::vector<Item>& items, Item item, const Case& spec) {
-  if (items.size() == kMaxPieces) {
+/// The items that `generate` passes to its argument. It runs twice, so that too many are refused
+/// before any memory is taken.
+template <class Item, class Generate>
+std::vector<Item> collect(const Case& spec, const Generate& generate) {
+  std::size_t count = 0;
+  generate([&](const Item& /*item*/) {
+    if (++count <= kMaxPieces) return;
     throw InputError("case '{}' has more than {} pieces or ranges", spec.name, kMaxPieces);
-  }
-  items.push_back(std::move(item));
+  });
+  std::vector<Item> items;
+  items.reserve(count);
+  generate([&](const Item& item) { items.push_back(item); });
+  return items;
 }
 
 std::vector<Box> runs(const Case& spec) {
   const std::int64_t longest = spec.pieces.size[0];
-  std::vector<Box> pieces;
-  Random random;
-  for (std::int64_t at = 0;;) {
-    const std::int64_t length = 1 + random.below(longest);
-    if (at + length > spec.extents[0]) return pieces;
-    append(pieces, {{at}, {length}}, spec);
-    at += length + 1 + random.below(longest);
-  }
+  return collect<Box>(spec, [&](const auto& add) {
+    Random random;
+    for (std::int64_t at = 0;;) {
+      const std::int64_t length = 1 + random.below(longest);
+      if (at + length > spec.extents[0]) return;
+      add({{at}, {length}});
+      at += length + 1 + random.below(longest);
+    }
+  });
 }
 
 std::vector<Box> blocks(const Case& spec) {
   const std::int64_t length = spec.pieces.size[0];
-  std::vector<Box> pieces;
-  for (std::int64_t at = 0; at < spec.extents[0]; at += length) {
-    append(pieces, {{at}, {std::min(length, spec.extents[0] - at)}}, spec);
-  }
-  return pieces;
+  return collect<Box>(spec, [&](const auto& add) {
+    for (std::int64_t at = 0; at < spec.extents[0]; at += length) {
+      add({{at}, {std::min(length, spec.extents[0] - at)}});
+    }
+  });
 }
 
 std::vector<Box> tiles(const Case& spec) {
   const Point& tile = spec.pieces.size;
-  std::vector<Box> pieces;
-  if (tile[0] > spec.extents[0]) return pieces;
-  Random random;
-  for (std::int64_t y = 0; y + tile[1] <= spec.extents[1]; y += tile[1] + 1) {
-    for (std::int64_t x = 0; x + tile[0] <= spec.extents[0]; x += tile[0] + 1) {
-      if (random.below(2) == 1) append(pieces, {{x, y}, tile}, spec);
+  if (tile[0] > spec.extents[0]) return {};
+  return collect<Box>(spec, [&](const auto& add) {
+    Random random;
+    for (std::int64_t y = 0; y + tile[1] <= spec.extents[1]; y += tile[1] + 1) {
+      for (std::int64_t x = 0; x + tile[0] <= spec.extents[0]; x += tile[0] + 1) {
+        if (random.below(2) == 1) add({{x, y}, tile});
+      }
     }
-  }
-  return pieces;
+  });
 }
 
 std::vector<Box> shell(const Case& spec) {
@@ -83,15 +91,15 @@ std::vector<Box> make_pieces(const Case& spec) {
 
 std::vector<Range> make_ranges(const Case& spec) {
   const std::int64_t longest = spec.indexing.max_length;
-  std::vector<Range> ranges;
-  Random random;
-  for (std::int64_t left = spec.extents[0]; left > 0;) {
-    const std::int64_t length = std::min(left, 1 + random.below(longest));
-    const std::int64_t first = random.below(spec.indexing.target[0] - longest);
-    append(ranges, {first, first + length}, spec);
-    left -= length;
-  }
-  return ranges;
+  return collect<Range>(spec, [&](const auto& add) {
+    Random random;
+    for (std::int64_t left = spec.extents[0]; left > 0;) {
+      const std::int64_t length = std::min(left, 1 + random.below(longest));
+      const std::int64_t first = random.below(spec.indexing.target[0] - longest);
+      add({first, first + length});
+      left -= length;
+    }
+  });
 }
 
 Array list_of(std::int64_t count, std::int64_t entry_size) {

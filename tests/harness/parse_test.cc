@@ -50,6 +50,13 @@ TEST(Parse, TakesFilesAsEditorsAndScriptsWriteThem) {
   EXPECT_EQ(cases.at(0).record_size(), 4);
 }
 
+TEST(Parse, TakesCommentsAndNulls) {
+  const Case spec = case_with(R"("fields": [4], // floats
+                                 "extents": [3 /* x */, 5], "group": "a//b", "src": null)");
+  EXPECT_THAT(spec.source.box.extents, ElementsAre(3, 5));
+  EXPECT_EQ(spec.group, "a//b");
+}
+
 TEST(Parse, RefusesABadFileWithTheCause) {
   const std::string good = R"({"name": "a", "fields": [1], "extents": [1]})";
   for (const Refusal& bad : std::vector<Refusal>{
@@ -150,6 +157,13 @@ TEST(Pieces, FollowTheirRules) {
       case_with(R"("fields": [1], "extents": [7, 8, 9], "pieces": {"kind": "shell", "width": 2})");
   EXPECT_EQ(Geometry(shell).pieces.size(), 26U);
   EXPECT_EQ(Geometry(shell).points, 7 * 8 * 9 - 3 * 4 * 5);
+}
+
+TEST(Pieces, PastTheLimitAreRefused) {
+  const Case spec =
+      case_with(R"("fields": [1], "extents": [1e15], "pieces": {"kind": "blocks", "length": 1})");
+  EXPECT_THAT([&] { return Geometry(spec); },
+              ThrowsMessage<InputError>(HasSubstr("more than 16777216 pieces")));
 }
 
 TEST(Indices, OfAScatterAreDistinctUnlessRepeated) {

@@ -118,7 +118,7 @@ TEST_F(Reports, ShowTheirFiguresInABrowser) {
   ASSERT_EQ(browser.status, 0) << browser.err;
   for (const char* fact :
        {"tiles 5 of 7|50%|2.88×\n", "headings Failures|Memory to memory|host → host|host → file|",
-        "matrix 40.0|2.00|", "row wide||3.8 MiB|40.0|100 µs|250 µs|50%|2.00×\n",
+        "matrix 0.40|40.0|2.00\n", "row wide||3.8 MiB|40.0|100 µs|250 µs|50%|2.00×\n",
         "bars 0.50,0.25,0.06\n", "dots 4\n", "rings 4\n", "narrow on host → file: the disk is full",
         "device → device, 1 skipped", "realm has no time for narrow", "machine Imagined CPU",
         R"(|&lt;/title&gt;&lt;img src=a&gt;"&amp;amp;|a,"b"\r\n=c|)", "intruders 0\n",
