@@ -28,7 +28,7 @@ function(ferry_install target)
   # Libraries in a prefix of their own, such as ROCm's, are looked for where they were at build time.
   set_target_properties(${target} PROPERTIES
     INSTALL_RPATH "${rpath};${CMAKE_INSTALL_RPATH}" INSTALL_RPATH_USE_LINK_PATH ON)
-  install(TARGETS ${target} ${export})
+  install(TARGETS ${target} ${export} LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}")
 endfunction()
 
 # The headers, the conformance suite's sources, and the files by which builds find them.
