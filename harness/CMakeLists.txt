@@ -7,59 +7,38 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${built_in_file}
 file(READ "${built_in_file}" built_in_workload)
 configure_file(workload/built_in.cc.in built_in.cc @ONLY)
 
-# What is timed, or walks every byte or point of a case.
-set(bulk_sources
-    bench/requests.cc
-    ceiling/host_ceiling.cc
-    ceiling/traffic.cc
-    check/pattern.cc
-    check/reference.cc
-    check/region.cc
-    workload/array.cc
-    workload/geometry.cc
-    workload/indices.cc)
-# The rest gains nothing from the optimiser, and compiles in half the time with little of it.
-set(plain_sources
-    bench/bench.cc
-    bench/driver_calls.cc
-    bench/load.cc
-    bench/machine.cc
-    bench/peers.cc
-    bench/workspace.cc
-    bench/yardsticks.cc
-    check/verifier.cc
-    commands.cc
-    memory/file_store.cc
-    memory/partner.cc
-    memory/store.cc
-    report/charts.cc
-    report/compare.cc
-    report/csv_report.cc
-    report/html_report.cc
-    report/inspect.cc
-    report/progress.cc
-    report/saved.cc
-    report/scores.cc
-    report/table.cc
-    report/text_report.cc
-    support/child.cc
-    support/files.cc
-    support/json.cc
-    support/team.cc
-    support/text.cc
-    workload/nests.cc
-    workload/parse.cc
-    workload/route.cc
-    workload/selection.cc
-    workload/sizes.cc
-    workload/sweep.cc)
-set_source_files_properties(main.cc ${plain_sources} PROPERTIES COMPILE_OPTIONS -Og)
+# Reads and makes up cases. It needs nothing else of the program, so that it can be fuzzed alone.
+add_library(ferry_workload STATIC
+  support/files.cc support/json.cc support/text.cc
+  workload/array.cc workload/geometry.cc workload/indices.cc workload/nests.cc workload/parse.cc
+  workload/route.cc workload/selection.cc "${CMAKE_CURRENT_BINARY_DIR}/built_in.cc")
+ferry_configure(ferry_workload)
+target_link_libraries(ferry_workload PUBLIC ferry::ferry fmt::fmt nlohmann_json::nlohmann_json)
 
-add_library(ferry_harness STATIC ${bulk_sources} ${plain_sources}
-                                 "${CMAKE_CURRENT_BINARY_DIR}/built_in.cc")
+add_library(ferry_harness STATIC
+  bench/bench.cc bench/driver_calls.cc bench/load.cc bench/machine.cc bench/peers.cc
+  bench/requests.cc bench/workspace.cc bench/yardsticks.cc
+  ceiling/host_ceiling.cc ceiling/traffic.cc
+  check/pattern.cc check/reference.cc check/region.cc check/verifier.cc
+  commands.cc
+  memory/file_store.cc memory/partner.cc memory/store.cc
+  report/charts.cc report/compare.cc report/csv_report.cc report/html_report.cc report/inspect.cc
+  report/progress.cc report/saved.cc report/scores.cc report/table.cc report/text_report.cc
+  support/child.cc support/team.cc
+  workload/sizes.cc workload/sweep.cc)
 ferry_configure(ferry_harness)
-target_link_libraries(ferry_harness PUBLIC ferry::ferry fmt::fmt nlohmann_json::nlohmann_json
-                                           Threads::Threads)
+target_link_libraries(ferry_harness PUBLIC ferry_workload Threads::Threads)
+
+# Only what is timed, or walks every byte or point of a case, gains from the optimiser. The rest
+# compiles in half the time with little of it.
+set(plain_sources main.cc)
+foreach(library ferry_workload ferry_harness)
+  get_target_property(sources ${library} SOURCES)
+  list(FILTER sources EXCLUDE REGEX
+    "^(bench/requests|ceiling/.*|check/(pattern|reference|region)|workload/(array|geometry|indices))\\.cc")
+  list(APPEND plain_sources ${sources})
+endforeach()
+set_source_files_properties(${plain_sources} PROPERTIES COMPILE_OPTIONS -Og)
 
 add_executable(ferry_program main.cc)
 ferry_configure(ferry_program)

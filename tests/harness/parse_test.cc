@@ -21,6 +21,12 @@ struct Refusal {
   std::string message;
 };
 
+std::string repeated(const std::string& part, int times) {
+  std::string text;
+  for (int i = 0; i < times; ++i) text += part;
+  return text;
+}
+
 TEST(Parse, FillsInTheDefaults) {
   const Case spec = case_with(R"("fields": [4, 2], "extents": [5, 3])");
   EXPECT_EQ(spec.op, Op::copy);
@@ -71,6 +77,7 @@ TEST(Parse, RefusesABadFileWithTheCause) {
            {R"([{"name": ""}])", "'name' must be text of 1 to 200 bytes"},
            {"[" + good + "," + good + "]", "case 2 repeats the name 'a'"},
            {"[" + good + R"(, {"op": 1, "op": 2}])", "case 2: the key 'op' appears twice"},
+           {"[" + repeated("0,", 100'000) + "0]", "must have 0 to 100000 entries"},
            {std::string(1'000'000, '['), "nest more than 8 deep"},
        }) {
     EXPECT_THAT([&] { parse_workload(bad.input); },
