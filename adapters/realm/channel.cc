@@ -8,6 +8,8 @@ namespace {
 /// The lowest quote wins, and Realm's own channels claim more than any memory delivers.
 constexpr std::uint64_t kWinningQuote = 1;
 constexpr std::uint64_t kDeclined = 0;
+/// So many boxes are planned sooner than a worker wakes, which takes 25 to 40 microseconds.
+constexpr std::size_t kBoxesAtOnce = 64;
 
 /// Realm counts fragments for each rank of copy, and last of all those that are not affine, such as
 /// CUDA arrays. For an indirect transfer it gives one number only.
@@ -75,8 +77,7 @@ void Channel::create_xfer_des(std::uintptr_t operation, Realm::NodeID /*launch_n
                .fill_value = {static_cast<const std::byte*>(fill_data), fill_size},
                .fill_bytes = fill_total});
   if (requests.empty()) return;
-  // A box is planned sooner than a worker wakes, but a list of boxes may take long.
-  if (!Reader::is_sparse(requests[0])) return mover_.start(std::move(requests));
+  if (Reader::boxes_of(requests[0]) <= kBoxesAtOnce) return mover_.start(std::move(requests));
   workers_.defer([this, all = std::move(requests)]() mutable { mover_.start(std::move(all)); });
 }
 

@@ -113,9 +113,11 @@ Instance instance_of(const Iterator<N, T>& iterator, const Memories& memories) {
 
 }  // namespace
 
-bool Reader::is_sparse(const Request& request) {
-  return visit_as<Direct>(request.direct_port(),
-                          [](const auto& iterator) { return !space_of(iterator).dense(); });
+std::size_t Reader::boxes_of(const Request& request) {
+  return visit_as<Direct>(request.direct_port(), [](const auto& iterator) -> std::size_t {
+    const auto& space = space_of(iterator);
+    return space.dense() ? 1 : space.sparsity.impl()->get_entries().size();
+  });
 }
 
 Domain Reader::domain_of(const Request& request) {

@@ -17,7 +17,8 @@ class Reader {
  public:
   explicit Reader(const Memories& memories) : memories_(memories) {}
 
-  static bool is_sparse(const Request& request);
+  /// The most boxes that the request's domain can have.
+  static std::size_t boxes_of(const Request& request);
   Domain domain_of(const Request& request);
   /// `domain` is the request's, and is not empty.
   Move move_of(const Request& request, const Domain& domain);

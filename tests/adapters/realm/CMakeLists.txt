@@ -27,3 +27,7 @@ endif()
 add_test(NAME realm_loading_test COMMAND realm_loading_test ${load} -level ferry=2)
 set_tests_properties(realm_loading_test PROPERTIES
   PASS_REGULAR_EXPRESSION "copies=0 fills=1 .* bytes=4000 .*filled" TIMEOUT 600)
+
+add_executable(realm_module_bench module_bench.cc)
+ferry_configure(realm_module_bench)
+target_link_libraries(realm_module_bench PRIVATE ferry::realm Realm::Realm)

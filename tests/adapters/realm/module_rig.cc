@@ -106,15 +106,12 @@ std::size_t differences(const Grid& a, const Grid& b, const Space2& space) {
 }
 
 void ModuleTest::SetUpTestSuite() {
-  std::vector<std::string> words{"test", "-ferry:plugin", "libferry-hip-emulated.so", "-ll:csize",
-                                 "64"};
-  std::vector<char*> arguments;
-  for (std::string& word : words) arguments.push_back(word.data());
-  int count = static_cast<int>(arguments.size());
-  arguments.push_back(nullptr);
-  char** first = arguments.data();
+  std::vector<std::string> flags{
+      "-ferry:plugin", "libferry-hip-emulated.so", "-ll:csize", "64", "-logfile", "stderr"};
   Realm::Runtime runtime;
-  ASSERT_TRUE(runtime.init(&count, &first));
+  ASSERT_TRUE(runtime.network_init(nullptr, nullptr) && runtime.create_configs(0, nullptr));
+  ASSERT_TRUE(runtime.configure_from_command_line(flags));
+  runtime.start();
   runtime.register_reduction<ScaledSum>(kScaledSum);
   runtime.register_task(kProfileTask, check_profile);
 }

@@ -1,6 +1,8 @@
 // Realm's public calls, with the module linked in.
 
+#include <algorithm>
 #include <cstring>
+#include <deque>
 #include <vector>
 
 #include "tests/adapters/realm/module_rig.h"
@@ -97,6 +99,23 @@ TEST_F(ModuleTest, ASparseSpaceIsNotMistakenForTheLastOfItsNumber) {
   EXPECT_EQ(counts(), (Counts{8}));
 }
 
+TEST_F(ModuleTest, ManyCallsShareALongListOfBoxes) {
+  std::vector<Rect2> boxes;
+  for (int row = 5; row < 304; row += 2) boxes.push_back({{row % 7, row}, {100 + row % 9, row}});
+  Space2 space(boxes, true);
+  const Grid from(kWhole, {2}, Order::rows);
+  std::deque<Grid> targets;
+  std::vector<Realm::Event> all(12);
+  for (Realm::Event& event : all) {
+    const Grid& to = targets.emplace_back(kWhole, std::vector<std::size_t>{2});
+    event = space.copy(from.fields(), to.fields(), {});
+  }
+  Realm::Event::merge_events(all).wait();
+  for (const Grid& to : targets) EXPECT_EQ(differences(from, to, space), 0);
+  EXPECT_EQ(bytes(), all.size() * 2 * space.volume());
+  space.destroy();
+}
+
 TEST_F(ModuleTest, InstancesMayHavePiecesAndSpacesNoPoints) {
   Space2 space = boxes_around(30);
   const Grid from(kWhole, {4, 6});
@@ -172,6 +191,17 @@ TEST_F(ModuleTest, WhatFerryRefusesGoesBackToRealm) {
   kWhole.fill(twice(to.fields()), {}, "0123456701234567", 16).wait();
   EXPECT_EQ(std::memcmp(to[kWhole.bounds.hi].data(), "01234567", 8), 0);
   EXPECT_EQ(counts(), (Counts{0, 0, 0, 0, 0, 5}));
+}
+
+TEST_F(ModuleTest, AnIndexOutOfRangeStopsTheProgramWithItsCause) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const Mirror indices;
+  const Grid from(kWhole, {8});
+  const Grid to(kWhole, {8});
+  const Through source(indices, from);
+  indices.at<Point2>({7, 9}) = {197, 5};
+  EXPECT_DEATH(kWhole.copy(source.fields, to.fields(), {&source.via}, {}).wait(),
+               "the gather of event .* failed: .*outside");
 }
 
 TEST_F(ModuleTest, PoisonPassesAndNothingMoves) {
