@@ -28,6 +28,19 @@ host::Axes loops_of(const Step& step, const Nest& nest, double& repeats) {
   return loops;
 }
 
+/// The time to read all that lies between the nest's boxes, which neighbours then share.
+double microseconds_for_whole_span(const Nest& nest, const Points& points) {
+  auto span = static_cast<double>(nest.element);
+  for (std::size_t d = 0; d < points.boxes->rank; ++d) {
+    span += static_cast<double>(points.boxes->reach[d]) *
+            static_cast<double>(std::abs(nest.from_walk.per_coordinate[d]));
+  }
+  const double part =
+      static_cast<double>(points.count) / static_cast<double>(points.boxes->starts.back());
+  return span * part * static_cast<double>(host::volume(nest.axes)) /
+         kFileTuning.bytes_per_microsecond;
+}
+
 double microseconds(const Step& step, const Nest& nest, Direction direction) {
   const bool reads = direction == Direction::read;
   const auto in_file = [&](const Axis& axis) { return std::abs(reads ? axis.from : axis.to); };
@@ -48,7 +61,10 @@ double microseconds(const Step& step, const Nest& nest, Direction direction) {
   const double call =
       reads ? kFileTuning.read_call_microseconds : kFileTuning.write_call_microseconds;
   const bool strays = !loops.empty() && host::is_far(in_host(loops[0]), nest.element);
-  return calls * (call + static_cast<double>(run) / kFileTuning.bytes_per_microsecond) +
+  const bool windowed = nest.element < std::min(run, kFileTuning.call_bytes);
+  const double copied = windowed ? elements * static_cast<double>(nest.element) : 0;
+  return copied / kFileTuning.window_bytes_per_microsecond +
+         calls * (call + static_cast<double>(run) / kFileTuning.bytes_per_microsecond) +
          (strays ? elements * kFileTuning.stray_element_microseconds : 0);
 }
 
@@ -83,7 +99,12 @@ Quote quote_step(const Step& step, Direction direction) {
     return quote;
   }
   for (const Nest& nest : nests_of(step)) {
-    quote.busy_microseconds += microseconds(step, nest, direction);
+    double time = microseconds(step, nest, direction);
+    if (const auto* pairs = std::get_if<Pairs>(&step.shape);
+        pairs != nullptr && pairs->points.boxes && direction == Direction::read) {
+      time = std::min(time, microseconds_for_whole_span(nest, pairs->points));
+    }
+    quote.busy_microseconds += time;
   }
   return quote;
 }

@@ -25,15 +25,30 @@ Plane stepped(Plane plane, const Axis& axis, std::int64_t steps) {
   return plane;
 }
 
-void move_plane(host::Mover& mover, const Plane& plane) {
-  const bool stores = mover.reducer() == nullptr;
-  if (stores && plane.inner.extent * plane.outer.extent == 1) {
-    std::memcpy(plane.to, plane.from, static_cast<std::size_t>(plane.element));
-    return;
+std::int64_t runs_of(const Plane& plane) { return plane.inner.extent * plane.outer.extent; }
+
+/// Moves `plane_of(piece)` for each piece, in order. Lone runs go as lists, which are prefetched.
+template <class PlaneOf>
+void move_pieces(const Step& terms, std::span<const Workshop::Piece> pieces, Workshop& shop,
+                 PlaneOf plane_of) {
+  host::Mover mover(terms, shop.locks);
+  std::int64_t longest = 0;
+  const auto move_strips = [&] {
+    mover.move(host::Strips{shop.strips, 1, 1, 1, std::exchange(longest, 0)});
+    shop.strips.clear();
+  };
+  shop.strips.clear();
+  for (const Workshop::Piece& piece : pieces) {
+    const Plane plane = plane_of(piece);
+    if (!terms.reduction && runs_of(plane) == 1) {
+      shop.strips.push_back({plane.to, plane.from, plane.element});
+      longest = std::max(longest, plane.element);
+      continue;
+    }
+    if (longest != 0) move_strips();
+    mover.move(plane);
   }
-  Block block{plane.to, plane.from, plane.element, {plane.inner, plane.outer}};
-  block.simplify(stores);
-  mover.move(block);
+  if (longest != 0) move_strips();
 }
 
 }  // namespace
@@ -74,6 +89,7 @@ void Shuttle::add(Plane plane) {
     plane.element *= plane.inner.extent;
     plane.inner = std::exchange(plane.outer, {});
   }
+  if (runs_of(plane) == 1) return add_piece(plane);
   // The cuts depend on the file's strides alone, so fields of one record are cut alike.
   const auto fitting = [&](const Axis& axis) {
     if ((axis.extent - 1) * in_file(axis) <= kFileTuning.window_bytes) return axis.extent;
@@ -144,7 +160,7 @@ void Shuttle::enter_file(const std::byte* address, std::span<const Piece> rest) 
 
 void Shuttle::move_group(std::span<const Piece> group, std::int64_t span) {
   std::int64_t runs = 0;
-  for (const Piece& piece : group) runs += piece.plane.inner.extent * piece.plane.outer.extent;
+  for (const Piece& piece : group) runs += runs_of(piece.plane);
   if (runs > 1 && runs * kFileTuning.call_bytes > span) return move_through_window(group, span);
   for (const Piece& piece : group) move_by_runs(piece.plane);
 }
@@ -181,23 +197,29 @@ void Shuttle::move_through_window(std::span<const Piece> group, std::int64_t spa
   std::optional<OpenFile::Lock> lock;
   if (step_.shared) lock.emplace(*file_, Range{offset, offset + span});
   std::byte* window = at_least(shop_.window, span);
-  if (reads_ || step_.reduction) {
-    iovec whole{window, static_cast<std::size_t>(span)};
-    file_->move(Direction::read, offset, {&whole, 1});
-  }
-  {
-    const Step terms{.reduction = step_.reduction,
-                     .repeats = step_.repeats,
-                     .transfer_bytes = reads_ ? step_.transfer_bytes : 0};
-    host::Mover mover(terms, shop_.locks);
-    for (const Piece& piece : group) {
-      Plane plane = piece.plane;
-      std::byte* place = window + (piece.begin - group[0].begin);
-      reads_ ? plane.from = place : plane.to = place;
-      move_plane(mover, plane);
-    }
-  }
-  if (!reads_) write_marked(group, {offset, offset + span});
+  if (reads_ || step_.reduction) move_window(Direction::read, offset, {0, span});
+  const Step terms{.reduction = step_.reduction,
+                   .repeats = step_.repeats,
+                   .transfer_bytes = reads_ ? step_.transfer_bytes : 0};
+  std::int64_t bytes = 0;
+  move_pieces(terms, group, shop_, [&](const Piece& piece) {
+    Plane plane = piece.plane;
+    std::byte* place = window + (piece.begin - group[0].begin);
+    reads_ ? plane.from = place : plane.to = place;
+    bytes += plane.element * runs_of(plane);
+    return plane;
+  });
+  if (reads_) return;
+  // Equal indices may go unmarked as `repeats` where they all store one constant.
+  const bool scatters = std::holds_alternative<Indirect>(step_.shape);
+  if (bytes == span && !step_.repeats && !scatters)
+    return move_window(Direction::write, offset, {0, span});
+  write_marked(group, {offset, offset + span});
+}
+
+void Shuttle::move_window(Direction direction, std::int64_t offset, Range part) {
+  iovec run{shop_.window.data() + part.begin, static_cast<std::size_t>(part.end - part.begin)};
+  file_->move(direction, offset + part.begin, {&run, 1});
 }
 
 // Only the pieces together know which bytes are neighbours, so each marks its own on a second
@@ -206,18 +228,15 @@ void Shuttle::write_marked(std::span<const Piece> group, Range bytes) {
   const std::int64_t span = bytes.end - bytes.begin;
   constexpr std::byte kWritten{1};
   std::byte* marks = at_least(shop_.marks, span);
+  const std::byte* ones = at_least(shop_.ones, span, kWritten);
   std::fill_n(marks, span, std::byte{});
-  for (const Piece& piece : group) {
-    const Plane& plane = piece.plane;
-    const auto marking = [](const Axis& axis) {
-      return Axis{axis.to != 0 ? axis.extent : 1, 0, axis.to};
-    };
-    const Step terms{.repeats = true};
-    host::Mover mover(terms, shop_.locks);
-    move_plane(mover, {marks + (piece.begin - group[0].begin),
-                       at_least(shop_.ones, plane.element, kWritten), plane.element,
-                       marking(plane.inner), marking(plane.outer)});
-  }
+  const auto marking = [](const Axis& axis) {
+    return Axis{axis.to != 0 ? axis.extent : 1, 0, axis.to};
+  };
+  move_pieces({.repeats = true}, group, shop_, [&](const Piece& piece) {
+    return Plane{marks + (piece.begin - group[0].begin), ones, piece.plane.element,
+                 marking(piece.plane.inner), marking(piece.plane.outer)};
+  });
   const auto next = [&](std::int64_t from, std::byte mark) {
     const void* found =
         std::memchr(marks + from, static_cast<int>(mark), static_cast<std::size_t>(span - from));
@@ -225,8 +244,7 @@ void Shuttle::write_marked(std::span<const Piece> group, Range bytes) {
   };
   for (std::int64_t begin = 0, end = 0; begin < span; begin = next(end, kWritten)) {
     end = next(begin, std::byte{});
-    iovec run{shop_.window.data() + begin, static_cast<std::size_t>(end - begin)};
-    file_->move(Direction::write, bytes.begin + begin, {&run, 1});
+    move_window(Direction::write, bytes.begin, {begin, end});
   }
 }
 

@@ -20,6 +20,7 @@ struct Workshop {
 
   std::vector<Piece> pieces;
   std::vector<iovec> runs;
+  std::vector<host::Strip> strips;
   std::vector<std::byte> window;
   std::vector<std::byte> marks;  ///< Not zero where the window was written.
   std::vector<std::byte> ones;
@@ -52,6 +53,8 @@ class Shuttle {
   void add_run(std::int64_t offset, const std::byte* bytes, std::int64_t size);
   void send_runs();
   void move_through_window(std::span<const Piece> group, std::int64_t span);
+  /// `offset` is where the window starts in the file.
+  void move_window(Direction direction, std::int64_t offset, Range part);
   void write_marked(std::span<const Piece> group, Range bytes);
 
   const Step& step_;

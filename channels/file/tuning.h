@@ -19,11 +19,13 @@ struct FileTuning {
   double read_call_microseconds = 0.5;
   double write_call_microseconds = 1.5;
   double bytes_per_microsecond = 5000;
+  /// For the further copy of runs that go through a window.
+  double window_bytes_per_microsecond = 5000;
   /// For an element that lies apart from the last in host memory.
   double stray_element_microseconds = 0.004;
   double latency_microseconds = 30;
   /// A task is done in shares of about this length, so that an urgent one can overtake it.
-  double share_microseconds = 500;
+  double share_microseconds = 1000;
 };
 
 inline constexpr FileTuning kFileTuning;
