@@ -1,6 +1,7 @@
 // The manual's short snippets, each with the names that it takes for granted.
 
 #include <cstdint>
+#include <fstream>
 #include <vector>
 
 #include "ferry/ferry.h"
@@ -15,6 +16,16 @@ struct Colour {
 
 // The manual shows them as they are laid out here.
 // clang-format off
+
+void readme(double* host_pointer, const ferry::View& points, const ferry::View& samples) {
+  ferry::Engine engine;
+  auto grid = ferry::view(host_pointer, ferry::row_major(512, 512, 512));
+  auto cube = engine.allocate<double>(engine.device(0), ferry::column_major(510, 510, 510));
+
+  ferry::Event up = engine.copy({.from = grid.slice({1, 511}, {1, 511}, {1, 511}), .to = cube});
+  ferry::Event picked = engine.copy({.from = cube.at(points), .to = samples, .after = {up}});
+  picked.then([](const ferry::Status& status) { status.check(); });
+}
 
 void views(ferry::Engine& engine, double* pointer, float* device_pointer, int n) {
   auto grid = ferry::view(pointer, ferry::row_major(512, 512, 512));  // the last is fastest
@@ -76,6 +87,12 @@ void queue(ferry::Engine& engine, const ferry::View& input, const ferry::View& s
   queue.submit({.from = input, .to = scratch});
   queue.submit({.from = scratch, .to = totals, .with = ferry::sum<float>()});
   queue.wait().check();
+}
+
+void trace(const ferry::View& halo, const ferry::View& ghosts) {
+  ferry::Engine engine({.traced_transfers = 10'000});
+  engine.copy({.from = halo, .to = ghosts, .name = "east halo"}).wait().check();
+  std::ofstream("run.json") << engine.trace();
 }
 
 // clang-format on

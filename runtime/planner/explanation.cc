@@ -100,11 +100,11 @@ std::string cause_of(const Step& step, const Catalog& catalog) {
   const bool crosses = step.from != step.to && !catalog.near(step.from, step.to);
   const auto* indirect = std::get_if<Indirect>(&step.shape);
   if (step.shared && catalog.on_host(step.to)) {
-    return "an atomic for each value. If nothing else touches the destination meanwhile, "
+    return "an atomic for each value.\nIf nothing else touches the destination meanwhile, "
            "`.exclusive = true` avoids them";
   }
   if (indirect != nullptr && indirect->scatter && step.repeats && !step.reduction) {
-    return "keeping equal indices in order. If there are none, `.unique = true` avoids that";
+    return "keeping equal indices in order.\nIf there are none, `.unique = true` avoids that";
   }
   if (indirect != nullptr)
     return "random accesses of " + size_text(indirect->nest.bytes()) + " each";
@@ -113,15 +113,18 @@ std::string cause_of(const Step& step, const Catalog& catalog) {
     if (each * (step.bytes / points->count) < 16 * kLine)
       return "the number of boxes, which are small";
   }
-  const bool table = std::holds_alternative<Transpose>(step.shape) && nests_of(step).size() > 1;
+  // The first nest speaks for the step only if no other field or point can fill its gaps.
+  const bool alone = nests_of(step).size() == 1 && nests_of(step)[0].bytes() == step.bytes;
   for (const bool source : {false, true}) {
     const std::optional<std::int64_t> run = short_run(step, source ? &Axis::from : &Axis::to);
     const bool is_file = catalog[source ? step.from : step.to].kind == MemoryKind::file;
-    if (table || !run || *run >= (is_file ? kLine * kLine : kLine)) continue;
+    if (!alone || !run || *run >= (is_file ? kLine * kLine : kLine)) continue;
     return "runs of only " + size_text(*run) + " in the " + (source ? "source" : "destination") +
            (is_file ? ", each of which costs a call or its gap"
                     : ", each of which costs a whole cache line");
   }
+  if (catalog[step.from].kind == MemoryKind::file) return "the speed of reading the file";
+  if (catalog[step.to].kind == MemoryKind::file) return "the speed of writing the file";
   if (!crosses) return "the bandwidth of " + catalog[step.to].name + " memory";
   return "the link between " + catalog[step.from].name + " and " + catalog[step.to].name;
 }
@@ -130,7 +133,8 @@ std::string bound_text(const Plan& plan, std::span<const Hop> hops, const Catalo
   const Hop& slowest = *std::ranges::max_element(hops, {}, &Hop::microseconds);
   const Step& step = slowest.first->step;
   if (slowest.microseconds < slowest.first->quote.latency_microseconds) {
-    return "latency, not bandwidth. Submit many such transfers before waiting, or join them in one "
+    return "latency, not bandwidth.\nSubmit many such transfers before waiting, or join them in "
+           "one "
            "sparse domain.";
   }
   std::string words = cause_of(step, catalog) + '.';
@@ -145,7 +149,7 @@ std::string bound_text(const Plan& plan, std::span<const Hop> hops, const Catalo
                                        is(each.to, MemoryKind::pinned);
                           }) &&
       !plan.legs.back().staging.empty()) {
-    words += " `Engine::pin` would let the GPU reach the host's array without staging.";
+    words += "\n`Engine::pin` would let the GPU reach the host's array without staging.";
   }
   return words;
 }
