@@ -32,6 +32,7 @@ int main(int count, char** arguments) {
   upload.after = {cleared};
   engine.submit(upload).wait().check();
 
+  // The same again, with no question to the driver.
   const ferry::device::Memories known{.from = engine.host(), .to = engine.device(0)};
   engine.submit(ferry::device::memcpy_3d(known, copy)).wait().check();
 

@@ -6,11 +6,11 @@
 #include <utility>
 
 #include "channels/hip/tuning.h"
+#include "kernels/hip/hardware.h"
 
 namespace ferry::hip {
 namespace {
 
-constexpr std::int64_t kWidestGranule = 16;
 constexpr std::int64_t kPatternBytes = sizeof(Move::from);
 
 static_assert(kChannelTuning.most_batched_value_bytes <= std::int64_t{Ring::kAlignment});
@@ -20,7 +20,7 @@ static_assert(kChannelTuning.batch_slices * (sizeof(Move) + Ring::kAlignment) <=
 /// Fills in the rest of a move whose `from` and `to` are set. Its size is known to be small.
 bool shape(Move& move, std::int64_t run, std::span<const Axis> axes) {
   if (axes.size() > Move::kMaxLoops) return false;
-  std::uint64_t bits = (move.constant ? 0 : move.from) | move.to | run | kWidestGranule;
+  std::uint64_t bits = (move.constant ? 0 : move.from) | move.to | run | kWordBytes;
   for (const Axis& axis : axes) {
     if (!std::in_range<std::int32_t>(axis.from) || !std::in_range<std::int32_t>(axis.to)) {
       return false;
@@ -65,7 +65,6 @@ bool shape_fill(Move& move, const Task& task, const Nest& nest, std::int64_t val
 
 /// Whether each element is written to a sector of its own, and does not fill it.
 bool leaves_many_sectors_open(const Move& move, const Nest& nest) {
-  constexpr std::int64_t kSectorBytes = 32;
   return move.granules >= kChannelTuning.least_fetched_granules && nest.element < kSectorBytes &&
          !nest.axes.empty() && nest.axes[0].to >= kSectorBytes;
 }
@@ -75,11 +74,11 @@ std::int64_t most_granules(const Move& move, const Step& step, const Route& rout
   const bool in_order = !std::holds_alternative<Transpose>(step.shape);
   if (std::holds_alternative<Fill>(step.shape) && !move.constant) return tuning.most_link_granules;
   if (route.leaves_device()) {
-    return in_order && move.granule_bytes == kWidestGranule ? tuning.most_link_words
-                                                            : tuning.most_link_granules;
+    return in_order && move.granule_bytes == kWordBytes ? tuning.most_link_words
+                                                        : tuning.most_link_granules;
   }
-  return in_order && move.granule_bytes >= kWidestGranule / 2 ? tuning.most_wide_granules
-                                                              : tuning.most_narrow_granules;
+  return in_order && move.granule_bytes >= kWordBytes / 2 ? tuning.most_wide_granules
+                                                          : tuning.most_narrow_granules;
 }
 
 }  // namespace
@@ -110,7 +109,7 @@ bool Batch::describe(const Task& task, const Route& route) {
   const auto* fill = std::get_if<Fill>(&step.shape);
   std::int64_t granules = 0;
   for (const Nest& nest : nests) {
-    if (nest.bytes() > kChannelTuning.most_wide_granules * kWidestGranule) return false;
+    if (nest.bytes() > kChannelTuning.most_wide_granules * kWordBytes) return false;
     Move& move = moves_.emplace_back();
     move.from = bits_of(task.address(nest.from));
     move.to = bits_of(task.address(nest.to));

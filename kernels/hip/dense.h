@@ -15,9 +15,6 @@
 
 namespace ferry::hip {
 
-/// A line of the device's caches.
-inline constexpr int kLineBytes = 128;
-
 /// The largest power of two, up to `most`, that divides every number that was OR-ed into `bits`.
 constexpr std::int64_t alignment_of(std::int64_t bits, std::int64_t most) {
   return (bits | most) & -(bits | most);

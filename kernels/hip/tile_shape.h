@@ -67,7 +67,8 @@ class TileShape {
   Side side(const Order& order, std::int64_t Axis::*stride) const {
     // Elements with gaps between them cost up to a sector each.
     std::int64_t run =
-        std::max(nest_.element, std::min(std::abs(nest_.axes[order[0]].*stride), kSectorBytes));
+        std::max(nest_.element,
+                 std::min<std::int64_t>(std::abs(nest_.axes[order[0]].*stride), kSectorBytes));
     for (std::size_t i = 0; i < nest_.axes.size(); ++i) {
       run *= extents_[order[i]];
       if (extents_[order[i]] < nest_.axes[order[i]].extent) return {run, order[i]};

@@ -14,7 +14,6 @@ namespace {
 constexpr unsigned kThreads = 256;
 constexpr int kBatch = 4;
 constexpr unsigned kTileBytes = kThreads * kBatch * kWordBytes;
-constexpr unsigned kLineBytes = 128;
 /// Smaller grains make ragged words so dear that slots are quicker.
 constexpr int kLeastGrain = 4;
 

@@ -11,15 +11,12 @@
 
 #include "ferry/detail/arithmetic.h"
 #include "ferry/device/hip.h"
+#include "kernels/hip/hardware.h"
 
 namespace ferry::hip {
 
 using detail::divide_up;
 using detail::round_up;
-
-inline constexpr int kWordBytes = 16;
-/// The least that moves between device memory and its cache.
-inline constexpr std::int64_t kSectorBytes = 32;
 
 /// The widest access of one thread, least significant part first.
 struct alignas(kWordBytes) Word {

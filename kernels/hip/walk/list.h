@@ -81,7 +81,6 @@ __device__ __forceinline__ bool is_clustered(const List& list) {
 
 /// Fetches a pass's part of the target in order, which is far quicker than by scattered writes.
 __device__ __forceinline__ void prefetch_part(const List& list, std::uint32_t thread) {
-  constexpr std::uint32_t kLineBytes = 128;
   if (thread >= list.prefetched_bytes / kLineBytes) return;
   prefetch(list.part_low + blockIdx.z * list.field_strides.target + blockIdx.y * list.part_bytes +
            thread * kLineBytes);

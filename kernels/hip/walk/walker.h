@@ -19,9 +19,6 @@ namespace ferry::hip::walk {
 
 using Address = std::uintptr_t;
 
-/// The L2 cache's unit of allocation. Writes of less make it read the rest from memory.
-inline constexpr int kSectorBytes = 32;
-
 /// Loops of a nest that shares its launch with others.
 inline constexpr std::size_t kMostBundledLoops = 4;
 

@@ -81,10 +81,7 @@ extern int warpSize;
 }  // namespace ferry_emulated_hip
 #pragma GCC visibility pop
 
-using uchar2 = ferry::emulation::Vector2<unsigned char>;
 using uchar4 = ferry::emulation::Vector4<unsigned char>;
-using ushort2 = ferry::emulation::Vector2<unsigned short>;
-using ushort4 = ferry::emulation::Vector4<unsigned short>;
 using int2 = ferry::emulation::Vector2<int>;
 using int3 = ferry::emulation::Vector3<int>;
 using int4 = ferry::emulation::Vector4<int>;
@@ -93,17 +90,9 @@ using uint3 = ferry::emulation::Vector3<unsigned>;
 using uint4 = ferry::emulation::Vector4<unsigned>;
 using ulonglong2 = ferry::emulation::Vector2<unsigned long long>;
 using float2 = ferry::emulation::Vector2<float>;
-using float4 = ferry::emulation::Vector4<float>;
-using double2 = ferry::emulation::Vector2<double>;
-
-inline uint2 make_uint2(unsigned x, unsigned y) { return {x, y}; }
-inline uint4 make_uint4(unsigned x, unsigned y, unsigned z, unsigned w) { return {x, y, z, w}; }
 
 inline void __syncthreads() { ferry::emulation::meet_block(false); }
 inline int __syncthreads_count(int holds) { return ferry::emulation::meet_block(holds != 0); }
-inline int __syncthreads_or(int holds) { return __syncthreads_count(holds) != 0 ? 1 : 0; }
-inline int __syncthreads_and(int holds) { return ferry::emulation::meet_block(holds == 0) ? 0 : 1; }
-inline void __threadfence_block() {}
 inline void __threadfence() {}
 inline void __threadfence_system() { std::atomic_thread_fence(std::memory_order_seq_cst); }
 
@@ -174,38 +163,11 @@ T atomicCAS(T* address, std::type_identity_t<T> expected, std::type_identity_t<T
   return seen;
 }
 
-template <class T>
-T __ldg(const T* address) {
-  return *address;
-}
-
-inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
-  const std::uint64_t bytes = std::uint64_t{high} << 32 | low;
-  unsigned result = 0;
-  for (int i = 0; i < 4; ++i) {
-    result |= static_cast<unsigned>(bytes >> 8 * (selector >> 4 * i & 7) & 0xff) << 8 * i;
-  }
-  return result;
-}
-inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
-  return static_cast<unsigned>((std::uint64_t{high} << 32 | low) >> (shift & 31));
-}
-inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned shift) {
-  return static_cast<unsigned>((std::uint64_t{high} << 32 | low) << (shift & 31) >> 32);
-}
 inline unsigned __umulhi(unsigned a, unsigned b) {
   return static_cast<unsigned>(std::uint64_t{a} * b >> 32);
 }
-inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
-  return static_cast<unsigned long long>(static_cast<__uint128_t>(a) * b >> 64);
-}
 inline int __popc(unsigned bits) { return std::popcount(bits); }
 inline int __popcll(unsigned long long bits) { return std::popcount(bits); }
-inline int __clz(int bits) { return std::countl_zero(static_cast<unsigned>(bits)); }
-inline int __clzll(long long bits) { return std::countl_zero(static_cast<std::uint64_t>(bits)); }
 inline int __ffs(int bits) { return __builtin_ffs(bits); }
-inline int __ffsll(long long bits) { return __builtin_ffsll(bits); }
-inline unsigned __float_as_uint(float value) { return std::bit_cast<unsigned>(value); }
-inline float __uint_as_float(unsigned bits) { return std::bit_cast<float>(bits); }
 
 // NOLINTEND(readability-identifier-naming,bugprone-reserved-identifier)
