@@ -1,0 +1,36 @@
+# What parses handles and messages. It needs no libfabric, so that it can be fuzzed by itself.
+add_library(ferry_fabric_wire STATIC EXCLUDE_FROM_ALL
+  wire/handles.cc wire/recipe.cc wire/records.cc)
+ferry_configure(ferry_fabric_wire)
+target_link_libraries(ferry_fabric_wire PUBLIC ferry::ferry)
+
+# Only its headers are needed here: the plugin loads the library when an engine asks for a network.
+pkg_check_modules(libfabric QUIET libfabric>=1.11)
+if(NOT libfabric_FOUND)
+  message(STATUS "The libfabric channel is left out: libfabric 1.11 or later was not found")
+  return()
+endif()
+
+add_library(ferry_fabric MODULE
+  channel.cc hub.cc network.cc node.cc plugin.cc session.cc
+  client/approach.cc client/carrier.cc client/client.cc client/cutter.cc client/errand.cc
+  client/imports.cc client/run_queue.cc
+  link/endpoint.cc link/freight.cc link/library.cc link/network_transport.cc link/post_office.cc
+  link/provider.cc link/rendezvous.cc link/shm_link.cc link/shm_transport.cc
+  owner/counters.cc owner/exports.cc owner/guest.cc owner/plans.cc)
+ferry_configure(ferry_fabric)
+target_include_directories(ferry_fabric SYSTEM PRIVATE ${libfabric_INCLUDE_DIRS})
+target_compile_options(ferry_fabric PRIVATE -O2)
+target_link_libraries(ferry_fabric PRIVATE
+  ferry_fabric_wire ferry_addresses PkgConfig::hwloc Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(ferry_fabric PRIVATE "LINKER:--exclude-libs=ALL")
+# Each folder compiles as one file, which takes a third of the time.
+file(GLOB_RECURSE sources RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cc)
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH folder)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP "fabric_${folder}")
+endforeach()
+set_target_properties(ferry_fabric PROPERTIES OUTPUT_NAME ferry-fabric CXX_VISIBILITY_PRESET hidden
+  VISIBILITY_INLINES_HIDDEN ON UNITY_BUILD ON UNITY_BUILD_MODE GROUP
+  UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+ferry_install(ferry_fabric)

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "channels/fabric/wire/records.h"
+
+namespace ferry::fabric {
+
+/// The page that the two ends of a link on the shm provider share.
+struct Board {
+  struct alignas(64) End {
+    /// Changes when the other end has left something for the provider to do at this one.
+    std::atomic<std::uint32_t> mail;
+    std::atomic<bool> asleep;
+    std::atomic<bool> wants_turn;
+    std::atomic<std::uint8_t> ending;  ///< An `Ending`, once it has closed.
+  };
+
+  std::uint8_t version;
+  std::uint64_t link;
+  /// Set by the owner once its endpoint is open. `probe` then leads to bytes that may be read.
+  std::atomic<bool> accepted;
+  RemoteKey probe;
+
+  /// Held around every call of the provider, whose own locks would spin for ever on a process that
+  /// stopped or died inside one. This one is only ever tried.
+  alignas(64) std::atomic<bool> turn_taken;
+  std::array<End, 2> ends;
+};
+
+}  // namespace ferry::fabric

@@ -1,0 +1,77 @@
+#include "channels/fabric/link/freight.h"
+
+#include <algorithm>
+
+namespace ferry::fabric {
+
+Freight::Generation::Generation(const Provider& provider, std::uint64_t its_number)
+    : number(its_number), binds_memory(provider.has_mode(FI_MR_ENDPOINT)), endpoint(provider) {}
+
+Freight::Generation::~Generation() {
+  if (!binds_memory) return;
+  for (Posted& operation : operations) operation.registrations.clear();
+}
+
+Endpoint& Freight::endpoint() {
+  if (generations_.empty() || generations_.back().number != current_) {
+    generations_.emplace_back(provider_, current_);
+  }
+  return generations_.back().endpoint;
+}
+
+bool Freight::start(const Rma& rma, const ByteVector& to, std::uint64_t link,
+                    std::uint32_t destination) {
+  Endpoint& from = endpoint();
+  Generation& generation = generations_.back();
+  auto address = generation.addresses.find(to);
+  if (address == generation.addresses.end()) {
+    address = generation.addresses.emplace(to, from.insert(to)).first;
+  }
+  std::list<Posted> one(1);
+  Posted& operation = one.front();
+  operation.rma = rma;
+  operation.link = link;
+  operation.destination = destination;
+  operation.self = one.begin();
+  if (!from.start(operation, address->second, true)) return false;
+  generation.operations.splice(generation.operations.end(), one);
+  return true;
+}
+
+std::uint64_t Freight::cut_off(std::uint64_t link) noexcept {
+  for (Generation& generation : generations_) {
+    for (Posted& operation : generation.operations) operation.abandoned |= operation.link == link;
+  }
+  return current_++;
+}
+
+bool Freight::has_closed(std::uint64_t mark) noexcept {
+  generations_.remove_if([&](const Generation& generation) {
+    return generation.number != current_ &&
+           std::ranges::all_of(generation.operations, &Posted::abandoned);
+  });
+  return generations_.empty() || generations_.front().number > mark;
+}
+
+bool Freight::poll() {
+  bool worked = false;
+  for (Generation& generation : generations_) {
+    for (const Completion& completion : generation.endpoint.poll()) {
+      if (completion.context == nullptr) continue;
+      auto& operation = *static_cast<Posted*>(completion.context);
+      std::list<Posted> one;
+      one.splice(one.end(), generation.operations, operation.self);
+      if (!operation.abandoned) done_(operation, completion.error);
+      worked = true;
+    }
+  }
+  return worked;
+}
+
+bool Freight::prepare_to_sleep(std::vector<pollfd>& descriptors) {
+  return std::ranges::all_of(generations_, [&](Generation& generation) {
+    return generation.endpoint.prepare_to_sleep(descriptors);
+  });
+}
+
+}  // namespace ferry::fabric

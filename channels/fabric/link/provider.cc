@@ -1,0 +1,137 @@
+#include "channels/fabric/link/provider.h"
+
+#include <netdb.h>
+#include <rdma/fi_endpoint.h>
+
+#include <cstdio>
+#include <cstring>
+#include <set>
+
+#include "channels/fabric/link/system.h"
+
+namespace ferry::fabric {
+namespace {
+
+constexpr std::uint32_t kApiVersion = FI_VERSION(1, 11);
+
+/// Empty unless the offer listens on an IP address.
+std::string ip_address(const fi_info& offer) {
+  std::array<char, NI_MAXHOST> text{};
+  if (offer.addr_format == FI_SOCKADDR_IN || offer.addr_format == FI_SOCKADDR_IN6 ||
+      offer.addr_format == FI_SOCKADDR) {
+    getnameinfo(static_cast<const sockaddr*>(offer.src_addr),
+                static_cast<socklen_t>(offer.src_addrlen), text.data(), text.size(), nullptr, 0,
+                NI_NUMERICHOST);
+  }
+  return text.data();
+}
+
+}  // namespace
+
+Provider::Provider(const NetworkOptions& options)
+    : library_(options.library), info_(choose(options)) {
+  const SignalKeeper keeper;
+  fid_fabric* fabric = nullptr;
+  library_.check(library_.fabric(info_->fabric_attr, &fabric, nullptr), "fi_fabric");
+  fabric_.reset(fabric);
+  fid_domain* domain = nullptr;
+  library_.check(fi_domain(fabric, info_.get(), &domain, nullptr), "fi_domain");
+  domain_.reset(domain);
+}
+
+Provider::Info Provider::offers(const std::string& provider,
+                                std::uint64_t more_capabilities) const {
+  const Info hints(library_.dupinfo(nullptr), library_.freeinfo);
+  if (!hints) throw std::bad_alloc();
+  hints->fabric_attr->prov_name = strdup(provider.c_str());
+  hints->ep_attr->type = FI_EP_RDM;
+  hints->caps = FI_MSG | FI_RMA | more_capabilities;
+  hints->mode = FI_CONTEXT | FI_CONTEXT2;
+  hints->domain_attr->threading = FI_THREAD_DOMAIN;
+  hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY |
+                                FI_MR_ENDPOINT | FI_MR_HMEM;
+  fi_info* found = nullptr;
+  const int result = library_.getinfo(kApiVersion, nullptr, nullptr, 0, hints.get(), &found);
+  if (result != -FI_ENODATA) library_.check(result, "fi_getinfo");
+  return {found, library_.freeinfo};
+}
+
+Provider::Info Provider::choose(const NetworkOptions& options) const {
+  const SignalKeeper keeper;
+  const bool shm = options.provider == "shm";
+  if (options.provider.empty() || (!shm && options.interface.empty())) {
+    throw Error(Code::invalid_argument,
+                "`network` must name a `provider` and, unless that is \"shm\", an `interface`");
+  }
+  std::set<std::string> others;
+  // With FI_HMEM, shm gives up its direct copies of host memory.
+  for (const std::uint64_t capabilities : {shm ? 0 : FI_HMEM, 0ULL}) {
+    const Info all = offers(options.provider, capabilities);
+    for (const fi_info* offer = all.get(); offer != nullptr; offer = offer->next) {
+      if (shm || options.interface == offer->domain_attr->name ||
+          options.interface == ip_address(*offer)) {
+        Info chosen(library_.dupinfo(offer), library_.freeinfo);
+        if (!chosen) throw std::bad_alloc();
+        return chosen;
+      }
+      others.insert(offer->domain_attr->name);
+    }
+  }
+  std::string message =
+      "libfabric has no provider \"" + options.provider + "\" for messages and RMA";
+  if (!others.empty()) message += " on \"" + options.interface + "\", but only on";
+  for (const std::string& other : others) message += ' ' + other;
+  throw Error(Code::unsupported, message);
+}
+
+std::string Provider::pci_address() const {
+  const fi_bus_attr* bus = info_->nic != nullptr ? info_->nic->bus_attr : nullptr;
+  if (bus == nullptr || bus->bus_type != FI_BUS_PCI) return {};
+  const fi_pci_attr& pci = bus->attr.pci;
+  std::array<char, 32> text{};
+  std::snprintf(text.data(), text.size(), "%04x:%02x:%02x.%x", pci.domain_id, pci.bus_id,
+                pci.device_id, pci.function_id);
+  return text.data();
+}
+
+Registration Provider::enroll(void* bytes, std::size_t size, std::uint64_t rights, fid_ep* endpoint,
+                              DeviceNumber device) const {
+  constexpr int kKeyDraws = 8;
+  const std::size_t key_bytes = std::clamp<std::size_t>(info_->domain_attr->mr_key_size, 1, 8);
+  const iovec range{bytes, size};
+  fi_mr_attr attributes{};
+  attributes.mr_iov = &range;
+  attributes.iov_count = 1;
+  attributes.access = rights;
+  fid_mr* region = nullptr;
+  const auto attempt = [&](fi_hmem_iface kind) {
+    attributes.iface = kind;
+    int result = -FI_ENOKEY;
+    for (int draw = 0; draw < kKeyDraws && result == -FI_ENOKEY; ++draw) {
+      attributes.requested_key = random_number() >> (64 - 8 * key_bytes);
+      result = fi_mr_regattr(domain_.get(), &attributes, 0, &region);
+    }
+    return result;
+  };
+  attributes.device.cuda = device.value_or(0);
+  int result = attempt(device ? FI_HMEM_CUDA : FI_HMEM_SYSTEM);
+  if (result != 0 && device) result = attempt(FI_HMEM_ROCR);
+  library_.check(result, "fi_mr_regattr");
+
+  Registration made{Owned<fid_mr>(region)};
+  if (has_mode(FI_MR_ENDPOINT)) {
+    library_.check(fi_mr_bind(region, &endpoint->fid, 0), "fi_mr_bind");
+    library_.check(fi_mr_enable(region), "fi_mr_enable");
+  }
+  made.key = {fi_mr_key(region),
+              has_mode(FI_MR_VIRT_ADDR) ? reinterpret_cast<std::uintptr_t>(bytes) : 0};
+  return made;
+}
+
+Registration Provider::enroll_local(void* bytes, std::size_t size, std::uint64_t rights,
+                                    fid_ep* endpoint, DeviceNumber device) const {
+  if (!device && !has_mode(FI_MR_LOCAL)) return {};
+  return enroll(bytes, size, rights, endpoint, device);
+}
+
+}  // namespace ferry::fabric

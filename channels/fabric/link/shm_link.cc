@@ -1,0 +1,293 @@
+#include "channels/fabric/link/shm_link.h"
+
+#include <sys/stat.h>
+
+#include "ferry/channel/failure.h"
+#include "ferry/detail/spin_lock.h"
+
+namespace ferry::fabric {
+namespace {
+
+/// Each direct copy leaves a note in the target's queue, which holds 1,024.
+constexpr unsigned kCopiesBetweenMail = 384;
+/// For how long a long copy waits for a peer that wants its turn.
+constexpr std::chrono::microseconds kYield{10};
+/// A turn that is not for a long copy ends within this many pauses.
+constexpr int kTries = 32;
+
+}  // namespace
+
+class ShmLink::Turn {
+ public:
+  explicit Turn(ShmLink& link) : link_(link) {
+    std::atomic<bool>& taken = link.board_->turn_taken;
+    for (int tries = 0; tries < kTries && !held_; ++tries) {
+      held_ = !taken.load(std::memory_order_relaxed) && !taken.exchange(true);
+      if (!held_) detail::relax();
+    }
+    std::atomic<bool>& wants = link.mine().wants_turn;
+    if (wants.load(std::memory_order_relaxed) == held_) wants.store(!held_);
+  }
+  ~Turn() {
+    if (!held_) return;
+    link_.board_->turn_taken.store(false);
+    if (leaves_mail_) link_.theirs().mail.fetch_add(1);
+    if (leaves_mail_ || link_.theirs().wants_turn.load()) link_.wake_peer();
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+
+  bool held() const { return held_; }
+  /// A peer that closes waits for this turn to end, and every later one sees that it has closed.
+  bool reaches_peer() const { return held_ && link_.theirs().ending.load() == 0; }
+  void leave_mail() { leaves_mail_ = true; }
+
+ private:
+  ShmLink& link_;
+  bool held_ = false;
+  bool leaves_mail_ = false;
+};
+
+ShmLink::ShmLink(const Provider& provider, LocalSocket socket, Role role, std::list<ShmLink*>& all)
+    : provider_(provider),
+      socket_(std::move(socket)),
+      role_(role),
+      same_process_(socket_.peer() == getpid()),
+      all_(all) {
+  if (role == kClient) {
+    const Descriptor file(succeed(memfd_create("ferry", MFD_CLOEXEC), "make a shared page"));
+    succeed(ftruncate(file.number(), sizeof(Board)), "make a shared page");
+    map_board(file);
+    board_->version = kWireVersion;
+    board_->link = id_ = random_number();
+    open_endpoint();
+    socket_.send_file(file);
+  }
+  place_ = all_.insert(all_.end(), this);
+}
+
+ShmLink::~ShmLink() { all_.erase(place_); }
+
+std::string ShmLink::endpoint_name(Role role) const {
+  return name_after(id_) + (role == kClient ? "-c" : "-o");
+}
+
+void ShmLink::map_board(const Descriptor& file) {
+  struct stat status {};
+  succeed(fstat(file.number(), &status), "examine a shared page");
+  require(status.st_size == sizeof(Board), "it sent a greeting of another version");
+  board_ = reinterpret_cast<Board*>(pages_.emplace(sizeof(Board), file.number()).data());
+  mine().asleep.store(true);
+}
+
+void ShmLink::open_endpoint() {
+  endpoint_.emplace(provider_, "fi_ns://" + endpoint_name(role_));
+  for (Receive& receive : receives_) {
+    receive.registration = provider_.enroll_local(receive.bytes.data(), receive.bytes.size(),
+                                                  FI_RECV, endpoint_->handle());
+    unposted_.push_back(&receive);
+  }
+}
+
+void ShmLink::meet_peer() {
+  const std::string name = "fi_ns://" + endpoint_name(role_ == kClient ? kOwner : kClient);
+  peer_ = endpoint_->insert(std::as_bytes(std::span(name.c_str(), name.size() + 1)));
+}
+
+void ShmLink::greet() {
+  const std::optional<Descriptor> file = socket_.receive_file();
+  if (!file) return;
+  map_board(*file);
+  require(board_->version == kWireVersion, "it sent a greeting of another version");
+  id_ = board_->link;
+  Turn turn(*this);
+  require(turn.reaches_peer(), "it left before it was greeted");
+  open_endpoint();
+  meet_peer();
+  probe_target_ =
+      provider_.enroll(&probed_bytes_, sizeof probed_bytes_, FI_REMOTE_READ, endpoint_->handle());
+  board_->probe = probe_target_.key;
+  board_->accepted.store(true);
+  turn.leave_mail();
+}
+
+/// A read that finishes while the owner cannot run was made by this process alone.
+void ShmLink::probe() {
+  Operation& operation = operations_.emplace_back();
+  operation.rma = {.local = {{&probed_bytes_, sizeof probed_bytes_}},
+                   .remote = {{board_->probe.base, sizeof probed_bytes_, board_->probe.key}}};
+  probed_ = endpoint_->start(operation, *peer_, false);
+  probed_ ? collect() : operations_.pop_back();
+  direct_ = probed_ && operations_.empty();
+  remove_files();
+}
+
+/// Once both ends have mapped them, the files would only be litter after a crash.
+void ShmLink::remove_files() const {
+  for (const Role role : {kClient, kOwner}) shm_unlink(endpoint_name(role).c_str());
+}
+
+void ShmLink::wake_peer() {
+  if (theirs().asleep.load() && theirs().asleep.exchange(false)) socket_.ring();
+}
+
+std::size_t ShmLink::send(Bytes bytes) {
+  if (!peer_) return 0;
+  Turn turn(*this);
+  if (!turn.reaches_peer()) return 0;
+  turn.leave_mail();
+  const std::size_t most = std::min(sizeof Receive::bytes, provider_.info().tx_attr->inject_size);
+  std::size_t sent = 0;
+  while (sent < bytes.size()) {
+    const Bytes message = bytes.subspan(sent, std::min(bytes.size() - sent, most));
+    if (!endpoint_->inject(message, *peer_)) break;
+    sent += message.size();
+  }
+  return sent;
+}
+
+bool ShmLink::yields_turn() {
+  if (theirs().wants_turn.load(std::memory_order_relaxed)) {
+    const Clock::time_point now = Clock::now();
+    if (yield_until_ == Clock::time_point()) yield_until_ = now + kYield;
+    if (now < yield_until_) return true;
+  }
+  yield_until_ = {};
+  return false;
+}
+
+Link::Start ShmLink::start(const Rma& rma) {
+  if (!probed_ || peer_gone_ || yields_turn()) return Start::later;
+  Turn turn(*this);
+  if (!turn.reaches_peer()) return Start::later;
+  std::list<Operation> one(1);
+  one.front().rma = rma;
+  const bool started = endpoint_->start(one.front(), *peer_, !direct_);
+  if (!started || !direct_ || ++unannounced_copies_ % kCopiesBetweenMail == 0) turn.leave_mail();
+  if (!started) return Start::later;
+  operations_.splice(operations_.end(), one);
+  if (!direct_) return Start::posted;
+  collect();
+  require(operations_.empty(), "the provider left a direct copy unfinished");
+  done_.clear();
+  return Start::done;
+}
+
+void ShmLink::collect() {
+  for (bool more = true; more;) {
+    while (!unposted_.empty() &&
+           endpoint_->receive(unposted_.back()->bytes, unposted_.back()->registration,
+                              *unposted_.back())) {
+      unposted_.pop_back();
+    }
+    const std::span<const Completion> completions = endpoint_->poll();
+    for (const Completion& completion : completions) {
+      provider_.library().check(-completion.error, "an operation");
+      const auto operation = std::ranges::find(operations_, completion.context,
+                                               [](Operation& each) -> Context* { return &each; });
+      if (operation != operations_.end()) {
+        if (operation->rma.cookie != nullptr) done_.push_back(operation->rma.cookie);
+        operations_.erase(operation);
+      } else {
+        auto* receive = static_cast<Receive*>(completion.context);
+        inbox_.insert(inbox_.end(), receive->bytes.begin(),
+                      receive->bytes.begin() + completion.length);
+        unposted_.push_back(receive);
+      }
+    }
+    // Messages wait inside the provider only when it has run out of receives.
+    more = completions.size() >= receives_.size();
+  }
+}
+
+bool ShmLink::exchange() {
+  const std::uint32_t mail = mine().mail.load();
+  const bool has_mail = mail != mail_seen_;
+  if ((!has_mail && operations_.empty()) || !board_->accepted.load()) return false;
+  Turn turn(*this);
+  if (!turn.reaches_peer()) return false;
+  mail_seen_ = mail;
+  if (!peer_) meet_peer();
+  collect();
+  if (role_ == kClient && !probed_ && !inbox_.empty()) probe();
+  // Without direct copies, the two ends pass the data along in turns.
+  if (!operations_.empty()) turn.leave_mail();
+  return has_mail;
+}
+
+void ShmLink::deliver() {
+  for (void* cookie : std::exchange(done_, {})) {
+    if (!closed_) listener_->on_rma_done(cookie);
+  }
+  delivering_.clear();
+  delivering_.swap(inbox_);
+  if (!closed_ && !delivering_.empty()) listener_->on_bytes(delivering_);
+}
+
+void ShmLink::finish() {
+  const auto ending = static_cast<Ending>(theirs().ending.load());
+  // The last messages lie in this end's memory. Anything else may lead into the other end's, which
+  // within one process has been unmapped.
+  if (peer_ && (!same_process_ || (role_ == kClient && operations_.empty()))) {
+    if (const Turn turn(*this); turn.held()) collect();
+    deliver();
+  }
+  if (closed_) return;
+  listener_->on_end(ending == Ending::graceful ? ending : Ending::broken,
+                    ending == Ending::graceful ? kPeerShutDown
+                    : ending == Ending::broken ? kPeerGaveUp
+                                               : "its process has ended");
+}
+
+bool ShmLink::poll() noexcept {
+  if (closed_ || board_ == nullptr) return false;
+  try {
+    if (peer_gone_ || theirs().ending.load() != 0) {
+      finish();
+      return true;
+    }
+    const bool had_mail = exchange();
+    if (inbox_.empty() && done_.empty()) return had_mail;
+    deliver();
+  } catch (...) {
+    listener_->on_end(Ending::broken, current_failure().message());
+  }
+  return true;
+}
+
+bool ShmLink::on_readable() noexcept {
+  if (board_ != nullptr || closed_) {
+    peer_gone_ = !socket_.answer();
+    return !peer_gone_;
+  }
+  try {
+    greet();
+  } catch (...) {
+    listener_->on_end(Ending::broken, current_failure().message());
+  }
+  return true;
+}
+
+bool ShmLink::prepare_to_sleep() noexcept {
+  if (closed_ || board_ == nullptr) return true;
+  mine().asleep.store(true);
+  const bool may_collect = mine().mail.load() != mail_seen_ && !board_->turn_taken.load();
+  return !may_collect && inbox_.empty();
+}
+
+void ShmLink::close(Ending ending) noexcept {
+  closed_ = true;
+  if (board_ != nullptr) {
+    mine().ending.store(static_cast<std::uint8_t>(ending));
+    remove_files();
+  }
+  socket_.hang_up();
+}
+
+bool ShmLink::severed() noexcept {
+  // An owner never writes to another process's memory, so only a client's turn can be a threat.
+  return board_ == nullptr || peer_gone_ || !board_->turn_taken.load() ||
+         (role_ == kClient && !same_process_);
+}
+
+}  // namespace ferry::fabric

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <array>
+#include <list>
+#include <optional>
+
+#include "channels/fabric/link/board.h"
+#include "channels/fabric/link/link.h"
+#include "channels/fabric/link/rendezvous.h"
+
+namespace ferry::fabric {
+
+/// A link on the shm provider. It has a pair of endpoints to itself, because one peer that stops
+/// would hold up every other that shares an endpoint with it.
+class ShmLink final : public Link {
+ public:
+  enum Role : std::uint8_t { kClient, kOwner };
+
+  /// It is in `all` while it lives.
+  ShmLink(const Provider& provider, LocalSocket socket, Role role, std::list<ShmLink*>& all);
+  ~ShmLink() override;
+
+  std::size_t send(Bytes bytes) override;
+  Start start(const Rma& rma) override;
+  bool copies_at_once() const override { return direct_; }
+  /// With more, the provider leaves the copy to the target.
+  std::size_t most_remote_runs() const override { return 1; }
+  void close(Ending ending) noexcept override;
+  bool severed() noexcept override;
+
+  int descriptor() const { return socket_.number(); }
+  /// Reads the socket, and says whether to go on watching it.
+  bool on_readable() noexcept;
+  bool poll() noexcept;
+  /// Says false if there is more to poll for first.
+  bool prepare_to_sleep() noexcept;
+  bool must_be_polled() const { return !operations_.empty(); }
+
+ private:
+  class Turn;
+  struct Receive : Context {
+    Registration registration{};
+    std::array<std::byte, 4096> bytes;
+  };
+
+  Board::End& mine() const { return board_->ends[role_]; }
+  Board::End& theirs() const { return board_->ends[1 - role_]; }
+  std::string endpoint_name(Role role) const;
+
+  void map_board(const Descriptor& file);
+  void open_endpoint();
+  void meet_peer();
+  void greet();
+  void probe();
+  void remove_files() const;
+
+  bool exchange();
+  void collect();
+  void deliver();
+  void finish();
+  bool yields_turn();
+  void wake_peer();
+
+  const Provider& provider_;
+  LocalSocket socket_;
+  Role role_;
+  bool same_process_;
+  std::list<ShmLink*>& all_;
+  std::list<ShmLink*>::iterator place_;
+
+  std::optional<Pages> pages_;
+  Board* board_ = nullptr;
+  std::uint64_t id_ = 0;
+  std::uint32_t mail_seen_ = 0;
+  Clock::time_point yield_until_{};
+
+  std::array<Receive, 16> receives_;
+  std::vector<Receive*> unposted_;
+  std::list<Operation> operations_;
+  std::uint64_t probed_bytes_ = 0;
+  Registration probe_target_;
+  std::optional<Endpoint> endpoint_;
+  std::optional<fi_addr_t> peer_;
+
+  /// What `collect` has found, and the listener has yet to hear.
+  ByteVector inbox_;
+  ByteVector delivering_;
+  std::vector<void*> done_;
+
+  bool probed_ = false;
+  bool direct_ = false;
+  unsigned unannounced_copies_ = 0;
+  bool peer_gone_ = false;
+  bool closed_ = false;
+};
+
+}  // namespace ferry::fabric

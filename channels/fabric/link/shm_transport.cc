@@ -1,0 +1,100 @@
+#include <sys/epoll.h>
+
+#include "channels/fabric/link/shm_link.h"
+
+namespace ferry::fabric {
+namespace {
+
+/// A thread that does not sleep looks at the sockets this often.
+constexpr std::chrono::microseconds kBetweenSocketChecks{500};
+
+class ShmTransport final : public Transport {
+ public:
+  ShmTransport(const Provider& provider, std::uint64_t engine, Acceptor acceptor)
+      : provider_(provider),
+        acceptor_(std::move(acceptor)),
+        listener_(LocalSocket::listen(engine)),
+        sockets_(succeed(epoll_create1(EPOLL_CLOEXEC), "watch sockets")) {
+    // With no descriptor left to accept it, a waiting connection must not keep a thread awake.
+    watch(listener_.number(), nullptr, EPOLLIN | EPOLLET);
+  }
+
+  const Costs& costs() const override { return kSharedMemoryCosts; }
+  ByteVector name() const override { return {}; }
+
+  std::unique_ptr<Link> connect(const Contact& owner) override {
+    return make_link(LocalSocket::connect(owner.engine), ShmLink::kClient);
+  }
+
+  Registration expose(void* bytes, std::size_t size, Access access, DeviceNumber device) override {
+    return provider_.enroll(bytes, size, remote_rights(access), nullptr, device);
+  }
+
+  bool poll(Clock::time_point now) override {
+    if (now >= check_sockets_at_) {
+      check_sockets();
+      check_sockets_at_ = now + kBetweenSocketChecks;
+    }
+    bool worked = false;
+    for (ShmLink* link : links_) worked |= link->poll();
+    return worked;
+  }
+
+  bool prepare_to_sleep(std::vector<pollfd>& descriptors) override {
+    check_sockets_at_ = {};
+    descriptors.push_back({sockets_.number(), POLLIN, 0});
+    if (std::ranges::any_of(links_, &ShmLink::must_be_polled)) descriptors.push_back({-1, 0, 0});
+    return std::ranges::all_of(links_, &ShmLink::prepare_to_sleep);
+  }
+
+ private:
+  void watch(int socket, ShmLink* link, std::uint32_t events) {
+    epoll_event event{.events = events, .data = {.ptr = link}};
+    succeed(epoll_ctl(sockets_.number(), EPOLL_CTL_ADD, socket, &event), "watch a socket");
+  }
+
+  std::unique_ptr<Link> make_link(LocalSocket socket, ShmLink::Role role) {
+    auto link = std::make_unique<ShmLink>(provider_, std::move(socket), role, links_);
+    watch(link->descriptor(), link.get(), EPOLLIN);
+    return link;
+  }
+
+  void check_sockets() {
+    std::array<epoll_event, 32> events;
+    const int count = epoll_wait(sockets_.number(), events.data(), events.size(), 0);
+    for (const epoll_event& event : std::span(events).first(std::max(count, 0))) {
+      auto* link = static_cast<ShmLink*>(event.data.ptr);
+      if (link == nullptr) {
+        accept_all();
+      } else if (!link->on_readable()) {
+        epoll_ctl(sockets_.number(), EPOLL_CTL_DEL, link->descriptor(), nullptr);
+      }
+    }
+  }
+
+  void accept_all() {
+    while (std::optional<LocalSocket> socket = listener_.accept()) {
+      try {
+        acceptor_(make_link(std::move(*socket), ShmLink::kOwner));
+      } catch (...) {
+        // The peer sees its socket close.
+      }
+    }
+  }
+
+  const Provider& provider_;
+  Acceptor acceptor_;
+  LocalSocket listener_;
+  Descriptor sockets_;
+  std::list<ShmLink*> links_;
+  Clock::time_point check_sockets_at_{};
+};
+
+}  // namespace
+
+std::unique_ptr<Transport> make_shm_transport(const Provider& provider, std::uint64_t engine,
+                                              Transport::Acceptor acceptor) {
+  return std::make_unique<ShmTransport>(provider, engine, std::move(acceptor));
+}
+
+}  // namespace ferry::fabric

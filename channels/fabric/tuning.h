@@ -1,0 +1,59 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+
+namespace ferry::fabric {
+
+using Clock = std::chrono::steady_clock;
+
+/// What a kind of link costs, and the thresholds that follow from it.
+struct Costs {
+  /// Runs of this many bytes go by RMA.
+  std::int64_t long_run_bytes;
+  /// A request with up to this much data travels in messages, which saves it a round trip.
+  std::int64_t inline_bytes;
+  double latency_microseconds;
+  double byte_ns;
+  double run_ns;
+};
+
+inline constexpr Costs kNetworkCosts{.long_run_bytes = 16 << 10,
+                                     .inline_bytes = 48 << 10,
+                                     .latency_microseconds = 12,
+                                     .byte_ns = 0.2,
+                                     .run_ns = 1000};
+inline constexpr Costs kSharedMemoryCosts{.long_run_bytes = 8 << 10,
+                                          .inline_bytes = 16 << 10,
+                                          .latency_microseconds = 2,
+                                          .byte_ns = 0.1,
+                                          .run_ns = 500};
+
+struct Tuning {
+  /// What the owner of a region spends on unpacking.
+  double unpack_byte_ns = 0.08;
+  double unpack_element_ns = 0.5;
+  /// One RMA operation moves at most this much, and a session has this much and this many queued.
+  std::int64_t operation_bytes = 1 << 20;
+  std::int64_t queued_bytes = 4 << 20;
+  std::size_t queued_runs = 256;
+  /// Where RMA is a copy by the caller, a lone run of up to this size finishes inside the submit.
+  std::int64_t at_once_bytes = 32 << 10;
+  /// A session gives back a parcel that it has not used for this long.
+  std::chrono::milliseconds parcel_idle{100};
+  /// The plans that an owner keeps for its peers, box lists included.
+  std::size_t plan_cache_bytes = std::size_t{32} << 20;
+
+  /// The service thread polls for this long after its last work, and then sleeps.
+  std::chrono::microseconds spin{100};
+  std::chrono::microseconds between_yields{10};
+  /// While another thread polls, or the provider is busy, it looks this often.
+  std::chrono::microseconds nap{250};
+  /// So it does when idle, if the provider cannot wake it.
+  std::chrono::microseconds idle_nap{2000};
+};
+
+inline constexpr Tuning kTuning;
+
+}  // namespace ferry::fabric
