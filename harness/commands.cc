@@ -20,6 +20,7 @@
 namespace ferry::harness {
 namespace {
 
+constexpr std::size_t kTracedTransfers = 100'000;
 
 struct Format {
   std::optional<std::string> Outputs::*path;
@@ -34,7 +35,7 @@ constexpr std::array<Format, 4> kFormats{{{&Outputs::results, bench_json},
 void check_outputs(const Arguments& arguments) {
   std::vector<std::string> taken = arguments.saved;
   if (arguments.file) taken.push_back(*arguments.file);
-  std::vector<std::optional<std::string>> paths{arguments.save};
+  std::vector<std::optional<std::string>> paths{arguments.save, arguments.trace};
   for (const Format& format : kFormats) paths.push_back(arguments.outputs.*format.path);
   for (const std::optional<std::string>& path : paths) {
     if (!path) continue;
@@ -105,6 +106,7 @@ std::vector<std::vector<Case>> by_engine(const std::vector<Case>& cases) {
 
 Seconds budget_of(const Arguments& arguments) {
   if (arguments.budget_seconds) return Seconds(*arguments.budget_seconds);
+  if (arguments.trace) return Seconds(0);  // Thousands of repeats would bury the rest.
   return Seconds(arguments.source == Source::built_in ? 0.2 : 0.03);
 }
 
@@ -141,18 +143,22 @@ Exit bench(const Arguments& arguments) {
   Peers peers = arguments.peers ? find_peers(*arguments.peers) : Peers();
   peers.driver |= arguments.source == Source::sizes;
   Setup setup = arguments.setup;
+  if (arguments.trace) setup.traced_transfers = kTracedTransfers;
 
   std::vector<Result> results;
+  std::string trace;
   for (const std::vector<Case>& list : by_engine(cases)) {
     const Machine machine(setup, routes_of(list));
     for (Result& result : run_bench(list, machine, peers, budget_of(arguments))) {
       results.push_back(std::move(result));
     }
+    if (arguments.trace) trace = machine.engine().trace();
   }
   std::string text = bench_json(results);
   if (!arguments.json) text = sweep ? sweep_text(results, *sweep) : bench_text(results);
   const Exit exit = conclude(results, text);
   write_outputs(arguments.outputs, results);
+  if (arguments.trace) write_file(*arguments.trace, trace);
   return exit;
 }
 

@@ -36,6 +36,7 @@ struct Arguments {
   std::optional<std::vector<std::string>> peers{};
   bool json = false;
   Outputs outputs{};
+  std::optional<std::string> trace{};
 
   std::vector<std::string> saved{};  ///< Files of results to read.
   double margin_percent = 5;

@@ -118,6 +118,7 @@ void add_bench_options(CLI::App& verb, Arguments& arguments) {
       ->allow_extra_args(false)
       ->excludes(all);
   add_output_options(verb, arguments.outputs);
+  add_path(verb, "--trace", "FILE.json", arguments.trace, "Record the transfers for Perfetto");
 }
 
 void add_load_options(CLI::App& verb, Arguments& arguments) {

@@ -3,6 +3,7 @@
 
 #include <csignal>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "tests/harness/program.h"
 
@@ -206,6 +207,23 @@ TEST_F(Program, KeepsNamesAsText) {
     EXPECT_EQ((run.out + run.err).find_first_of("\x1b\x9b\r"), std::string::npos) << verb;
   }
   EXPECT_EQ(json::parse(ferry("bench --json --budget 0 " + workload).out).at(0).at("name"), name);
+}
+
+TEST_F(Program, TracesTransfersUnderTheNamesOfTheirCases) {
+  const std::string name = "a\"},{\\\n<b>";
+  const std::string workload =
+      file(json::array({{{"name", name}, {"fields", {4}}, {"extents", {9}}},
+                        {{"name", "links"},
+                         {"fields", {4}},
+                         {"extents", {9}},
+                         {"requests", "chain"},
+                         {"chain_length", 3}}})
+               .dump());
+  ASSERT_EQ(ferry("bench --trace " + path("trace.json") + ' ' + workload).status, 0);
+  std::set<std::string> names;
+  const json trace = json::parse(read("trace.json"));
+  for (const json& event : trace.at("traceEvents")) names.insert(event.value("name", ""));
+  EXPECT_THAT(names, testing::IsSupersetOf({name, std::string("links")}));
 }
 
 TEST_F(Program, RewritesItsProgressLineOnlyOnATerminal) {
