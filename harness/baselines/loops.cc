@@ -1,6 +1,7 @@
 // What a programmer writes by hand within the host: OpenMP loops in the destination's order, with
 // elements of a fixed size and `memcpy` for rows. No tiles, no intrinsics, no prefetching.
 
+#include <array>
 #include <cstring>
 #include <type_traits>
 
@@ -13,9 +14,12 @@ namespace {
 
 /// The size of the slabs that threads share out. A slab's fields are moved while it is cached.
 constexpr std::int64_t kSlabBytes = 64 << 10;
+constexpr std::int64_t kBlockPoints = 1024;
 
+/// `Size` is a number, or a constant that stands for one.
+template <class Size>
 struct Add {
-  std::int64_t size;
+  Size size;
   void operator()(std::byte* to, const std::byte* from) const {
     auto* sums = reinterpret_cast<double*>(to);
     const auto* terms = reinterpret_cast<const double*>(from);
@@ -23,7 +27,6 @@ struct Add {
   }
 };
 
-/// `Size` is a number, or a constant that stands for one.
 template <class Size>
 struct Copy {
   Size size;
@@ -31,21 +34,21 @@ struct Copy {
 };
 
 template <std::int64_t Size>
-using FixedCopy = Copy<std::integral_constant<std::int64_t, Size>>;
+using Fixed = std::integral_constant<std::int64_t, Size>;
 
 /// Calls `body` with what moves one element.
 template <class Body>
 void with_move(bool sums, std::int64_t size, const Body& body) {
-  if (sums) return body(Add{size});
+  if (sums) return size == 8 ? body(Add<Fixed<8>>{}) : body(Add<std::int64_t>{size});
   switch (size) {
-    case 1: return body(FixedCopy<1>{});
-    case 2: return body(FixedCopy<2>{});
-    case 3: return body(FixedCopy<3>{});
-    case 4: return body(FixedCopy<4>{});
-    case 8: return body(FixedCopy<8>{});
-    case 12: return body(FixedCopy<12>{});
-    case 16: return body(FixedCopy<16>{});
-    case 24: return body(FixedCopy<24>{});
+    case 1: return body(Copy<Fixed<1>>{});
+    case 2: return body(Copy<Fixed<2>>{});
+    case 3: return body(Copy<Fixed<3>>{});
+    case 4: return body(Copy<Fixed<4>>{});
+    case 8: return body(Copy<Fixed<8>>{});
+    case 12: return body(Copy<Fixed<12>>{});
+    case 16: return body(Copy<Fixed<16>>{});
+    case 24: return body(Copy<Fixed<24>>{});
     default: return body(Copy<std::int64_t>{size});
   }
 }
@@ -92,47 +95,64 @@ Run direct(const Job& job) {
   });
 }
 
-/// Calls `body` with the index array, and with the two sides of each field in turn.
+/// Calls `body` with the index array, as its own type.
 template <class Body>
-void for_each_field(const Job& job, const Body& body) {
-  const Geometry& geometry = job.geometry;
-  const std::byte* list = job.indices + geometry.indices.start();
-  for (std::size_t field = 0; field < geometry.source.fields.size(); ++field) {
-    const Array::Field in = geometry.source.fields[field];
-    const Array::Field out = geometry.destination.fields[field];
-    if (geometry.spec.indexing.index_bytes == 4) {
-      body(reinterpret_cast<const std::int32_t*>(list), in, out);
-    } else {
-      body(reinterpret_cast<const std::int64_t*>(list), in, out);
-    }
-  }
+void with_indices(const Job& job, const Body& body) {
+  const std::byte* list = job.indices + job.geometry.indices.start();
+  if (job.geometry.spec.indexing.index_bytes == 4)
+    return body(reinterpret_cast<const std::int32_t*>(list));
+  body(reinterpret_cast<const std::int64_t*>(list));
 }
 
-template <class Index, class Move>
-void move_points(const Job& job, const Index* list, Array::Field in, Array::Field out, Move move) {
-  const Case& spec = job.geometry.spec;
-  const bool gathers = spec.gathers();
-  const std::int64_t count = spec.extents[0];
-  const std::size_t rank = spec.indexing.target.size();
-  const std::int64_t* steps = job.geometry.target().steps.data();
-  const std::byte* from = job.from + in.start;
-  std::byte* to = job.to + out.start;
-  // Threads would race on indices that repeat.
-#pragma omp parallel for if (gathers || spec.unique) \
-    firstprivate(gathers, rank, steps, from, to, list, in, out, move)
-  for (std::int64_t i = 0; i < count; ++i) {
-    std::int64_t far = list[i * rank];
-    for (std::size_t d = 1; d < rank; ++d) far += list[i * rank + d] * steps[d];
-    move(to + (gathers ? i : far) * out.pitch, from + (gathers ? far : i) * in.pitch);
+/// Moves one field of the points from `first` on, to or from these positions of the target.
+template <class Position>
+void move_points(const Job& job, std::size_t field, std::int64_t first,
+                 std::span<const Position> positions) {
+  const Array::Field in = job.geometry.source.fields[field];
+  const Array::Field out = job.geometry.destination.fields[field];
+  const bool gathers = job.geometry.spec.gathers();
+  const std::byte* from = job.from + in.offset(gathers ? 0 : first);
+  std::byte* to = job.to + out.offset(gathers ? first : 0);
+  with_move(job.geometry.spec.sums(), in.size, [=](auto move) {
+    std::byte* next_to = to;
+    const std::byte* next_from = from;
+    if (gathers) {
+      for (const Position at : positions)
+        move(std::exchange(next_to, next_to + out.pitch), from + at * in.pitch);
+    } else {
+      for (const Position at : positions)
+        move(to + at * out.pitch, std::exchange(next_from, next_from + in.pitch));
+    }
+  });
+}
+
+/// Indices of several coordinates are flattened first, which keeps the loops that miss the cache
+/// short.
+template <class Index>
+void move_block(const Job& job, std::size_t field, const Index* list, std::int64_t first) {
+  const std::size_t count = std::min(kBlockPoints, job.geometry.points - first);
+  const Point& steps = job.geometry.target().steps;
+  const std::size_t rank = steps.size();
+  list += first * rank;
+  if (rank == 1) return move_points<Index>(job, field, first, {list, count});
+  std::array<std::int64_t, kBlockPoints> flat{};
+  for (std::size_t d = 0; d < rank; ++d) {
+    const std::int64_t step = steps[d];
+    for (std::size_t i = 0; i < count; ++i) flat[i] += list[i * rank + d] * step;
   }
+  move_points<std::int64_t>(job, field, first, {flat.data(), count});
 }
 
 Run points(const Job& job) {
   return timed([job] {
-    for_each_field(job, [&](const auto* list, Array::Field in, Array::Field out) {
-      with_move(job.geometry.spec.sums(), in.size,
-                [&](auto move) { move_points(job, list, in, out, move); });
-    });
+    const Geometry& geometry = job.geometry;
+    for (std::size_t field = 0; field < geometry.source.fields.size(); ++field) {
+      // Threads would race on indices that repeat.
+#pragma omp parallel for if (geometry.spec.gathers() || geometry.spec.unique)
+      for (std::int64_t first = 0; first < geometry.points; first += kBlockPoints) {
+        with_indices(job, [&](const auto* list) { move_block(job, field, list, first); });
+      }
+    }
   });
 }
 
@@ -143,13 +163,17 @@ Run ranges(const Job& job) {
     starts.push_back(starts.back() + range.end - range.begin);
   }
   return timed([job, starts] {
-    for_each_field(job, [&](const auto* list, Array::Field in, Array::Field out) {
+    for (std::size_t field = 0; field < job.geometry.source.fields.size(); ++field) {
+      const Array::Field in = job.geometry.source.fields[field];
+      const Array::Field out = job.geometry.destination.fields[field];
+      with_indices(job, [&](const auto* list) {
 #pragma omp parallel for
-      for (std::size_t i = 0; i < starts.size() - 1; ++i) {
-        std::memcpy(job.to + out.offset(starts[i]), job.from + in.offset(list[2 * i]),
-                    (starts[i + 1] - starts[i]) * in.size);
-      }
-    });
+        for (std::size_t i = 0; i < starts.size() - 1; ++i) {
+          std::memcpy(job.to + out.offset(starts[i]), job.from + in.offset(list[2 * i]),
+                      (starts[i + 1] - starts[i]) * in.size);
+        }
+      });
+    }
   });
 }
 
