@@ -3,6 +3,10 @@
 // committed and receives are posted before the clock starts.
 
 #include <mpi.h>
+#include <net/if.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
 
 #include <climits>
 #include <cstdio>
@@ -50,6 +54,17 @@ MPI_Datatype make_type(std::vector<Nest> nests, bool sending) {
   return whole;
 }
 
+/// Open MPI listens on every interface, whichever it is told to use. So where this process may, it
+/// moves to a network of its own, which has only loopback.
+void keep_to_loopback() {
+  if (unshare(CLONE_NEWNET) != 0) return;
+  const Descriptor control(checked(socket(AF_INET, SOCK_DGRAM, 0), "make a socket"));
+  ifreq loopback{};
+  std::string_view("lo").copy(loopback.ifr_name, IFNAMSIZ - 1);
+  loopback.ifr_flags = IFF_UP;
+  checked(ioctl(control.get(), SIOCSIFFLAGS, &loopback), "bring up loopback");
+}
+
 class Mpi final : public Baseline {
  public:
   explicit Mpi(char** argv) : argv_(argv) {}
@@ -86,6 +101,7 @@ class Mpi final : public Baseline {
  private:
   /// Starts this program again as two ranks, on the same kind of transport as the provider's.
   [[noreturn]] void launch(const std::string& provider) const {
+    keep_to_loopback();
     setenv(kLaunched, "1", 1);
     const std::string program = own_program();
     std::vector<const char*> command{FERRY_MPIEXEC,     "-n",        "2",

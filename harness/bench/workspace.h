@@ -63,9 +63,12 @@ class Workspace {
   std::unique_ptr<Store> bounce_;
 };
 
-/// Index arrays lie in the source's memory, or in the host's if that is far.
+/// Index arrays lie in the source's memory, or else in the first of the destination's and the
+/// host's that is not far.
 inline Place place_of(Role role, const Route& route) {
-  if (role == Role::indices && is_far(route.from)) return Place::host;
+  if (role == Role::indices && is_far(route.from)) {
+    return is_far(route.to) ? Place::host : route.to;
+  }
   return role == Role::destination ? route.to : route.from;
 }
 

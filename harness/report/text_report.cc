@@ -62,14 +62,17 @@ std::string latency_text(const Rows& rows) {
   return latency ? fmt::format(", latency {} us\n", time_text(latency)) : "\n";
 }
 
-std::vector<std::string> figures_of(const Result& row, const std::vector<std::string>& peers) {
+std::vector<std::string> figures_of(const Result& row, bool ceilings,
+                                    const std::vector<std::string>& peers) {
   std::vector<std::string> cells{row.name, row.error ? "FAILED" : "ok"};
   if (!row.timing) return cells;
   const std::optional<double> fraction = of_ceiling(row);
   cells.insert(cells.end(), {time_text(row.timing->median), time_text(row.timing->first),
                              figure_text(gigabytes_a_second(row.bytes, row.timing->median)),
-                             std::to_string(row.commands), time_text(row.ceiling),
-                             fraction ? percent_text(*fraction) : ""});
+                             std::to_string(row.commands)});
+  if (ceilings) {
+    cells.insert(cells.end(), {time_text(row.ceiling), fraction ? percent_text(*fraction) : ""});
+  }
   for (const std::string& peer : peers) {
     const std::optional<double> ratio = over_peer(peer)(row);
     cells.insert(cells.end(), {time_text(row.time_of(peer)), ratio ? times_text(*ratio) : ""});
@@ -79,13 +82,14 @@ std::vector<std::string> figures_of(const Result& row, const std::vector<std::st
 
 std::string cases_text(const Rows& rows) {
   const std::vector<std::string> peers = peer_names(rows);
-  std::vector<std::string> headings{"case", "check",    "us",         "first us",
-                                    "GB/s", "commands", "ceiling us", "of ceiling"};
+  std::vector<std::string> headings{"case", "check", "us", "first us", "GB/s", "commands"};
+  const bool ceilings = statistics(rows, of_ceiling).has_value();
+  if (ceilings) headings.insert(headings.end(), {"ceiling us", "of ceiling"});
   for (const std::string& peer : peers) headings.insert(headings.end(), {peer + " us", "ratio"});
   Table table("<<" + std::string(headings.size() - 2, '>'));
   table.add(headings);
   for (const Rows& group : grouped(rows, &Result::group)) {
-    for (const Result* row : group) table.add(figures_of(*row, peers));
+    for (const Result* row : group) table.add(figures_of(*row, ceilings, peers));
   }
   return table.text() + '\n';
 }
