@@ -33,6 +33,7 @@ class Core final : public Services, public std::enable_shared_from_this<Core> {
   std::shared_ptr<const Plan> plan(const Request& request);
   std::shared_ptr<const Routine> plan(const Step& step) override;
   UserEvent user_event() override;
+  void* extension(std::string_view name) const override;
   /// Throws `Error` to refuse. `admitted` is as in `Terms`.
   Event submit(const Transfer& transfer, bool admitted = false,
                const Selection* selection = nullptr);

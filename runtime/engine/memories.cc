@@ -76,11 +76,6 @@ void* Engine::extension(Memory memory, std::string_view name) const {
   return core_->machine()->owner(memory).extension(memory, name);
 }
 
-void* Engine::extension(std::string_view name) const {
-  for (const MemoryInfo& info : memories()) {
-    if (void* found = extension(info.memory, name)) return found;
-  }
-  return nullptr;
-}
+void* Engine::extension(std::string_view name) const { return core_->extension(name); }
 
 }  // namespace ferry

@@ -43,4 +43,11 @@ UserEvent Core::user_event() {
   return made;
 }
 
+void* Core::extension(std::string_view name) const {
+  for (const MemoryInfo& info : machine_->memories()) {
+    if (void* found = machine_->owner(info.memory).extension(info.memory, name)) return found;
+  }
+  return nullptr;
+}
+
 }  // namespace ferry::runtime

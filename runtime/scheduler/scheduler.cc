@@ -126,6 +126,8 @@ bool Scheduler::progress() {
 bool Scheduler::drive_plugins() {
   bool more = false;
   for (const auto& plugin : machine_->plugins()) more |= plugin->progress();
+  // A plugin may have completed an event, and this thread may sleep next.
+  Agenda::run_internal();
   return more;
 }
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <string_view>
 
 #include "ferry/channel/step.h"
 #include "ferry/event.h"
@@ -36,6 +37,9 @@ class Services {
   /// A user event that counts as the engine's own: its callbacks and unseen failures go where the
   /// options say, and a thread that waits for it drives the channels and calls `Plugin::progress`.
   virtual UserEvent user_event() = 0;
+
+  /// As `Engine::extension`: that of the first memory that has one, from any plugin, or null.
+  virtual void* extension(std::string_view name) const = 0;
 
  protected:
   ~Services() = default;
