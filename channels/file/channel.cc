@@ -1,14 +1,12 @@
 #include "channels/file/channel.h"
 
-#include <algorithm>
 #include <array>
 #include <atomic>
 #include <optional>
 #include <vector>
 
+#include "channels/file/party.h"
 #include "channels/file/quote.h"
-#include "channels/file/shares.h"
-#include "channels/file/tuning.h"
 #include "ferry/channel/failure.h"
 
 namespace ferry::file {
@@ -49,38 +47,38 @@ class FileChannel final : public Channel {
   std::uint64_t commands() const override { return commands_.load(std::memory_order_relaxed); }
 
  private:
-  /// What it holds can no longer be cancelled, so it holds little.
-  static constexpr std::size_t kRoom = 8;
+  /// What it holds can no longer be cancelled, so it holds only what a record's fields may need.
+  static constexpr std::size_t kRoom = 32;
 
   struct Line {
     std::vector<Task*> tasks;
-    std::optional<Shares> shares;  ///< Of the first task.
+    std::optional<Party> party;  ///< Of the first few tasks.
   };
 
   /// Runs one share, and gives its estimated time.
   double advance(Line& line, std::vector<Task*>& finished) {
-    Task& task = *line.tasks.front();
-    if (!line.shares) {
-      const Direction direction =
-          is_far(memories_[task.step->to.id].kind) ? Direction::write : Direction::read;
-      line.shares.emplace(task, direction, quote_step(*task.step, direction).busy_microseconds);
-      commands_.fetch_add(1, std::memory_order_relaxed);
-    }
-    Shares& shares = *line.shares;
-    const double spent = shares.microseconds_each();
+    std::optional<Party>& party = line.party;
+    const auto members = [&] { return std::span(line.tasks).first(party ? party->size() : 1); };
+    double microseconds = 1;
     try {
-      Shuttle shuttle(*task.step, shares.direction(), files_, workshop_);
-      shares.add_next(shuttle);
-      shuttle.finish();
+      if (Task& first = *line.tasks[0]; !party) {
+        party.emplace(
+            first, is_far(memories_[first.step->to.id].kind) ? Direction::write : Direction::read);
+      }
+      while (party->size() < line.tasks.size() && party->admit(*line.tasks[party->size()])) {
+      }
+      party->advance(files_, workshop_);
+      microseconds += party->microseconds_a_share();
+      if (!party->done()) return microseconds;
     } catch (...) {
-      task.status = current_failure();
+      for (Task* task : members()) task->status = current_failure();
     }
-    if (shares.done() || !task.status.ok()) {
-      line.shares.reset();
-      line.tasks.erase(line.tasks.begin());
-      finished.push_back(&task);
-    }
-    return spent;
+    const std::span<Task*> ended = members();
+    commands_.fetch_add(ended.size(), std::memory_order_relaxed);
+    finished.insert(finished.end(), ended.begin(), ended.end());
+    line.tasks.erase(line.tasks.begin(), line.tasks.begin() + std::ssize(ended));
+    party.reset();
+    return microseconds;
   }
 
   ChannelInfo info_{

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <limits>
 
 #include "channels/file/tuning.h"
 #include "ferry/channel/step_parts.h"
@@ -28,17 +29,57 @@ host::Axes loops_of(const Step& step, const Nest& nest, double& repeats) {
   return loops;
 }
 
-/// The time to read all that lies between the nest's boxes, which neighbours then share.
-double microseconds_for_whole_span(const Nest& nest, const Points& points) {
-  auto span = static_cast<double>(nest.element);
-  for (std::size_t d = 0; d < points.boxes->rank; ++d) {
-    span += static_cast<double>(points.boxes->reach[d]) *
-            static_cast<double>(std::abs(nest.from_walk.per_coordinate[d]));
+/// Roughly the stretch of one file that a nest covers over all its points, if that can be told.
+std::optional<Range> stretch_of(const Step& step, const Nest& nest, Direction direction) {
+  const bool reads = direction == Direction::read;
+  Range stretch{(reads ? nest.from : nest.to).offset};
+  stretch.end = stretch.begin + nest.element;
+  const auto extend = [&](std::int64_t stride, std::int64_t extent) {
+    (stride < 0 ? stretch.begin : stretch.end) += stride * (extent - 1);
+  };
+  for (const Axis& axis : nest.axes) extend(reads ? axis.from : axis.to, axis.extent);
+  const Points* points = points_of(step);
+  if (points == nullptr) return stretch;
+  const Walk& walk = reads ? nest.from_walk : nest.to_walk;
+  extend(walk.per_point, points->count);
+  for (std::size_t d = 0; d < walk.per_coordinate.size(); ++d)
+    extend(walk.per_coordinate[d], points->boxes->reach[d]);
+  const auto* indirect = std::get_if<Indirect>(&step.shape);
+  if (indirect == nullptr || !(reads ? indirect->gather : indirect->scatter)) return stretch;
+  const std::vector<Patch>& patches =
+      (reads ? indirect->gather : indirect->scatter)->target->patches;
+  if (patches.size() != 1) return {};
+  for (std::size_t d = 0; d < patches[0].strides.size(); ++d)
+    extend(patches[0].strides[d], patches[0].bounds.extents[d]);
+  return stretch;
+}
+
+/// The time to pass all of the step's stretch through windows, which its nests and points then
+/// share. A write can do that only if it leaves no gaps.
+double microseconds_by_windows(const Step& step, Direction direction) {
+  constexpr double kNever = std::numeric_limits<double>::infinity();
+  const auto slot = [&](const Nest& nest) {
+    return (direction == Direction::read ? nest.from : nest.to).slot;
+  };
+  const std::span<const Nest> nests = nests_of(step);
+  Range all{INT64_MAX, INT64_MIN};
+  for (const Nest& nest : nests) {
+    const std::optional<Range> stretch = stretch_of(step, nest, direction);
+    if (!stretch || slot(nest) != slot(nests[0])) return kNever;
+    all = {std::min(all.begin, stretch->begin), std::max(all.end, stretch->end)};
   }
-  const double part =
-      static_cast<double>(points.count) / static_cast<double>(points.boxes->starts.back());
-  return span * part * static_cast<double>(host::volume(nest.axes)) /
-         kFileTuning.bytes_per_microsecond;
+  auto span = static_cast<double>(all.end - all.begin);
+  const Points* points = points_of(step);
+  const bool indirect = std::holds_alternative<Indirect>(step.shape);
+  if (points != nullptr && points->boxes && !indirect) {
+    span *= static_cast<double>(points->count) / static_cast<double>(points->boxes->starts.back());
+  }
+  const auto bytes = static_cast<double>(step.bytes);
+  if (direction == Direction::write && bytes < span) return kNever;
+  return span / kFileTuning.bytes_per_microsecond +
+         bytes / kFileTuning.window_bytes_per_microsecond +
+         (indirect ? static_cast<double>(points->count) * kFileTuning.sorted_point_microseconds
+                   : 0);
 }
 
 double microseconds(const Step& step, const Nest& nest, Direction direction) {
@@ -76,7 +117,9 @@ std::optional<Direction> direction_of(const Step& step, std::span<const MemoryIn
   const auto* indirect = std::get_if<Indirect>(&step.shape);
   if (to == MemoryKind::file && (on_host(from) || std::holds_alternative<Fill>(step.shape))) {
     if (indirect != nullptr && indirect->reads_zeros) return {};
-    if (step.reduction && host::combiners_of(*step.reduction).run == nullptr) return {};
+    if (step.reduction && !step.reduction->run_with_state &&
+        host::combiners_of(*step.reduction).run == nullptr)
+      return {};
     return Direction::write;
   }
   // Reads go in the file's order and on one thread, which suits neither scatters nor reductions.
@@ -90,21 +133,12 @@ Quote quote_step(const Step& step, Direction direction) {
               .method = direction == Direction::read ? "reads"
                         : step.reduction             ? "reads and writes"
                                                      : "writes"};
-  // A table's fields share their calls, so this counts them as one, as wide as all together.
-  if (const auto* table = std::get_if<Transpose>(&step.shape);
-      table != nullptr && table->records_in_source == (direction == Direction::read)) {
-    Nest whole = table->nests[0];
-    whole.element = step.bytes / host::volume(whole.axes);
-    quote.busy_microseconds = microseconds(step, whole, direction);
-    return quote;
-  }
-  for (const Nest& nest : nests_of(step)) {
-    double time = microseconds(step, nest, direction);
-    if (const auto* pairs = std::get_if<Pairs>(&step.shape);
-        pairs != nullptr && pairs->points.boxes && direction == Direction::read) {
-      time = std::min(time, microseconds_for_whole_span(nest, pairs->points));
-    }
-    quote.busy_microseconds += time;
+  for (const Nest& nest : nests_of(step))
+    quote.busy_microseconds += microseconds(step, nest, direction);
+  const Points* points = points_of(step);
+  if (nests_of(step).size() > 1 || (points != nullptr && points->count > 1)) {
+    quote.busy_microseconds =
+        std::min(quote.busy_microseconds, microseconds_by_windows(step, direction));
   }
   return quote;
 }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstring>
 
 #include "channels/file/tuning.h"
@@ -15,13 +14,6 @@ using host::Block;
 using host::displaced;
 using host::Portion;
 
-/// No share is so small that it cuts a nest into less than a call is worth.
-std::int64_t share_count(const Step& step, double microseconds) {
-  const std::int64_t most = step.bytes / (kFileTuning.call_bytes * std::ssize(nests_of(step)));
-  const std::int64_t wanted = std::llround(microseconds / kFileTuning.share_microseconds);
-  return std::max<std::int64_t>(std::min(wanted, most), 1);
-}
-
 void zero(std::byte* to, const Nest& nest) {
   host::Odometer at(nest.axes);
   do {
@@ -31,21 +23,13 @@ void zero(std::byte* to, const Nest& nest) {
 
 }  // namespace
 
-Shares::Shares(Task& task, Direction direction, double microseconds)
-    : task_(task),
-      direction_(direction),
-      count_(share_count(*task.step, microseconds)),
-      microseconds_each_(microseconds / static_cast<double>(count_)) {}
-
-void Shares::add_next(Shuttle& shuttle) {
-  const Portion portion{next_, next_ + 1, count_};
-  ++next_;
+void Shares::add(Portion portion, Shuttle& shuttle) {
   const Step& step = *task_.step;
   const Points* points = points_of(step);
   const std::int64_t count = points != nullptr ? points->count : 1;
   // A few wide points are shared out by their insides.
-  const Range range = count >= count_ ? portion.of(count) : Range{0, count};
-  const Portion inside = count >= count_ ? Portion{} : portion;
+  const Range range = count >= portion.whole ? portion.of(count) : Range{0, count};
+  const Portion inside = count >= portion.whole ? Portion{} : portion;
   if (const auto* indirect = std::get_if<Indirect>(&step.shape)) {
     return add_indirect(*indirect, range, inside, shuttle);
   }

@@ -11,13 +11,11 @@ namespace ferry::file {
 /// A task, handed to a shuttle one share at a time.
 class Shares {
  public:
-  Shares(Task& task, Direction direction, double microseconds);
+  Shares(Task& task, Direction direction) : task_(task), direction_(direction) {}
 
   Task& task() const { return task_; }
-  Direction direction() const { return direction_; }
-  bool done() const { return next_ == count_; }
-  double microseconds_each() const { return microseconds_each_; }
-  void add_next(Shuttle& shuttle);
+  /// Portions come in rising order, and are all of one whole.
+  void add(host::Portion portion, Shuttle& shuttle);
 
  private:
   void add_boxes(const Nest& nest, const Points& points, Range range, host::Portion inside,
@@ -27,9 +25,6 @@ class Shares {
 
   Task& task_;
   Direction direction_;
-  std::int64_t count_;
-  std::int64_t next_ = 0;
-  double microseconds_each_;
   std::optional<host::PointLocator> locator_;
 };
 

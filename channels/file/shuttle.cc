@@ -53,9 +53,11 @@ void move_pieces(const Step& terms, std::span<const Workshop::Piece> pieces, Wor
 
 }  // namespace
 
-Shuttle::Shuttle(const Step& step, Direction direction, const FarRegions<OpenFile>& files,
-                 Workshop& workshop)
+Shuttle::Shuttle(const Step& step, bool company, Direction direction,
+                 const FarRegions<OpenFile>& files, Workshop& workshop)
     : step_(step),
+      // Equal indices go unmarked where they all store one constant.
+      repeats_(company || step.repeats || std::holds_alternative<Indirect>(step.shape)),
       direction_(direction),
       reads_(direction == Direction::read),
       files_(files),
@@ -199,7 +201,7 @@ void Shuttle::move_through_window(std::span<const Piece> group, std::int64_t spa
   std::byte* window = at_least(shop_.window, span);
   if (reads_ || step_.reduction) move_window(Direction::read, offset, {0, span});
   const Step terms{.reduction = step_.reduction,
-                   .repeats = step_.repeats,
+                   .repeats = repeats_ && !reads_,
                    .transfer_bytes = reads_ ? step_.transfer_bytes : 0};
   std::int64_t bytes = 0;
   move_pieces(terms, group, shop_, [&](const Piece& piece) {
@@ -210,10 +212,7 @@ void Shuttle::move_through_window(std::span<const Piece> group, std::int64_t spa
     return plane;
   });
   if (reads_) return;
-  // Equal indices may go unmarked as `repeats` where they all store one constant.
-  const bool scatters = std::holds_alternative<Indirect>(step_.shape);
-  if (bytes == span && !step_.repeats && !scatters)
-    return move_window(Direction::write, offset, {0, span});
+  if (bytes == span && !repeats_) return move_window(Direction::write, offset, {0, span});
   write_marked(group, {offset, offset + span});
 }
 

@@ -33,7 +33,8 @@ struct Workshop {
 /// together pass through a window: reading takes the gaps along, and writing leaves them out.
 class Shuttle {
  public:
-  Shuttle(const Step& step, Direction direction, const FarRegions<OpenFile>& files,
+  /// The blocks are those of `step`, or with `company` also those of other steps that only store.
+  Shuttle(const Step& step, bool company, Direction direction, const FarRegions<OpenFile>& files,
           Workshop& workshop);
 
   /// Of two blocks that write the same bytes, the later wins.
@@ -58,6 +59,8 @@ class Shuttle {
   void write_marked(std::span<const Piece> group, Range bytes);
 
   const Step& step_;
+  /// Whether two blocks may write the same bytes.
+  bool repeats_;
   Direction direction_;
   bool reads_;
   const FarRegions<OpenFile>& files_;

@@ -23,6 +23,7 @@ struct FileTuning {
   double window_bytes_per_microsecond = 5000;
   /// For an element that lies apart from the last in host memory.
   double stray_element_microseconds = 0.004;
+  double sorted_point_microseconds = 0.03;
   double latency_microseconds = 30;
   /// A task is done in shares of about this length, so that an urgent one can overtake it.
   double share_microseconds = 1000;

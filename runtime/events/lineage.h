@@ -10,6 +10,8 @@ namespace ferry::runtime {
 struct TraceId {
   const void* tracer = nullptr;
   std::size_t number = 0;
+
+  friend bool operator==(const TraceId&, const TraceId&) = default;
 };
 
 /// The traced transfers that an event stands for. Null if there are none.

@@ -94,7 +94,8 @@ class Cutter {
     for (const Piece& piece : move_.to) fields += piece.part.field_count;
     return fields <= kTuning.table_fields && !move_.reduction && !move_.space.boxes &&
            move_.gather.end == nullptr && move_.scatter.end == nullptr &&
-           move_.from[0].value_size == 0 && interleaved(move_.from) != interleaved(move_.to);
+           move_.from[0].value_size == 0 &&
+           (interleaved(move_.from) ? move_.far || !interleaved(move_.to) : interleaved(move_.to));
   }
 
   void pair(const Piece& from, const Piece& to) {

@@ -24,6 +24,8 @@ struct Move {
   std::shared_ptr<const ReductionTable> reduction{};
   BadIndex on_bad_index = BadIndex::skip;
   bool repeats = false;
+  /// Whether a side is far. Chunks must then hold whole records, or each field takes a call.
+  bool far = false;
 };
 
 /// A strand for each affine stretch that a piece of the source shares with one of the destination.

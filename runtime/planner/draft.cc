@@ -153,9 +153,11 @@ std::shared_ptr<const Plan> Draft::finish() && {
     }
   }
   plan.footprint = sizeof(Plan) + weigher.bytes;
-  // Steps of one transfer that meet in the destination are not exclusive of one another.
+  // Steps of one transfer that meet in the destination are not exclusive of one another, except in
+  // a file, where they take turns.
   for (Step* step : reducing) {
-    step->shared |= step->repeats && reducing.size() > 1;
+    step->shared |=
+        step->repeats && reducing.size() > 1 && catalog_[step->to].kind != MemoryKind::file;
   }
   if (plan.legs.size() == 1 && plan.legs[0].stages.size() == 1 && plan.constants.empty() &&
       plan.snapshots.empty() && plan.legs[0].stages[0].steps.size() == 1 && !plan.diagnosis) {

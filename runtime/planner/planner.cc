@@ -88,6 +88,7 @@ class Lowering {
     move.to = to.indirect() ? split_by_memory(whole_to, homes(to)) : direct(to, move.space, "`to`");
     if (to.indirect() && !from.indirect()) make_scatterable(move, fields);
 
+    move.far = std::ranges::any_of(request_.slots, [&](Memory m) { return catalog_.is_far(m); });
     Strands strands = cut(move);
     if (merged != nullptr) *merged = strands;
     snapshot ? draft_.add_through_snapshot(std::move(strands), 0)

@@ -124,7 +124,7 @@ void Staged::add(const Strand& strand, Packing packing, Depot packed_into, Depot
               .reads_zeros = strand.gather.has_value()};
   Strand unpack = strand;
   unpack.from = unpacked_from.memory;
-  unpack.gather = std::exchange(unpack.guard, std::nullopt);
+  unpack.gather = strand.guard;  // It stays too: a snapshot's last hop may be staged again.
   unpack.reads_zeros = false;
   if (unpack.gather)
     unpack.gather->target = bounds_only(*strand.gather->target, unpacked_from.slot);

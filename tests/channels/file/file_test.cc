@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <cstring>
@@ -95,6 +96,72 @@ TEST_F(Files, GetRecordsInFewWritesAndGapsInNone) {
   EXPECT_THAT(run({.from = file.view(padded), .to = view(back.data(), from.layout())}), IsOk());
   EXPECT_LE(calls.reads, 8);
   EXPECT_EQ(back, columns);
+}
+
+TEST_F(Files, GetRecordsOfOtherRecordsInFewWrites) {
+  constexpr std::int64_t kCount = 100'000;
+  const Shape shape = column_major(kCount);
+  const Layout padded = Layout::array_of_structs(shape, {{0, 8}, {16, 8}, {32, 4}}, 40);
+  Bytes records = distinct_bytes(40 * kCount);
+  records.resize(60 * kCount);
+  const Buffer file = holding(records);
+  const View packed = file.view(Layout::array_of_structs(shape, {8, 8, 4}), 40 * kCount);
+  for (const View& from : {view(records.data(), padded), file.view(padded)}) {
+    const SystemCalls calls;
+    EXPECT_THAT(run({.from = from, .to = packed}), IsOk());
+    EXPECT_LE(calls.writes, 40);
+  }
+  EXPECT_EQ(scratch.contents().back(), records[40 * (kCount - 1) + 35]);
+}
+
+TEST_F(Files, GetAWindowsZerosWithItsData) {
+  constexpr std::int64_t kRows = 20'000;
+  // With no threads, the steps come at the same moments in every run.
+  EngineOptions options = host_options();
+  options.wake = [] {};
+  Engine own(options);
+  const Buffer file = create_file(own, scratch.path(), 8 * kRows);
+  Bytes rows(6 * kRows, 1);
+  const SystemCalls calls;
+  const View window = view(rows.data(), row_major(kRows, 6)).window({{0, -1}, {kRows, 8}});
+  EXPECT_THAT(own.copy({.from = window, .to = file.view<std::uint8_t>(row_major(kRows, 8))}).wait(),
+              IsOk());
+  EXPECT_LE(calls.writes, kRows / 8) << "only the first share may go alone";
+  const Bytes stored = scratch.contents();
+  EXPECT_THAT(std::span(stored).last(9), testing::ElementsAre(0, 0, 1, 1, 1, 1, 1, 1, 0));
+}
+
+TEST_F(Files, KeepThePointsThatAnOverlappingGatherSkips) {
+  constexpr std::int64_t kSide = 512;
+  const Buffer file = holding(Bytes(4 * kSide * kSide * sizeof(int), 7));
+  const View planes = file.view<int>(row_major(4, kSide, kSide));
+  EXPECT_THAT(run({.from = planes.permute({0, 2, 1}).at(index_list({1, -1, 0, 2})),
+                   .to = planes,
+                   .on_bad_index = BadIndex::skip}),
+              IsOk());
+  EXPECT_EQ(std::ranges::count(scratch.contents(), 7), file.size());
+}
+
+TEST_F(Files, TakeExclusiveAndStatefulReductionsUnderTheCallersLock) {
+  const Buffer file = holding(Bytes(8, 1));
+  const int locker = open(scratch.path().c_str(), O_RDWR);
+  ASSERT_EQ(lockf(locker, F_LOCK, 0), 0);
+  const auto add = [step = std::uint8_t{3}](std::byte* to, std::int64_t stride, const std::byte*,
+                                            std::int64_t, std::int64_t count) {
+    for (std::int64_t i = 0; i < count; ++i)
+      to[i * stride] = static_cast<std::byte>(static_cast<int>(to[i * stride]) + step);
+  };
+  const Reduction with(std::make_shared<ReductionTable>(
+      ReductionTable{.name = "add", .to_size = 1, .from_size = 1, .run_with_state = add}));
+  const View fields =
+      View::of_fields({file.slice({0, 2}), file.view(Layout::dense(column_major(2), 2), 4)});
+  EXPECT_THAT(run({.from = constant(std::array<std::uint8_t, 3>{}),
+                   .to = fields.at(index_list({1, 1})),
+                   .with = with,
+                   .exclusive = true}),
+              IsOk());
+  close(locker);
+  EXPECT_EQ(scratch.contents(), (Bytes{1, 7, 1, 1, 1, 1, 7, 7}));
 }
 
 TEST_F(Files, AreTransposedInLongRuns) {
