@@ -19,10 +19,16 @@ set(environment
   OMPI_MCA_plm=isolated OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader
   OMPI_MCA_btl_vader_single_copy_mechanism=none OMPI_MCA_oob_tcp_disable_ipv6_family=1
   STARPU_NCPU=1 STARPU_NCUDA=0 STARPU_NOPENCL=0 STARPU_WORKERS_NOBIND=1 STARPU_SILENT=1)
+# mpirun listens on every interface, so where it may, the test gets a network with only loopback.
+set(isolated unshare --map-root-user --net sh -c "ip link set lo up && exec \"$@\"" sh)
+execute_process(COMMAND ${isolated} true RESULT_VARIABLE refused OUTPUT_QUIET ERROR_QUIET)
+if(refused)
+  set(isolated "")
+endif()
 foreach(ranks 2 4)
   set(test example-starpu-${ranks})
-  add_test(NAME ${test} COMMAND "${MPIEXEC_EXECUTABLE}" ${MPIEXEC_NUMPROC_FLAG} ${ranks}
-    $<TARGET_FILE:example-starpu> tcp lo)
+  add_test(NAME ${test} COMMAND ${isolated} "${MPIEXEC_EXECUTABLE}" ${MPIEXEC_NUMPROC_FLAG}
+    ${ranks} $<TARGET_FILE:example-starpu> tcp lo)
   set_tests_properties(${test} PROPERTIES LABELS mpi TIMEOUT 300 PROCESSORS ${ranks}
     ENVIRONMENT "${environment};STARPU_HOME=${CMAKE_CURRENT_BINARY_DIR}/${test}")
 endforeach()

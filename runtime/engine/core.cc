@@ -29,7 +29,13 @@ void check_host_views(const Binding& binding, const Operands& operands, const Ma
     if (slot.base->memory != Memory{} || slot.base->owned || slot.storage != nullptr ||
         slot.span.end == 0)
       continue;
-    const MemoryInfo& found = machine.memories()[machine.locate(operands.addresses[i]).id];
+    Memory located;
+    try {
+      located = machine.locate(operands.addresses[i]);
+    } catch (const Error&) {
+      return;  // A GPU that has failed must not take the host's transfers with it.
+    }
+    const MemoryInfo& found = machine.memories()[located.id];
     if (!on_host(found.kind)) {
       refuse(slot.name, " is a view of host memory, but its address lies in ", found.name,
              "; give `ferry::view` the memory as its last argument, from Engine::locate");
