@@ -76,6 +76,10 @@ class OnDevice : public testing::Test {
     for (const ChannelReport& channel : engine->channels()) total += channel.commands;
     return total;
   }
+  std::uint64_t commands_of(const std::string& channel) const {
+    const std::vector<ChannelReport> all = engine->channels();
+    return std::ranges::find(all, channel, &ChannelReport::name)->commands;
+  }
 
   std::unique_ptr<Engine> engine;
   Memory device;

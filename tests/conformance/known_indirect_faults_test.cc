@@ -106,9 +106,9 @@ TEST_F(KnownIndirectLinkFault, GatherIsOneKernelAndAtMostOneUpload) {
   for (const Memory memory : {device, Engine::host()}) {
     const Buffer list = make(memory, indices);
     const Buffer to = make(device, Values(50'000));
-    const std::uint64_t before = engine->channels()[2].commands;
+    const std::uint64_t before = commands_of("hip0");
     run({.from = table.at(list), .to = to});
-    EXPECT_EQ(engine->channels()[2].commands - before, memory == device ? 1 : 2);
+    EXPECT_EQ(commands_of("hip0") - before, memory == device ? 1 : 2);
     EXPECT_EQ(read<std::int64_t>(to), indices);
   }
 }

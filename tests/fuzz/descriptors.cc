@@ -116,7 +116,7 @@ class Program {
   bool checked(FerryCode code) const {
     insist(code == status_.code && (code == FERRY_OK) == (status_.message[0] == 0),
            "a failure has a message");
-    insist(code <= FERRY_LIMIT_EXCEEDED || code == FERRY_BAD_INDEX,
+    insist(code <= FERRY_UNSUPPORTED || code == FERRY_BAD_INDEX,
            std::string("bad input is refused as such, not as: ") + status_.message);
     return code == FERRY_OK;
   }

@@ -1,7 +1,7 @@
 add_library(ferry-test-heap OBJECT heap.cc)
 ferry_configure(ferry-test-heap)
 
-ferry_test(heap_test limits_test.cc)
+ferry_test(heap_test limits_test.cc shortage_test.cc)
 target_link_libraries(heap_test PRIVATE ferry-test-heap ferry-file-place)
 add_dependencies(heap_test ferry-test-plugin)
 

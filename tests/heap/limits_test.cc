@@ -87,6 +87,9 @@ TEST_F(Limits, Fields) {
   run({.from = constant(std::uint8_t{7}), .to = most});
   EXPECT_EQ(std::ranges::count(bytes, 7), kMaxFields);
   expect_refused([&] { View::of_fields({most, fields(1)}); }, "1048577 fields");
+  const std::vector<std::int64_t> sizes(kMaxFields + 1, 1);
+  expect_refused([&] { Layout::struct_of_arrays(Shape(), sizes); }, "1048577 fields");
+  expect_refused([&] { Layout::array_of_structs(Shape(), sizes); }, "1048577 fields");
 }
 
 TEST_F(Limits, Boxes) {
@@ -103,6 +106,15 @@ TEST_F(Limits, Boxes) {
       },
       "67108865");
   munmap(list, size);
+}
+
+TEST_F(Limits, BoxesThatAFewCutOneAnotherInto) {
+  constexpr std::int64_t kStrips = 20'000;
+  std::vector<std::int64_t> lattice;
+  for (std::int64_t i = 0; i < kStrips; ++i) {
+    lattice.insert(lattice.end(), {2 * i, 0, 1, 2 * kStrips, 0, 2 * i, 2 * kStrips, 1});
+  }
+  expect_refused([&] { Domain(2, lattice); }, "boxes", 256 * kMiB);
 }
 
 TEST_F(Limits, ConstantsAndIndexLists) {
