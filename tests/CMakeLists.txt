@@ -4,8 +4,9 @@ find_package(GTest REQUIRED)
 function(ferry_test name)
   add_executable(${name} ${ARGN})
   ferry_configure(${name})
-  # Test code compiles twice as fast this way, and the library under it is still optimised.
-  target_compile_options(${name} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-O1>")
+  # Test code compiles twice as fast this way, and the library under it is still optimised. With a
+  # sanitizer, which is a debug build, even -O1 costs more than it saves.
+  target_compile_options(${name} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:$<IF:$<CONFIG:Debug>,-O0,-O1>>")
   target_link_libraries(${name} PRIVATE ferry::ferry GTest::gmock GTest::gtest_main)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)

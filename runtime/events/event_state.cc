@@ -108,6 +108,8 @@ bool EventState::wait_until(Clock::time_point deadline) {
     !nested || stalled ? Agenda::run_all() : Agenda::run_internal();
     if (scheduler) scheduler->help(*this, deadline);
     if (employer != nullptr && employer != scheduler.get()) employer->help(*this, deadline);
+    // Whatever helping set off is this thread's to do, and nobody else would while it sleeps.
+    Agenda::run_internal();
     if (done()) return true;
     const Clock::time_point now = Clock::now();
     if (now >= deadline) return false;

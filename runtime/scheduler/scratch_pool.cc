@@ -66,8 +66,9 @@ bool ScratchPool::settle(Claim& claim) {
     }
   } catch (...) {
     return_loans(claim);
-    claim.status_ = worded(Code::out_of_memory, false,
-                           [] { return "no room for scratch: " + current_failure().message(); });
+    const Status cause = current_failure();
+    const Code code = cause.code() == Code::device_error ? cause.code() : Code::out_of_memory;
+    claim.status_ = worded(code, false, [&] { return "no room for scratch: " + cause.message(); });
   }
   return true;
 }

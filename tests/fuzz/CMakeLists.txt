@@ -5,9 +5,9 @@ ferry_configure(fuzz_targets)
 # The C API's descriptors leave out what is zero.
 target_compile_options(fuzz_targets PRIVATE -O1 -Wno-missing-field-initializers)
 target_link_libraries(fuzz_targets PUBLIC ferry-conformance)
-if(TARGET ferry_harness)
+if(TARGET ferry_workload)
   target_sources(fuzz_targets PRIVATE workloads.cc)
-  target_link_libraries(fuzz_targets PUBLIC ferry_harness)
+  target_link_libraries(fuzz_targets PUBLIC ferry_workload)
   target_compile_definitions(fuzz_targets PUBLIC FERRY_FUZZ_WORKLOADS
     PRIVATE FERRY_QUICK_WORKLOAD="${PROJECT_SOURCE_DIR}/workloads/quick.json")
 endif()

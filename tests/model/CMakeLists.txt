@@ -7,6 +7,10 @@ target_link_libraries(model_tests PUBLIC ferry-conformance GTest::gmock PRIVATE 
 
 ferry_test(model_test host_worlds.cc)
 target_link_libraries(model_test PRIVATE model_tests ferry-file-place)
+if(TARGET ferry-remote-place)
+  target_sources(model_test PRIVATE network_worlds.cc)
+  target_link_libraries(model_test PRIVATE ferry-remote-place)
+endif()
 
 add_library(model_device_worlds OBJECT device_worlds.cc)
 ferry_configure(model_device_worlds)

@@ -18,11 +18,11 @@ Expanse file_expanse(Engine& engine) {
 
 std::vector<World> worlds() {
   return {{.name = "Host",
-           .share = 700,
+           .share = 750,
            .options = test::host_options(),
            .expanse = [](Engine&) { return host_expanse(); }},
           {.name = "Files",
-           .share = 100,
+           .share = 50,
            .options = test::host_options(),
            .places = [](Engine& engine) { return std::vector{test::file_place(engine)}; },
            .expanse = file_expanse,

@@ -27,7 +27,7 @@ void run_on_expanses(const World& world, Seeds seeds, RunCase run_case) {
 }
 
 TEST_P(InWorld, RandomGraphsAgreeWithASequentialReference) {
-  const Outcome outcome = run_graphs(GetParam(), Seeds{1, 60}.or_environment());
+  const Outcome outcome = run_graphs(GetParam(), Seeds{1, GetParam().graphs}.or_environment());
   EXPECT_EQ(outcome.wrong, "");
   EXPECT_GT(outcome.succeeded, 0);
   EXPECT_GT(outcome.failed, 0);

@@ -18,6 +18,8 @@ struct World {
   std::string name{};
   /// Its part of a soak, in thousandths.
   std::uint64_t share = 0;
+  /// How many graphs a short test runs. Each starts an engine.
+  std::uint64_t graphs = 60;
   EngineOptions options{};
   std::function<std::vector<conformance::Place>(Engine&)> places{};
   std::function<Expanse(Engine&)> expanse{};
