@@ -18,6 +18,8 @@ namespace ferry::device {
 
 /// Where the two sides of a copy lie. A fill and a view have only `to`.
 struct Memories {
+  using Which = Memory Memories::*;
+
   Memory from{};
   Memory to{};
 };
@@ -30,7 +32,7 @@ class Locator {
   Locator(const Memories& memories) : memories_(memories) {}
 
   /// Nothing for pageable memory.
-  std::optional<Allocations::Allocation> find(const void* address, Memory Memories::*side) const {
+  std::optional<Allocations::Allocation> find(const void* address, Memories::Which side) const {
     if (memories_) return Allocations::Allocation{.memory = *memories_.*side};
     return allocations_ != nullptr ? allocations_->find(address) : std::nullopt;
   }
@@ -45,7 +47,7 @@ namespace detail {
 /// One side of a 2-D or 3-D call, with `x` and widths in bytes.
 struct PitchedSide {
   const char* name = "";
-  Memory Memories::*side = &Memories::to;
+  Memories::Which side = &Memories::to;
   const void* pointer = nullptr;
   std::size_t pitch = 0;
   std::size_t rows = 0;  ///< In a plane, or 0 if the call does not say.
