@@ -17,6 +17,10 @@ Party::Party(Task& first, Direction direction) : direction_(direction) {
   const std::int64_t most = step.bytes / (kFileTuning.call_bytes * std::ssize(nests_of(step)));
   const std::int64_t wanted = std::llround(microseconds / kFileTuning.share_microseconds);
   count_ = std::max<std::int64_t>(std::min(wanted, most), 1);
+  // Chunks of long runs gain nothing from company, and each should finish as soon as it can.
+  sociable_ =
+      direction == Direction::write && !step.reduction &&
+      microseconds * kFileTuning.bytes_per_microsecond > 4 * static_cast<double>(step.bytes);
   microseconds_a_share_ = microseconds / static_cast<double>(count_);
 }
 
@@ -24,9 +28,9 @@ bool Party::admit(Task& task) {
   const Task& first = members_[0].shares.task();
   const Step& step = *task.step;
   const auto base = [](const Task& of) { return of.bases[nests_of(*of.step)[0].to.slot]; };
-  if (direction_ == Direction::read || step.to != first.step->to || step.reduction ||
-      first.step->reduction || step.transfer_bytes != first.step->transfer_bytes ||
-      base(task) != base(first) || step.bytes / count_ > kFileTuning.longest_window_bytes) {
+  if (!sociable_ || step.to != first.step->to || step.reduction ||
+      step.transfer_bytes != first.step->transfer_bytes || base(task) != base(first) ||
+      step.bytes / count_ > kFileTuning.longest_window_bytes) {
     return false;
   }
   members_.push_back({{task, direction_}});

@@ -31,6 +31,7 @@ class Party {
 
   Direction direction_;
   std::deque<Member> members_;  ///< None is ahead of one before it.
+  bool sociable_;
   std::int64_t count_;
   double microseconds_a_share_;
 };

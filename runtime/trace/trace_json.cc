@@ -88,13 +88,13 @@ class Writer {
     assign_rows(transfers_);
     if (!transfers_.empty()) start_ = transfers_[0].begin;
     out_ << R"({"displayTimeUnit":"ns","traceEvents":[)";
-    name_process(kTransfersProcess, "transfers");
+    name_process(kTransfersProcess, "transfers", transfers_);
     for (const Slice& slice : transfers_) write_transfer(slice);
     write_dependencies();
     for (std::size_t channel = 0; channel < steps_.size(); ++channel) {
-      name_process(kFirstChannelProcess + channel,
-                   "channel " + catalog_.channels[channel]->info().name);
       assign_rows(steps_[channel]);
+      name_process(kFirstChannelProcess + channel,
+                   "channel " + catalog_.channels[channel]->info().name, steps_[channel]);
       for (const Slice& slice : steps_[channel]) write_step(kFirstChannelProcess + channel, slice);
     }
     out_ << "\n]}\n";
@@ -122,8 +122,13 @@ class Writer {
            << R"(,"cat":")" << category << R"(","dur":)" << microseconds(slice.end - slice.begin);
   }
 
-  void name_process(std::size_t process, const std::string& name) {
+  void name_process(std::size_t process, const std::string& name, std::span<const Slice> slices) {
     begin('M', "process_name", process, 0, start_) << R"(,"args":{"name":)" << Quoted{name} << "}}";
+    std::size_t rows = 0;
+    for (const Slice& slice : slices) rows = std::max(rows, slice.row + 1);
+    for (std::size_t row = 0; row < rows; ++row) {
+      begin('M', "thread_name", process, row, start_) << R"(,"args":{"name":"row"}})";
+    }
   }
 
   void write_transfer(const Slice& slice) {
