@@ -22,7 +22,12 @@ const Realm::Node& this_node(const Realm::RuntimeImpl& runtime) {
 }
 
 EngineOptions for_node(const Realm::Node& node, EngineOptions options) {
-  if (!options.plugins && !uses_gpus(node)) options.plugins.emplace();
+  if (uses_gpus(node)) {
+    // The others may be other ranks', where pinning memory would make a context.
+    options.devices = gpus_of(node, options);
+  } else if (!options.plugins) {
+    options.plugins.emplace();
+  }
   return options;
 }
 

@@ -14,6 +14,22 @@ bool on_gpu(const Realm::MemoryImpl* memory) {
 
 bool uses_gpus(const Realm::Node& node) { return std::ranges::any_of(node.memories, on_gpu); }
 
+std::optional<std::vector<int>> gpus_of(const Realm::Node& node, EngineOptions options) {
+  // Realm's HIP module does not tell its numbers, but the driver knows them from the addresses.
+  options.wake = [] {};
+  const Engine engine(std::move(options));
+  std::vector<int> numbers;
+  for (Realm::MemoryImpl* memory : node.memories) {
+    if (memory->lowlevel_kind != Realm::Memory::GPU_FB_MEM) continue;
+    const MemoryInfo& info = engine.memories()[engine.locate(memory->get_direct_ptr(0, 0)).id];
+    if (info.kind != MemoryKind::device) return {};
+    // `-ll:gpu_ids` may name a GPU twice.
+    if (std::ranges::count(numbers, info.number) == 0) numbers.push_back(info.number.value_or(0));
+  }
+  if (numbers.empty()) return {};
+  return numbers;
+}
+
 Memories::Memories(const Realm::Node& node, const Engine& engine) : engine_(engine) {
   for (Realm::MemoryImpl* memory : node.memories) {
     // The driver knows which GPU an address is on, and whether Realm has pinned it.

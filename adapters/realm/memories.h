@@ -4,6 +4,7 @@
 #include <realm/mem_impl.h>
 #include <realm/runtime_impl.h>
 
+#include <optional>
 #include <vector>
 
 #include "ferry/engine.h"
@@ -12,6 +13,10 @@ namespace ferry::realm {
 
 /// Whether Realm has memory on a GPU of this node.
 bool uses_gpus(const Realm::Node& node);
+
+/// The driver's numbers of the GPUs that hold Realm's frame buffers, as an engine with `options`
+/// sees them. Nothing if that may leave out a GPU of Realm's.
+std::optional<std::vector<int>> gpus_of(const Realm::Node& node, EngineOptions options);
 
 /// The memories of this node that Ferry reaches, and its names for them. Realm's staging buffers
 /// are not among them.
