@@ -10,7 +10,7 @@ if(NOT TARGET ferry_realm)
 endif()
 
 find_package(Realm REQUIRED)
-ferry_test(realm_module_test module_rig.cc module_test.cc)
+ferry_test(realm_module_test layouts_test.cc module_rig.cc module_test.cc)
 target_link_libraries(realm_module_test PRIVATE ferry::realm Realm::Realm)
 add_dependencies(realm_module_test ferry-hip-emulated)
 

@@ -13,16 +13,32 @@
 namespace ferry::realm::test {
 namespace {
 
-/// Adds a memory whose instances are all external, and count as being on a GPU.
-struct EmulatedMemory : Realm::Module {
+constexpr const char* kPlugin = "libferry-hip-emulated.so";
+
+/// Adds the memories that Realm's module for a GPU would, and like it frees them before the
+/// channels are deleted.
+class EmulatedMemory : public Realm::Module {
+ public:
   EmulatedMemory() : Module("emulated memory") {}
   static Realm::ModuleConfig* create_module_config(Realm::RuntimeImpl*) { return nullptr; }
   static Realm::Module* create_module(Realm::RuntimeImpl*) { return new EmulatedMemory(); }
 
   void create_memories(Realm::RuntimeImpl* runtime) override {
-    runtime->add_memory(new Realm::LocalCPUMemory(runtime->next_local_memory_id(), 0, -1,
-                                                  Realm::Memory::GPU_DYNAMIC_MEM));
+    const auto add = [&](Realm::Memory::Kind kind, const Buffer& bytes) {
+      runtime->add_memory(new Realm::LocalCPUMemory(runtime->next_local_memory_id(), bytes.size(),
+                                                    -1, kind, bytes.data()));
+    };
+    add(Realm::Memory::Z_COPY_MEM, zero_copy_);
+    add(Realm::Memory::GPU_FB_MEM, frame_buffer_);
+    add(Realm::Memory::GPU_DYNAMIC_MEM, Buffer());
   }
+
+ private:
+  Engine driver_{{.devices = std::vector{kRealmsDevice},
+                  .plugins = std::vector<std::string>{kPlugin},
+                  .wake = [] {}}};
+  Buffer zero_copy_ = driver_.allocate<char>(driver_.pinned(), row_major(1 << 20));
+  Buffer frame_buffer_ = driver_.allocate<char>(driver_.device(0), row_major(1 << 20));
 };
 Realm::ModuleRegistrar::StaticRegistration<EmulatedMemory> registration;
 
@@ -44,48 +60,59 @@ void check_profile(const void* data, std::size_t size, const void*, std::size_t,
   sound ? reported.trigger() : reported.cancel();
 }
 
-}  // namespace
-
-Grid::Grid(const Space2& space, std::vector<std::size_t> sizes, Order order, Packing packing,
-           Place place)
-    : sizes_(std::move(sizes)) {
-  std::vector<Realm::FieldID> ids(sizes_.size());
+std::unique_ptr<Realm::InstanceLayoutGeneric> layout_of(const Space2& space,
+                                                        const std::vector<std::size_t>& sizes,
+                                                        Order order, Packing packing) {
+  std::vector<Realm::FieldID> ids(sizes.size());
   std::iota(ids.begin(), ids.end(), 0);
   const std::array dimensions = order == Order::columns ? std::array{0, 1} : std::array{1, 0};
   // A sparse space gets a piece for each of its boxes.
   std::vector<Rect2> pieces;
   for (Realm::IndexSpaceIterator<2> box(space); box.valid; box.step()) pieces.push_back(box.rect);
-  const std::unique_ptr<Realm::InstanceLayoutGeneric> layout(
+  return std::unique_ptr<Realm::InstanceLayoutGeneric>(
       Realm::InstanceLayoutGeneric::choose_instance_layout<2, int>(
-          space, pieces, {ids, sizes_, packing == Packing::records ? 1U : 0U}, dimensions.data()));
-  const std::size_t size = layout->bytes_used;
-  if (place == Place::emulated_device) {
-    storage_ = engine().allocate<char>(engine().device(0), row_major(size));
-    Realm::RegionInstance::create_external_instance(
-        instance_, first_memory(Realm::Memory::GPU_DYNAMIC_MEM), *layout,
-        Realm::ExternalMemoryResource(storage_.data(), size), {})
-        .wait();
+          space, pieces, {ids, sizes, packing == Packing::records ? 1U : 0U}, dimensions.data()));
+}
+
+}  // namespace
+
+Placed::Placed(const Realm::InstanceLayoutGeneric& layout, Place place) {
+  constexpr std::array kKinds{Realm::Memory::SYSTEM_MEM, Realm::Memory::Z_COPY_MEM,
+                              Realm::Memory::GPU_FB_MEM, Realm::Memory::GPU_DYNAMIC_MEM};
+  const Realm::Memory memory = first_memory(kKinds[static_cast<std::size_t>(place)]);
+  if (place != Place::emulated_device) {
+    Realm::RegionInstance::create_instance(instance_, memory, layout, {}).wait();
     return;
   }
-  const Realm::Memory memory = first_memory(Realm::Memory::SYSTEM_MEM);
-  Realm::RegionInstance::create_instance(instance_, memory, *layout, {}).wait();
-  std::mt19937 random(instance_.id);
-  std::generate_n(static_cast<char*>(instance_.pointer_untyped(0, size)), size,
+  storage_ = engine().allocate<char>(engine().device(0), row_major(layout.bytes_used));
+  Realm::RegionInstance::create_external_instance(
+      instance_, memory, layout, Realm::ExternalMemoryResource(storage_.data(), storage_.size()),
+      {})
+      .wait();
+}
+
+Grid::Grid(const Space2& space, std::vector<std::size_t> sizes, Order order, Packing packing,
+           Place place)
+    : Placed(*layout_of(space, sizes, order, packing), place), sizes_(std::move(sizes)) {
+  if (place != Place::host) return;
+  const std::size_t size = instance().get_layout()->bytes_used;
+  std::mt19937 random(instance().id);
+  std::generate_n(static_cast<char*>(instance().pointer_untyped(0, size)), size,
                   [&] { return static_cast<char>(random() % 64); });
 }
 
 Fields Grid::fields() const {
   Fields all(sizes_.size());
-  for (std::size_t i = 0; i < all.size(); ++i) all[i].set_field(instance_, i, sizes_[i]);
+  for (std::size_t i = 0; i < all.size(); ++i) all[i].set_field(instance(), i, sizes_[i]);
   return all;
 }
 
 std::vector<std::byte> Grid::operator[](const Point2& point) const {
-  const auto& layout = static_cast<const Realm::InstanceLayout<2>&>(*instance_.get_layout());
+  const auto& layout = static_cast<const Realm::InstanceLayout<2>&>(*instance().get_layout());
   std::vector<std::byte> bytes;
   for (std::size_t i = 0; i < sizes_.size(); ++i) {
     const auto* field = static_cast<const std::byte*>(
-        instance_.pointer_untyped(layout.calculate_offset(point, i), sizes_[i]));
+        instance().pointer_untyped(layout.calculate_offset(point, i), sizes_[i]));
     bytes.insert(bytes.end(), field, field + sizes_[i]);
   }
   return bytes;
@@ -106,8 +133,8 @@ std::size_t differences(const Grid& a, const Grid& b, const Space2& space) {
 }
 
 void ModuleTest::SetUpTestSuite() {
-  std::vector<std::string> flags{
-      "-ferry:plugin", "libferry-hip-emulated.so", "-ll:csize", "64", "-logfile", "stderr"};
+  std::vector<std::string> flags{"-ferry:plugin", kPlugin, "-ll:csize", "64",
+                                 "-ll:bgwork",    "2",     "-logfile",  "stderr"};
   Realm::Runtime runtime;
   ASSERT_TRUE(runtime.network_init(nullptr, nullptr) && runtime.create_configs(0, nullptr));
   ASSERT_TRUE(runtime.configure_from_command_line(flags));

@@ -38,31 +38,43 @@ using Space2 = Realm::IndexSpace<2>;
 
 enum class Order : std::uint8_t { columns, rows };
 enum class Packing : std::uint8_t { arrays, records };
-/// Realm takes an emulated device for the dynamic memory of a GPU, and has no channel for it.
-enum class Place : std::uint8_t { host, emulated_device };
+/// All but the first are emulated, and Realm has no channel for the last two. Instances in the last
+/// are external ones, in what Realm takes for the dynamic memory of a GPU.
+enum class Place : std::uint8_t { host, zero_copy, frame_buffer, emulated_device };
+/// The driver's number of the one emulated device that Realm has. Device 0 is another process's.
+inline constexpr int kRealmsDevice = 1;
+
+/// An instance, and its bytes if it is external.
+class Placed {
+ public:
+  Placed(const Realm::InstanceLayoutGeneric& layout, Place place);
+  ~Placed() { instance_.destroy(); }
+  Placed(const Placed&) = delete;
+  Placed& operator=(const Placed&) = delete;
+
+  Realm::RegionInstance instance() const { return instance_; }
+
+ private:
+  Buffer storage_;
+  Realm::RegionInstance instance_;
+};
 
 /// A 2-D instance. On the host, its bytes start as a pattern of its own.
-class Grid {
+class Grid : public Placed {
  public:
   Grid(const Space2& space, std::vector<std::size_t> sizes, Order order = Order::columns,
        Packing packing = Packing::arrays, Place place = Place::host);
-  ~Grid() { instance_.destroy(); }
-  Grid(const Grid&) = delete;
-  Grid& operator=(const Grid&) = delete;
 
-  Realm::RegionInstance instance() const { return instance_; }
   Fields fields() const;
   /// The bytes of all its fields at one point.
   std::vector<std::byte> operator[](const Point2& point) const;
   template <class T>
   T& at(const Point2& point, Realm::FieldID field = 0) const {
-    return Realm::AffineAccessor<T, 2>(instance_, field)[point];
+    return Realm::AffineAccessor<T, 2>(instance(), field)[point];
   }
 
  private:
   std::vector<std::size_t> sizes_;
-  Buffer storage_;
-  Realm::RegionInstance instance_;
 };
 
 std::vector<Point2> points_of(const Space2& space);

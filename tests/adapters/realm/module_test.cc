@@ -256,6 +256,11 @@ TEST_F(ModuleTest, ProfilesAreDelivered) {
   EXPECT_EQ(counts(), (Counts{2}));
 }
 
+TEST_F(ModuleTest, OnlyTheDevicesThatRealmHasAreUsed) {
+  ASSERT_EQ(engine().device_count(), 1);
+  EXPECT_EQ(engine().memories()[engine().device(0).id].number, kRealmsDevice);
+}
+
 TEST_F(ModuleTest, DataPassesThroughAnEmulatedDevice) {
   const Mirror indices;
   const Grid from(kWhole, {4, 2});
