@@ -10,6 +10,11 @@ bool on_gpu(const Realm::MemoryImpl* memory) {
          memory->lowlevel_kind == Realm::Memory::GPU_DYNAMIC_MEM;
 }
 
+/// The driver knows which GPU an address is on, and whether Realm has pinned it.
+Memory place_of(Realm::MemoryImpl& memory, const Engine& engine) {
+  return engine.locate(memory.get_direct_ptr(0, 0));
+}
+
 }  // namespace
 
 bool uses_gpus(const Realm::Node& node) { return std::ranges::any_of(node.memories, on_gpu); }
@@ -21,7 +26,7 @@ std::optional<std::vector<int>> gpus_of(const Realm::Node& node, EngineOptions o
   std::vector<int> numbers;
   for (Realm::MemoryImpl* memory : node.memories) {
     if (memory->lowlevel_kind != Realm::Memory::GPU_FB_MEM) continue;
-    const MemoryInfo& info = engine.memories()[engine.locate(memory->get_direct_ptr(0, 0)).id];
+    const MemoryInfo& info = engine.memories()[place_of(*memory, engine).id];
     if (info.kind != MemoryKind::device) return {};
     // `-ll:gpu_ids` may name a GPU twice.
     if (std::ranges::count(numbers, info.number) == 0) numbers.push_back(info.number.value_or(0));
@@ -32,18 +37,16 @@ std::optional<std::vector<int>> gpus_of(const Realm::Node& node, EngineOptions o
 
 Memories::Memories(const Realm::Node& node, const Engine& engine) : engine_(engine) {
   for (Realm::MemoryImpl* memory : node.memories) {
-    // The driver knows which GPU an address is on, and whether Realm has pinned it.
-    const auto place = [&] { return engine.locate(memory->get_direct_ptr(0, 0)); };
     switch (memory->lowlevel_kind) {
       case Realm::Memory::SYSTEM_MEM:
       case Realm::Memory::REGDMA_MEM:
       case Realm::Memory::SOCKET_MEM:
-      case Realm::Memory::Z_COPY_MEM: entries_.push_back({memory, place()}); break;
+      case Realm::Memory::Z_COPY_MEM: entries_.push_back({memory}); break;
       case Realm::Memory::GPU_FB_MEM:
-        if (is_device(place())) entries_.push_back({memory, place()});
+        if (is_device(place_of(*memory, engine))) entries_.push_back({memory});
         break;
       case Realm::Memory::GPU_DYNAMIC_MEM:
-        if (engine.device_count() != 0) entries_.push_back({memory, {}});
+        if (engine.device_count() != 0) entries_.push_back({memory});
         break;
       default: break;
     }
@@ -56,6 +59,14 @@ bool Memories::has_on_host(Realm::Memory memory) const {
 }
 
 Base Memories::base_of(const Realm::RegionInstanceImpl& instance) const {
+  // Realm pins system memory as it makes its GPU channels, which in a static link is after this
+  // one.
+  std::call_once(placed_, [&] {
+    for (const Entry& entry : entries_) {
+      if (entry.realm->lowlevel_kind == Realm::Memory::GPU_DYNAMIC_MEM) continue;
+      entry.ferry = place_of(*entry.realm, engine_);
+    }
+  });
   const auto [memory, place] = *find(instance.memory);
   const auto offset = static_cast<off_t>(instance.metadata.inst_offset);
   Base base{.address = static_cast<std::byte*>(memory->get_direct_ptr(offset, 0)), .memory = place};

@@ -4,6 +4,7 @@
 #include <realm/mem_impl.h>
 #include <realm/runtime_impl.h>
 
+#include <mutex>
 #include <optional>
 #include <vector>
 
@@ -32,7 +33,7 @@ class Memories {
  private:
   struct Entry {
     Realm::MemoryImpl* realm;
-    Memory ferry;  ///< Of the bytes that Realm set aside at its start.
+    mutable Memory ferry{};  ///< Of the bytes that Realm set aside at its start.
   };
 
   const Entry* find(Realm::Memory memory) const;
@@ -40,6 +41,7 @@ class Memories {
 
   const Engine& engine_;
   std::vector<Entry> entries_;
+  mutable std::once_flag placed_;
 };
 
 }  // namespace ferry::realm

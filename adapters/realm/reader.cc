@@ -149,7 +149,10 @@ Move Reader::move_of(const Request& request, const Domain& domain) {
           .to = side(request.outputs[0]),
           .indices = request.inputs.size() > 1 ? direct(request.inputs[1]).as(coordinate) : View(),
           .value = request.fill_value,
-          .with = kind == Kind::reduction ? reduction_for(request.reduction) : Reduction()};
+          .with = kind == Kind::reduction ? reduction_for(request.reduction) : Reduction(),
+          // On the host Realm lets the last of equal indices win, and false is the flag's default.
+          .unique = kind == Kind::scatter && !memories_.has_on_host(request.outputs[0].mem) &&
+                    request.promises_distinct_indices()};
 }
 
 Reduction Reader::reduction_for(const Realm::XferDesRedopInfo& info) {

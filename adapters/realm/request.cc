@@ -9,16 +9,24 @@ namespace {
 struct Operation : Realm::TransferOperation {
   struct Description : Realm::TransferDesc {
     using TransferDesc::graph;
+    using TransferDesc::indirects;
   };
 
   using TransferOperation::xd_ids;
   using TransferOperation::xd_trackers;
 
   /// `desc` is a reference, to which no pointer to member can point.
-  [[gnu::no_sanitize("vptr")]] static const Realm::TransferGraph& graph_of(
+  [[gnu::no_sanitize("vptr")]] static const Realm::TransferDesc& description_of(
       const TransferOperation& operation) {
-    return static_cast<const Operation&>(operation).desc.*&Description::graph;
+    return static_cast<const Operation&>(operation).desc;
   }
+  static const Realm::TransferGraph& graph_of(const TransferOperation& operation) {
+    return description_of(operation).*&Description::graph;
+  }
+};
+
+struct Indirection : Realm::IndirectionInfoBase {
+  using IndirectionInfoBase::aliasing_possible;
 };
 
 }  // namespace
@@ -32,6 +40,14 @@ Kind Request::kind() const {
 
 const Realm::XferDesPortInfo& Request::direct_port() const {
   return inputs.empty() ? outputs[0] : inputs.back();
+}
+
+bool Request::promises_distinct_indices() const {
+  const auto& all = Operation::description_of(*operation).*&Operation::Description::indirects;
+  const auto& output = Operation::graph_of(*operation).xd_nodes[position()].outputs[0];
+  const auto& indices =
+      static_cast<const Realm::IndirectionInfoBase&>(*all[output.indirect.ind_idx]);
+  return !(indices.*&Indirection::aliasing_possible);
 }
 
 std::size_t Request::position() const {

@@ -26,6 +26,8 @@ struct Request {
   Kind kind() const;
   /// A port that walks the call's own index space.
   const Realm::XferDesPortInfo& direct_port() const;
+  /// Of a scatter: whether its caller has ruled out equal indices.
+  bool promises_distinct_indices() const;
 
   /// Whether the operation has no later request for `factory`.
   bool is_last_for(const Realm::XferDesFactory& factory) const;

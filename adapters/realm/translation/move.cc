@@ -37,7 +37,8 @@ Side side_of(std::span<const Move> moves, View Move::*side, Kind indirect) {
 bool can_join(const Move& a, const Move& b) {
   return a.kind == b.kind && same_array(a.from, b.from) && same_array(a.to, b.to) &&
          same_array(a.indices, b.indices) && a.indices.layout() == b.indices.layout() &&
-         a.indices.scalar() == b.indices.scalar() && a.with.table() == b.with.table();
+         a.indices.scalar() == b.indices.scalar() && a.with.table() == b.with.table() &&
+         a.unique == b.unique;
 }
 
 Transfer transfer_of(std::span<const Move> moves, const Domain& domain) {
@@ -47,6 +48,7 @@ Transfer transfer_of(std::span<const Move> moves, const Domain& domain) {
           .to = side_of(moves, &Move::to, Kind::scatter),
           .domain = domain,
           .with = first.with,
+          .unique = first.unique,
           // Where others may touch the destination, Realm's loop is atomic by itself.
           .exclusive = first.kind == Kind::reduction};
 }

@@ -22,6 +22,7 @@ struct Move {
   View indices{};
   std::span<const std::byte> value{};
   Reduction with{};
+  bool unique = false;
 };
 
 /// Whether the moves differ only in their fields. As one transfer they pass over records and

@@ -28,17 +28,27 @@ class EmulatedMemory : public Realm::Module {
       runtime->add_memory(new Realm::LocalCPUMemory(runtime->next_local_memory_id(), bytes.size(),
                                                     -1, kind, bytes.data()));
     };
+    add(Realm::Memory::REGDMA_MEM, Buffer::adopt({registered_.data(), [](void*) {}}, kBytes));
     add(Realm::Memory::Z_COPY_MEM, zero_copy_);
     add(Realm::Memory::GPU_FB_MEM, frame_buffer_);
     add(Realm::Memory::GPU_DYNAMIC_MEM, Buffer());
   }
 
+  /// This comes after Ferry's, as that of a static Realm's module does.
+  void create_dma_channels(Realm::RuntimeImpl* /*runtime*/) override {
+    pinned_ = driver_.pin(registered_.data(), kBytes);
+  }
+
  private:
+  static constexpr std::size_t kBytes = 1 << 20;
+
   Engine driver_{{.devices = std::vector{kRealmsDevice},
                   .plugins = std::vector<std::string>{kPlugin},
                   .wake = [] {}}};
-  Buffer zero_copy_ = driver_.allocate<char>(driver_.pinned(), row_major(1 << 20));
-  Buffer frame_buffer_ = driver_.allocate<char>(driver_.device(0), row_major(1 << 20));
+  std::vector<char> registered_ = std::vector<char>(kBytes);
+  Buffer pinned_;
+  Buffer zero_copy_ = driver_.allocate<char>(driver_.pinned(), row_major(kBytes));
+  Buffer frame_buffer_ = driver_.allocate<char>(driver_.device(0), row_major(kBytes));
 };
 Realm::ModuleRegistrar::StaticRegistration<EmulatedMemory> registration;
 
@@ -77,8 +87,9 @@ std::unique_ptr<Realm::InstanceLayoutGeneric> layout_of(const Space2& space,
 }  // namespace
 
 Placed::Placed(const Realm::InstanceLayoutGeneric& layout, Place place) {
-  constexpr std::array kKinds{Realm::Memory::SYSTEM_MEM, Realm::Memory::Z_COPY_MEM,
-                              Realm::Memory::GPU_FB_MEM, Realm::Memory::GPU_DYNAMIC_MEM};
+  constexpr std::array kKinds{Realm::Memory::SYSTEM_MEM, Realm::Memory::REGDMA_MEM,
+                              Realm::Memory::Z_COPY_MEM, Realm::Memory::GPU_FB_MEM,
+                              Realm::Memory::GPU_DYNAMIC_MEM};
   const Realm::Memory memory = first_memory(kKinds[static_cast<std::size_t>(place)]);
   if (place != Place::emulated_device) {
     Realm::RegionInstance::create_instance(instance_, memory, layout, {}).wait();

@@ -40,7 +40,7 @@ enum class Order : std::uint8_t { columns, rows };
 enum class Packing : std::uint8_t { arrays, records };
 /// All but the first are emulated, and Realm has no channel for the last two. Instances in the last
 /// are external ones, in what Realm takes for the dynamic memory of a GPU.
-enum class Place : std::uint8_t { host, zero_copy, frame_buffer, emulated_device };
+enum class Place : std::uint8_t { host, pinned_late, zero_copy, frame_buffer, emulated_device };
 /// The driver's number of the one emulated device that Realm has. Device 0 is another process's.
 inline constexpr int kRealmsDevice = 1;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <deque>
+#include <string_view>
 #include <vector>
 
 #include "tests/adapters/realm/module_rig.h"
@@ -17,6 +18,11 @@ bool is_poisoned(Realm::Event event) {
   bool poisoned = false;
   event.external_wait_faultaware(poisoned);
   return poisoned;
+}
+
+std::uint64_t commands_of(std::string_view channel) {
+  const std::vector<ChannelReport> all = engine().channels();
+  return all.at(std::ranges::find(all, channel, &ChannelReport::name) - all.begin()).commands;
 }
 
 /// Three boxes whose bounds are always those of `kWhole`.
@@ -254,6 +260,43 @@ TEST_F(ModuleTest, ProfilesAreDelivered) {
     EXPECT_FALSE(is_poisoned(reported));
   }
   EXPECT_EQ(counts(), (Counts{2}));
+}
+
+TEST_F(ModuleTest, MemoryThatRealmPinsLateIsNotStaged) {
+  const Grid from(kWhole, {8}, Order::columns, Packing::arrays, Place::pinned_late);
+  const Grid to(kWhole, {8}, Order::columns, Packing::arrays, Place::frame_buffer);
+  const std::uint64_t before = commands_of("host");
+  kWhole.copy(from.fields(), to.fields(), {}).wait();
+  EXPECT_EQ(commands_of("host"), before);
+  EXPECT_EQ(counts(), (Counts{1}));
+}
+
+TEST_F(ModuleTest, AScatterOnADeviceOrdersEqualIndicesOnlyIfTheyArePossible) {
+  const Mirror mirror;
+  const Grid from(kWhole, {4});
+  const Grid back(kWhole, {4});
+  const auto on_device = [](std::size_t size) {
+    return Grid(kWhole, {size}, Order::columns, Packing::arrays, Place::emulated_device);
+  };
+  const Grid indices = on_device(sizeof(Point2));
+  const Grid values = on_device(4);
+  const Grid to = on_device(4);
+  const auto commands_of_scatter = [&](bool aliasing_possible) {
+    kWhole.copy(mirror.fields(), indices.fields(), {}).wait();
+    kWhole.copy(from.fields(), values.fields(), {}).wait();
+    Through target(indices, to);
+    target.via.aliasing_possible = aliasing_possible;
+    const std::uint64_t before = commands_of("hip0");
+    kWhole.copy(values.fields(), target.fields, {&target.via}, {}).wait();
+    const std::uint64_t commands = commands_of("hip0") - before;
+    kWhole.copy(to.fields(), back.fields(), {}).wait();
+    return commands;
+  };
+  const std::uint64_t unordered = commands_of_scatter(false);
+  EXPECT_EQ(differences_from_mirror(from, back), 0);
+  for (const Point2& point : points_of(kWhole)) mirror.at<Point2>(point) = {7, 9};
+  EXPECT_GT(commands_of_scatter(true), unordered);
+  EXPECT_EQ((back[{7, 9}]), from[kWhole.bounds.hi]);
 }
 
 TEST_F(ModuleTest, OnlyTheDevicesThatRealmHasAreUsed) {

@@ -247,6 +247,7 @@ TEST(RealmMoves, JoinOnlyIfTheyDifferInFieldsAlone) {
   EXPECT_FALSE(can_join(move, {Kind::gather, field(0, 0), field(1, 0), field(0, 0)}));
   EXPECT_FALSE(can_join(move, {Kind::gather, field(0, 0), field(0, 0), field(0, 40)}));
   EXPECT_FALSE(can_join(move, {Kind::gather, move.from, move.to, move.indices, {}, sum<int>()}));
+  EXPECT_FALSE(can_join(move, {Kind::gather, move.from, move.to, move.indices, {}, {}, true}));
 }
 
 }  // namespace
