@@ -16,7 +16,7 @@ struct Operation : Realm::TransferOperation {
   using TransferOperation::xd_trackers;
 
   /// `desc` is a reference, to which no pointer to member can point.
-  [[gnu::no_sanitize("vptr")]] static const Realm::TransferDesc& description_of(
+  __attribute__((no_sanitize("vptr"))) static const Realm::TransferDesc& description_of(
       const TransferOperation& operation) {
     return static_cast<const Operation&>(operation).desc;
   }
