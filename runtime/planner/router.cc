@@ -179,7 +179,7 @@ void Router::route_between_two_memories(Strands strands, std::vector<Leg>& legs)
     const Strand first{
         .from = strands[0].from, .to = strands[0].to, .reduction = strands[0].reduction};
     // Only the sample is known to go directly, so a detour may yet need the strands.
-    if (std::optional<Stage> stage = assign(choice.detour ? strands : std::move(strands))) {
+    if (std::optional<Stage> stage = assign(choice.detour ? strands : std::exchange(strands, {}))) {
       legs.emplace_back().stages.push_back(std::move(*stage));
       return;
     }

@@ -108,8 +108,7 @@ Status checkpoint(Engine& engine, const std::filesystem::path& path, Space space
   std::vector<int> values = counting<int>(kSide * kSide);
   std::vector<int> back(values.size(), -1);
   Buffer file;
-  const Status made =
-      thrown_by([&] { file = create_file(engine, path, 4 * values.size(), space); });
+  Status made = thrown_by([&] { file = create_file(engine, path, 4 * values.size(), space); });
   if (!made.ok()) return made;
   const View stored = file.view(Layout::dense(row_major(kSide, kSide), 4));
   Event last = engine.copy({.from = view(values.data(), column_major(kSide, kSide)), .to = stored});
