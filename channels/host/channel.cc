@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
-#include <exception>
-
-#include <new>
 #include <string>
 #include <utility>
 
+#include "channels/host/pace.h"
 #include "channels/host/share_queue.h"
+#include "ferry/channel/failure.h"
+#include "kernels/host/cell.h"
 #include "kernels/host/combine.h"
 #include "kernels/host/effort.h"
 #include "kernels/host/work.h"
@@ -18,15 +18,14 @@ namespace ferry::host {
 namespace {
 
 /// Why the exception being handled was thrown. Only allocations and users' reductions throw.
-Status current_failure() {
+Status failure_of_share() noexcept {
   try {
-    throw;
-  } catch (const std::bad_alloc&) {
-    return {Code::out_of_memory, "out of memory", true};
-  } catch (const std::exception& error) {
-    return {Code::user_error, std::string("the reduction threw: ") + error.what(), true};
+    const Status cause = current_failure();
+    const bool is_users = cause.code() != Code::out_of_memory;
+    return {is_users ? Code::user_error : cause.code(),
+            is_users ? "the reduction threw: " + cause.message() : cause.message(), true};
   } catch (...) {
-    return {Code::user_error, "the reduction threw", true};
+    return current_failure();
   }
 }
 
@@ -61,7 +60,10 @@ class HostChannel final : public Channel {
               .description = "The CPU, with " + std::to_string(workers) +
                              (workers == 1 ? " worker" : " workers"),
               .concurrent = true},
-        memories_(memories) {}
+        memories_(memories) {
+    cell_vectors();  // Highway asks the CPU what it has on first use, which a transfer should not
+                     // pay for.
+  }
 
   const ChannelInfo& info() const override { return info_; }
 
@@ -79,18 +81,22 @@ class HostChannel final : public Channel {
   bool run_at_once(Task& task) override {
     const Step& step = *task.step;
     // A part of a transfer large enough to be streamed gains nothing by running here.
-    if (step.bytes > kTuning.at_once_bytes || step.transfer_bytes >= kTuning.stream_bytes)
-      return false;
-    if (const Nest* const run = single_run(step)) {
+    if (is_past_caches(step)) return false;
+    const Nest* const run = single_run(step);
+    const bool is_small = step.bytes <= kTuning.always_at_once_bytes;
+    if (run != nullptr && is_small) {
       std::memcpy(task.address(run->to), task.address(run->from), run->element);
       return true;
     }
-    if (effort(step) > kTuning.at_once_ns) return false;
-    try {
-      run_whole(task, resources_);
-    } catch (...) {
-      task.status = current_failure();
+    if (step.bytes > kTuning.near_bytes || effort(step) > kTuning.at_once_ns) return false;
+    if (is_small) {
+      run_here(task);
+      return true;
     }
+    if (!pace_.admits()) return false;
+    const Clock::time_point start = Clock::now();
+    run_here(task);
+    pace_.note(Clock::now() - start);
     return true;
   }
 
@@ -99,40 +105,29 @@ class HostChannel final : public Channel {
     return std::max<std::int64_t>(2 * resources_.workers - queue_.ready(urgent), 0);
   }
 
+  /// If memory runs out it throws, and has taken nothing.
   void accept(std::span<Task* const> batch, bool urgent) override {
-    detail::InlineVector<std::shared_ptr<Job>, 4> jobs;
+    detail::InlineVector<std::unique_ptr<Job>, 4> jobs;
     for (Task* const task : batch) {
-      jobs.push_back(std::make_shared<Job>());
-      Job& job = *jobs.back();
-      job.task = task;
-      job.urgent = urgent;
-      job.work = divide(*task, resources_);
+      jobs.push_back(std::make_unique<Job>(*task, divide(*task, resources_)));
+      queue_.prepare(*jobs.back());
     }
-    queue_.open(jobs, ShareQueue::Place::last);
-    commands_.fetch_add(batch.size(), std::memory_order_relaxed);
+    std::uint64_t number = commands_.fetch_add(batch.size(), std::memory_order_relaxed);
+    for (std::unique_ptr<Job>& job : jobs) {
+      job->rank = ShareQueue::rank_of(number++, urgent);
+      queue_.open(*job.release());  // The thread that ends its last lane deletes it.
+    }
   }
 
   Activity progress(std::vector<Task*>& finished) override {
-    std::optional<Share> share = queue_.claim();
+    const std::optional<Share> share = queue_.claim();
     if (!share) return queue_.empty() ? Activity::idle : Activity::waiting;
-    Job& job = *share->job;
+    Job& job = *share->part->job;
     const bool lane_goes_on = attempt(job, [&] {
       job.work->run(share->lane, share->round);
-      if (++share->round >= job.work->phase().rounds) return false;
-      queue_.resume(*share);
-      return true;
+      return share->round + 1 < job.rounds;
     });
-    if (!lane_goes_on && job.open_lanes.fetch_sub(1, std::memory_order_acq_rel) == 1) {
-      const bool job_goes_on = attempt(job, [&] {
-        if (!job.work->next_phase()) return false;
-        queue_.open({&share->job, 1}, ShareQueue::Place::first);
-        return true;
-      });
-      if (!job_goes_on) {
-        job.work.reset();
-        finished.push_back(job.task);
-      }
-    }
+    lane_goes_on ? queue_.resume(*share) : end_lane(job, finished);
     return queue_.empty() ? Activity::worked : Activity::spare;
   }
 
@@ -155,6 +150,32 @@ class HostChannel final : public Channel {
            combiners_of(*step.reduction).run != nullptr;
   }
 
+  void run_here(Task& task) {
+    try {
+      run_whole(task, resources_);
+    } catch (...) {
+      task.status = failure_of_share();
+    }
+  }
+
+  void end_lane(Job& job, std::vector<Task*>& finished) {
+    // All that completes a task is in its submitter's cache, so that thread tries to be the last.
+    if (job.parts.size() > 1 && job.submitter == std::this_thread::get_id() && queue_.empty()) {
+      const auto until = Clock::now() + std::chrono::nanoseconds(kTuning.linger_ns);
+      while (job.open_lanes.load(std::memory_order_relaxed) > 1 && Clock::now() < until) {
+      }
+    }
+    if (job.open_lanes.fetch_sub(1, std::memory_order_acq_rel) > 1) return;
+    const bool goes_on = attempt(job, [&] {
+      if (!job.work->next_phase()) return false;
+      queue_.prepare(job);
+      return true;
+    });
+    if (goes_on) return queue_.open(job);
+    const std::unique_ptr<Job> done(&job);
+    finished.push_back(job.task);
+  }
+
   /// What `action` says, or false if the job has failed, before it or in it.
   template <class Action>
   static bool attempt(Job& job, Action action) {
@@ -162,7 +183,7 @@ class HostChannel final : public Channel {
     try {
       return action();
     } catch (...) {
-      if (!job.failed.exchange(true)) job.task->status = current_failure();
+      if (!job.failed.exchange(true)) job.task->status = failure_of_share();
       return false;
     }
   }
@@ -171,7 +192,8 @@ class HostChannel final : public Channel {
   ShareQueue queue_;
   ChannelInfo info_;
   std::span<const MemoryInfo> memories_;
-  std::atomic<std::uint64_t> commands_{0};
+  alignas(kLine) std::atomic<std::uint64_t> commands_{0};
+  Pace pace_;
 };
 
 }  // namespace

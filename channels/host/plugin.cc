@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include "channels/host/channel.h"
+#include "ferry/detail/arithmetic.h"
 #include "ferry/limits.h"
 
 namespace ferry::host {
@@ -18,7 +19,7 @@ namespace {
 constexpr std::size_t kHugePage = std::size_t{2} << 20;
 constexpr std::size_t kLeastAlignment = 256;
 
-std::size_t rounded(std::size_t size, std::size_t unit) { return (size + unit - 1) / unit * unit; }
+std::size_t rounded(std::size_t size, std::size_t unit) { return detail::round_up(size, unit); }
 
 /// What `map_pages` maps for a size.
 std::size_t mapped_size(std::size_t size) {

@@ -5,11 +5,14 @@ target_link_libraries(ferry_host PUBLIC ferry_addresses)
 
 target_sources(ferry_host PRIVATE
   boxes.cc
+  cell.cc
+  cell_plan.cc
   combine.cc
-  combine_lines.cc
+  combine_rows.cc
   conveyor.cc
   copy.cc
   effort.cc
+  field_group.cc
   fill.cc
   histogram.cc
   indexed.cc
@@ -18,10 +21,7 @@ target_sources(ferry_host PRIVATE
   point_mover.cc
   records.cc
   reducer.cc
-  shuffle.cc
   tiles.cc
   tiling.cc
-  transpose.cc
-  weave.cc
   work.cc
 )

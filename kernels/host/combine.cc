@@ -32,7 +32,7 @@ Combiners combiners_of(const ReductionTable& table) {
                      .singles = combine_singles<Op>,
                      .scatter = combine_scattered<Op>};
   });
-  combiners.lines = line_combiner(*table.built_in, table.scalar);
+  combiners.rows = row_combiner(*table.built_in, table.scalar);
   return combiners;
 }
 

@@ -2,21 +2,24 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "ferry/reduction.h"
+#include "kernels/host/course.h"
 #include "kernels/host/indexed.h"
 #include "kernels/host/shapes.h"
 
 namespace ferry::host {
 
-/// Combines whole lines, of any alignment, each `*_stride` bytes after the last.
-using CombineLines = ReductionTable::Run;
+/// Combines rows of `bytes` contiguous bytes, of any alignment, from each of the `starts`.
+using CombineRows = void (*)(std::byte* to, const std::byte* from, std::int64_t bytes, Axis rows,
+                             std::span<const Spot> starts);
 
 /// The loops of one reduction. Any but `run` may be null.
 struct Combiners {
   ReductionTable::Run run = nullptr;
   ReductionTable::Run run_atomically = nullptr;
-  CombineLines lines = nullptr;
+  CombineRows rows = nullptr;
   void (*singles)(const Singles&) = nullptr;
   IndexedKernel scatter = nullptr;
 };
@@ -25,6 +28,6 @@ struct Combiners {
 Combiners combiners_of(const ReductionTable& table);
 
 /// The vector loop of a built-in reduction.
-CombineLines line_combiner(Operator op, Scalar scalar);
+CombineRows row_combiner(Operator op, Scalar scalar);
 
 }  // namespace ferry::host

@@ -1,7 +1,7 @@
 #include "kernels/host/conveyor.h"
 
 #include <algorithm>
-#include <utility>
+#include <cstring>
 
 #include "ferry/limits.h"
 
@@ -16,67 +16,70 @@ HWY_BEFORE_NAMESPACE();
 namespace ferry::host::HWY_NAMESPACE {
 namespace {
 
-/// Sees to both ends of a run, and returns the offset of the first line that is left to stream.
-HWY_INLINE std::int64_t take_run(std::byte* to, std::byte* from, std::int64_t bytes, Seam& seam,
-                                 bool has_headroom) {
-  if (HWY_UNLIKELY(bytes < kLine)) {
-    move_short(to, from, bytes);
-    return bytes;
+/// Streams a line whose first `bytes` come from `first`, and the others from `second`.
+HWY_INLINE void stream_joint(std::byte* to, const std::byte* first, const std::byte* second,
+                             std::int64_t bytes) {
+  const hn::ScalableTag<std::uint8_t> d;
+  for (std::int64_t at = 0; at < kLine; at += kVector) {
+    const auto is_first = hn::FirstN(d, std::clamp<std::int64_t>(bytes - at, 0, kVector));
+    const auto joint =
+        hn::IfThenElse(is_first, hn::Load(d, lanes(first + at)), hn::LoadU(d, lanes(second + at)));
+    hn::Stream(joint, d, lanes(to + at));
   }
-  std::int64_t at = -past_line(to);
-  if (seam.end == to && has_headroom) {
-    move_fixed<kLine>(from - kLine, seam.last.data());
-  } else if (at != 0 || seam.end != nullptr) {
-    at = start_run(to, from, seam);
-  }
-  end_run(to + bytes, from + bytes, seam);
-  return at;
 }
 
-HWY_INLINE void take_next_run(Traffic& traffic) {
-  StagedColumns& columns = traffic.columns;
-  const std::int64_t count =
-      std::min(std::exchange(traffic.left_in_group, columns.joined), columns.end - columns.begin);
-  const bool has_headroom = std::exchange(traffic.has_headroom, columns.joined == 1);
-  std::byte* const to = columns.to + columns.offsets[columns.begin];
-  const std::int64_t bytes = count * columns.bytes;
-  const std::int64_t at = take_run(to, columns.stage, bytes, *traffic.seam++, has_headroom);
-  traffic.to = to + at;
-  traffic.to_end = to + bytes;
-  traffic.from = columns.stage + at;
-  columns.begin += count;
-  columns.stage += count * columns.pitch;
+HWY_INLINE void close_seam(Belt& belt, std::size_t run) {
+  std::byte* const end = belt.ends[run];
+  if (end != nullptr) move_short(end - past_line(end), belt.held[run].data(), past_line(end));
+  belt.ends[run] = nullptr;
 }
 
 }  // namespace
 
-/// Streams `lines` lines and prefetches `fetches`, or as many as are left.
-void run_traffic(Traffic& traffic, std::int64_t lines, std::int64_t fetches) {
-  traffic.ahead.advance(fetches);
-  StagedColumns& columns = traffic.columns;
-  // The usual tile has short columns, which go whole and need no state between turns.
-  if (columns.joined == 1 && columns.bytes <= Conveyor::kTurnBytes / 2) {
-    auto [base, offsets, stage, pitch, bytes, column, end, joined] = columns;
-    Seam* seam = traffic.seam;
-    for (; lines > 0 && column < end; ++column, ++seam, stage += pitch) {
-      std::byte* const to = base + offsets[column];
-      std::int64_t at = take_run(to, stage, bytes, *seam, true);
-      for (; at + kLine <= bytes; at += kLine, --lines) stream_line(to + at, stage + at);
+/// Streams about `budget` lines, or as many as are left.
+void run_belt(Belt& belt, std::int64_t budget) {
+  std::byte* to = belt.to;
+  const std::byte* from = belt.from;
+  std::int64_t lines = belt.lines;
+  std::size_t next = belt.next;
+  const std::span<const Run> runs = belt.runs;
+  std::byte* const base = belt.base;
+  const std::byte* const stage = belt.stages[belt.filling ^ 1].data();
+  const std::int64_t items = belt.items;
+  const std::size_t first_seam = belt.first_seam;
+  for (;; ++next) {
+    for (; lines > 0 && budget > 0; --lines, --budget, to += kLine, from += kLine) {
+      stream_line(to, from);
     }
-    columns.begin = column;
-    columns.stage = stage;
-    traffic.seam = seam;
-    return;
+    if (budget <= 0 || next == runs.size()) break;
+
+    const std::size_t seam = first_seam + next;
+    to = displaced(base, runs[next].to);
+    from = stage + runs[next].from;
+    const std::int64_t bytes = runs[next].width * items;
+    const std::int64_t head = std::min(until_line(to), bytes);
+    if (belt.ends[seam] == to && head == until_line(to)) {
+      stream_joint(to + head - kLine, belt.held[seam].data(), from + head - kLine, kLine - head);
+      --budget;
+    } else {
+      close_seam(belt, seam);
+      if (head != 0) move_short(to, from, head);
+    }
+    const std::uint64_t rest = bytes - head;
+    belt.ends[seam] = rest % kLine != 0 ? to + bytes : nullptr;
+    to += head;
+    from += head;
+    lines = static_cast<std::int64_t>(rest / kLine);
+    if (rest % kLine != 0) move_fixed<kLine>(belt.held[seam].data(), from + lines * kLine);
   }
-  while (true) {
-    const std::int64_t count = std::min(lines, (traffic.to_end - traffic.to) / kLine);
-    std::byte* const to = std::exchange(traffic.to, traffic.to + count * kLine);
-    const std::byte* const from = std::exchange(traffic.from, traffic.from + count * kLine);
-    for (std::int64_t at = 0; at < count * kLine; at += kLine) stream_line(to + at, from + at);
-    lines -= count;
-    if (lines == 0 || columns.begin == columns.end) return;
-    take_next_run(traffic);
-  }
+  belt.to = to;
+  belt.from = from;
+  belt.lines = lines;
+  belt.next = next;
+}
+
+void close_seams(Belt& belt) {
+  for (std::size_t run = 0; run < belt.seams; ++run) close_seam(belt, run);
 }
 
 }  // namespace ferry::host::HWY_NAMESPACE
@@ -85,52 +88,59 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace ferry::host {
 
-HWY_EXPORT(run_traffic);
+HWY_EXPORT(run_belt);
+HWY_EXPORT(close_seams);
 
-Conveyor::~Conveyor() {
-  finish_stage();
-  for (const Seam& seam : seams_) {
-    if (seam.end != nullptr) prefetch(seam.end);
+Belt::~Belt() {
+  for (std::size_t seam = 0; seam < seams; ++seam) {
+    if (ends[seam] != nullptr) prefetch_far(ends[seam]);
   }
-  for (Seam& seam : seams_) seam.close();
+  finish();
+  HWY_DYNAMIC_DISPATCH(close_seams)(*this);
 }
 
-void Conveyor::look_ahead(Lookahead ahead, std::int64_t pace) {
-  traffic_.ahead.advance(kMaxBytes / kLine);
-  traffic_.ahead = ahead;
-  pace_ = pace;
-  due_ = std::min(due_, kTurnBytes);
-}
-
-void Conveyor::send(const StagedColumns& columns, std::int64_t run, bool resumed) {
-  finish_stage();
-  current_ ^= 1;
-  due_ = std::min(due_, kTurnBytes);
-  traffic_.columns = columns;
-  traffic_.seam = &seams_[run];
-  traffic_.has_headroom = true;
-  traffic_.left_in_group =
-      columns.joined == 1 ? 1 : columns.joined - columns.begin % columns.joined;
+void Belt::send(std::byte* destination, std::span<const Run> list, std::int64_t count,
+                std::size_t seam, bool resumed) {
+  finish();
+  filling ^= 1;
+  base = destination;
+  runs = list;
+  items = count;
+  first_seam = seam;
+  next = 0;
+  for (; seams < seam + runs.size(); ++seams) ends[seams] = nullptr;
   if (resumed) return;
   // Partial lines take ordinary stores, which would hold up the stream if they missed.
-  std::int64_t count = traffic_.left_in_group;
-  for (std::int64_t c = columns.begin; c < columns.end; c += std::exchange(count, columns.joined)) {
-    const std::byte* const to = columns.to + columns.offsets[c];
-    const std::byte* const held = seams_[run++].end;
-    if (held != to && held != nullptr) prefetch(held);
-    if (held != to && past_line(to) != 0) prefetch(to);
+  for (std::size_t run = 0; run < runs.size(); ++run) {
+    const std::byte* const end = ends[seam + run];
+    const std::byte* const start = displaced(base, runs[run].to);
+    if (end != start && end != nullptr) prefetch(end);
+    if (end != start && past_line(start) != 0) prefetch(start);
   }
+}
+
+void Belt::finish() {
+  if (lines > 0 || next < runs.size()) HWY_DYNAMIC_DISPATCH(run_belt)(*this, INT64_MAX);
+}
+
+void Conveyor::look_ahead(const Lookahead& source, const Lookahead& destination,
+                          std::int64_t bytes) {
+  finish_lookahead();
+  aheads_ = {source, destination};
+  paces_ = {divide_up(source.lines() * kTurnBytes, bytes),
+            divide_up(destination.lines() * kTurnBytes, bytes)};
+  due_ = std::min(due_, kTurnBytes);
+}
+
+void Conveyor::finish_lookahead() {
+  for (Lookahead& ahead : aheads_) ahead.advance(kMaxBytes / kLine);
 }
 
 void Conveyor::turn() {
   due_ += kTurnBytes;
-  HWY_DYNAMIC_DISPATCH(run_traffic)(traffic_, kTurnBytes / kLine, pace_);
-}
-
-void Conveyor::finish_stage() {
-  if (traffic_.columns.begin == traffic_.columns.end && traffic_.to_end - traffic_.to < kLine)
-    return;
-  HWY_DYNAMIC_DISPATCH(run_traffic)(traffic_, INT64_MAX, 0);
+  if (belt_ != nullptr) HWY_DYNAMIC_DISPATCH(run_belt)(*belt_, kTurnBytes / kLine);
+  aheads_[0].advance(paces_[0]);
+  if (paces_[1] != 0) aheads_[1].advance(paces_[1]);
 }
 
 }  // namespace ferry::host

@@ -93,20 +93,21 @@ HWY_NOINLINE HWY_FLATTEN void copy_with(const CachedPlane& plane, const Move mov
   }
 }
 
-struct StagedPlane : Plane {
-  Conveyor& conveyor;
-};
-
 template <class Move>
-HWY_NOINLINE HWY_FLATTEN void copy_with(const StagedPlane& plane, const Move move) {
-  const auto [count, from_stride, to_stride] = plane.inner;
-  const std::int64_t turn =
-      Conveyor::kTurnBytes >> std::bit_width<std::uint64_t>(plane.element - 1);
+HWY_NOINLINE HWY_FLATTEN void copy_with(const Course& course, const Move move) {
+  const auto [from_stride, to_stride, row, column] = course.step;
+  const std::int64_t count = course.extent;
+  const std::int64_t element = course.element;
+  const std::int64_t turn = Conveyor::kTurnBytes >> std::bit_width<std::uint64_t>(element - 1);
   const std::int64_t group = std::max<std::int64_t>(turn, 1);
-  for (std::int64_t i = 0; i < count; i += group) {
-    const Axis part{std::min(group, count - i), from_stride, to_stride};
-    plane.conveyor.note(std::min(part.extent * plane.element, Conveyor::kTurnBytes));
-    copy_along(plane.to + i * to_stride, plane.from + i * from_stride, part, move);
+  for (const Spot& start : course.starts) {
+    std::byte* const to = course.to + start.to;
+    const std::byte* const from = course.from + start.from;
+    for (std::int64_t i = 0; i < count; i += group) {
+      const Axis part{std::min(group, count - i), from_stride, to_stride};
+      course.conveyor.note(part.extent * element);
+      copy_along(to + i * to_stride, from + i * from_stride, part, move);
+    }
   }
 }
 
@@ -120,13 +121,15 @@ void copy_sized(const Shape& shape) {
     case 4: return copy_with(shape, MoveFixed<4>{});
     case 8: return copy_with(shape, MoveFixed<8>{});
     case 16: return copy_with(shape, MoveFixed<16>{});
+    case 32: return copy_with(shape, MoveFixed<32>{});
+    case 64: return copy_with(shape, MoveFixed<64>{});
     default: break;
   }
   if (bytes < 4) return copy_with(shape, MoveEnds<2>{bytes});
   if (bytes < 8) return copy_with(shape, MoveEnds<4>{bytes});
   if (bytes < 16) return copy_with(shape, MoveEnds<8>{bytes});
-  if (bytes <= 32) return copy_with(shape, MoveEnds<16>{bytes});
-  if (bytes <= 64) return copy_with(shape, MoveEnds<32>{bytes});
+  if (bytes < 32) return copy_with(shape, MoveEnds<16>{bytes});
+  if (bytes < 64) return copy_with(shape, MoveEnds<32>{bytes});
   copy_with(shape, MoveLong{bytes});
 }
 
@@ -172,9 +175,7 @@ void copy_plane(const Plane& plane) { copy_sized(plane); }
 
 void copy_cached(const Plane& plane) { copy_sized(CachedPlane{plane}); }
 
-void copy_staged(const Plane& plane, Conveyor& conveyor) {
-  copy_sized(StagedPlane{plane, conveyor});
-}
+void copy_course(const Course& course) { copy_sized(course); }
 
 void copy_singles(const Singles& singles) { copy_sized(singles); }
 
@@ -224,7 +225,7 @@ namespace ferry::host {
 
 HWY_EXPORT(copy_plane);
 HWY_EXPORT(copy_cached);
-HWY_EXPORT(copy_staged);
+HWY_EXPORT(copy_course);
 HWY_EXPORT(copy_singles);
 HWY_EXPORT(copy_strips);
 HWY_EXPORT(stream_plane);
@@ -232,9 +233,7 @@ HWY_EXPORT(stream_strips);
 
 void copy_plane(const Plane& plane) { HWY_DYNAMIC_DISPATCH(copy_plane)(plane); }
 void copy_cached(const Plane& plane) { HWY_DYNAMIC_DISPATCH(copy_cached)(plane); }
-void copy_staged(const Plane& plane, Conveyor& conveyor) {
-  HWY_DYNAMIC_DISPATCH(copy_staged)(plane, conveyor);
-}
+void copy_course(const Course& course) { HWY_DYNAMIC_DISPATCH(copy_course)(course); }
 void copy_singles(const Singles& singles) { HWY_DYNAMIC_DISPATCH(copy_singles)(singles); }
 void copy_strips(const Strips& strips) { HWY_DYNAMIC_DISPATCH(copy_strips)(strips); }
 void stream_plane(const Plane& plane, Seam& seam) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/host/conveyor.h"
+#include "kernels/host/course.h"
 #include "kernels/host/seam.h"
 #include "kernels/host/shapes.h"
 
@@ -10,8 +10,8 @@ namespace ferry::host {
 void copy_plane(const Plane& plane);
 /// The same, with no prefetching.
 void copy_cached(const Plane& plane);
-/// The same, for the inner loop only, keeping a conveyor going.
-void copy_staged(const Plane& plane, Conveyor& conveyor);
+/// Copies one element at each step.
+void copy_course(const Course& course);
 void copy_singles(const Singles& singles);
 /// For strips that are contiguous on both sides.
 void copy_strips(const Strips& strips);

@@ -10,21 +10,37 @@ namespace {
 
 double real(std::int64_t count) { return static_cast<double>(count); }
 
+/// How often each byte of payload is read or written.
+std::int64_t touches(const Step& step) { return std::holds_alternative<Fill>(step.shape) ? 1 : 2; }
+
+double byte_effort(const Step& step) {
+  const std::int64_t bytes = touches(step) * std::max(step.transfer_bytes, step.bytes);
+  return real(touches(step)) * (bytes <= kTuning.near_bytes     ? kTuning.near_byte_ns
+                                : bytes <= kTuning.cached_bytes ? kTuning.cached_byte_ns
+                                                                : kTuning.byte_ns);
+}
+
 /// What a step pays for each element besides its bytes.
 double element_effort(const Nest& nest, const Step& step) {
   if (step.shared) return kTuning.atomic_ns;
   if (nest.axes.empty() || nest.element == 0) return 0;
+  const double reshaped = real(std::min(nest.element, kLine)) * kTuning.reshaped_byte_ns;
+  if (step.reduction && !step.reduction->built_in) return kTuning.element_ns;
   if (const auto* transpose = std::get_if<Transpose>(&step.shape)) {
-    const bool in_registers = transpose->nests.size() == 1 && kLine % nest.element == 0;
-    return in_registers ? 0 : kTuning.element_ns;
+    return (transpose->nests.size() > 1 || step.reduction ? 2 : 1) * reshaped;
   }
   const Axis& inner = nest.axes.front();
   if (is_far(inner.from, nest.element) || is_far(inner.to, nest.element)) {
-    return kTuning.far_element_ns;
+    return nest.element < kLine ? kTuning.far_element_ns : kTuning.element_ns;
   }
-  const bool vectorised = inner.to == nest.element && (inner.from == 0 || inner.from == inner.to) &&
-                          (!step.reduction || step.reduction->built_in);
-  return vectorised ? kTuning.far_element_ns / real(inner.extent) : kTuning.element_ns;
+  const bool is_run = inner.to == nest.element && (inner.from == 0 || inner.from == inner.to);
+  if (is_run) {
+    const double row = std::min(6 * kTuning.element_ns,
+                                real(inner.extent * nest.element) * 2 * kTuning.reshaped_byte_ns);
+    return nest.axes.size() > 1 ? std::max(row, kTuning.element_ns) / real(inner.extent) : 0;
+  }
+  const std::int64_t gap = std::max(std::abs(inner.from), inner.to) - nest.element;
+  return step.reduction ? kTuning.element_ns : reshaped / 2 + real(gap) * byte_effort(step);
 }
 
 double lookup_effort(const std::optional<Lookup>& lookup, const Nest& nest) {
@@ -48,12 +64,16 @@ double box_effort(const Points& points) {
 
 }  // namespace
 
+bool is_past_caches(const Step& step) {
+  return touches(step) * step.transfer_bytes > kTuning.cached_bytes;
+}
+
 double effort(const Nest& nest, const Step& step) {
   const Points* const points = points_of(step);
   double elements = points != nullptr ? real(points->count) : 1;
   for (const Axis& axis : nest.axes) elements *= real(axis.extent);
   return kTuning.nest_ns + (points != nullptr ? box_effort(*points) : 0) +
-         elements * (real(nest.element) * kTuning.byte_ns + element_effort(nest, step));
+         elements * (real(nest.element) * byte_effort(step) + element_effort(nest, step));
 }
 
 double range_effort(const Indirect& indirect) {

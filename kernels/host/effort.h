@@ -7,6 +7,9 @@
 
 namespace ferry::host {
 
+/// Whether the step's transfer is too large for the caches to hold.
+bool is_past_caches(const Step& step);
+
 /// Rough times for one core, in nanoseconds.
 double effort(const Step& step);
 /// Of one nest of a step, at all its points.

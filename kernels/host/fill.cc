@@ -31,14 +31,15 @@ HWY_INLINE void fill_run(std::byte* HWY_RESTRICT to, std::int64_t bytes, const P
     phase = static_cast<std::uint32_t>(at) % static_cast<std::uint32_t>(pattern.period());
     if (at != 0) move_short(to, pattern.at(0), at);
   }
-  if (pattern.is_steady()) {
-    for (; at + kLine <= bytes; at += kLine) put_line<Stream>(to + at, pattern.at(phase));
-  } else {
-    for (; at + kLine <= bytes; at += kLine, phase = pattern.next(phase)) {
-      put_line<Stream>(to + at, pattern.at(phase));
+  for (; at + Pattern::kReach <= bytes; at += Pattern::kReach, phase = pattern.next(phase)) {
+    const std::byte* const from = pattern.at(phase);
+    for (std::int64_t line = 0; line < Pattern::kReach; line += kLine) {
+      put_line<Stream>(to + at + line, from + line);
     }
   }
-  if (at != bytes) move_short(to + at, pattern.at(phase), bytes - at);
+  const std::byte* from = pattern.at(phase);
+  for (; at + kLine <= bytes; at += kLine, from += kLine) put_line<Stream>(to + at, from);
+  if (at != bytes) move_short(to + at, from, bytes - at);
 }
 
 /// The two partial lines of a run cost a fill about as much as a dozen streamed ones.
@@ -99,7 +100,7 @@ void Pattern::assign(const std::byte* value, std::int64_t period) {
   if (value == value_ && period == period_) return;
   value_ = value;
   period_ = period;
-  step_ = kLine % period;
+  step_ = kReach % period;
   std::memcpy(bytes_.data(), value, period);
   for (std::int64_t done = period; done < period + kReach; done *= 2) {
     std::memcpy(bytes_.data() + done, bytes_.data(), std::min(done, period + kReach - done));

@@ -22,12 +22,10 @@ class Pattern {
 
   std::int64_t period() const { return period_; }
   const std::byte* at(std::int64_t phase) const { return bytes_.data() + phase; }
-  /// The phase one line on.
+  /// The phase `kReach` bytes on.
   std::int64_t next(std::int64_t phase) const {
     return phase + step_ >= period_ ? phase + step_ - period_ : phase + step_;
   }
-  /// Whether every line has the same phase.
-  bool is_steady() const { return step_ == 0; }
 
  private:
   alignas(kLine) std::array<std::byte, kMaxPeriod + kReach> bytes_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdlib>
 #include <new>
 #include <optional>
@@ -52,7 +53,7 @@ class HistogramWork final : public Work {
     lookup.target = std::move(target);
     own_step_.shared = false;
 
-    const double sweep = static_cast<double>(lanes * pitch) * kTuning.byte_ns;
+    const double sweep = static_cast<double>(2 * lanes * pitch) * kTuning.byte_ns;
     sweeps_ = share_count(sweep, resources.workers);
     rounds_ = divide_up(share_count(effort(own_step_) / 2, resources.workers), lanes);
   }
@@ -169,9 +170,12 @@ std::unique_ptr<Work> divide_as_histogram(Task& task, Resources& resources) {
 
   // A copy must take enough points to repay its clearing and folding; fewer if it spares atomics.
   const std::int64_t pitch = round_up(bins->end - bins->begin, kLine);
+  // Every worker helps with those, so with more workers more copies pay.
+  const std::int64_t repaid = step.bytes / (step.shared ? 2 : 4) / pitch;
+  const auto balanced = static_cast<std::int64_t>(std::sqrt(repaid * resources.workers));
   const std::int64_t lanes =
       std::min({share_count(effort(step), resources.workers), resources.workers,
-                step.bytes / (step.shared ? 2 : 4) / pitch, kTuning.histogram_bytes / pitch});
+                repaid < 2 ? repaid : std::max(repaid, balanced), kTuning.histogram_bytes / pitch});
   if (lanes < (step.shared ? 1 : 2) || lanes * 8 < std::min<std::int64_t>(resources.workers, 16)) {
     return nullptr;
   }

@@ -13,11 +13,16 @@ namespace ferry::host {
 class Lookahead {
  public:
   Lookahead() = default;
-  Lookahead(const std::byte* base, std::span<const std::int64_t> offsets, std::int64_t run_bytes)
+  Lookahead(const std::byte* base, std::span<const std::int64_t> offsets, std::int64_t run_bytes,
+            std::int64_t lines)
       : base_(reinterpret_cast<std::uintptr_t>(base)),
         next_(offsets.data()),
         end_(offsets.data() + offsets.size()),
-        run_bytes_(run_bytes) {}
+        run_bytes_(run_bytes),
+        lines_(lines) {}
+
+  /// About how many there are in all.
+  std::int64_t lines() const { return lines_; }
 
   /// Prefetches this many more lines, or as many as are left.
   [[gnu::always_inline]] void advance(std::int64_t lines) {
@@ -25,7 +30,7 @@ class Lookahead {
     for (std::uintptr_t budget = lines * kLine;;) {
       const std::uintptr_t stop = std::min(stop_, at + budget);
       budget -= stop - at;
-      for (; at != stop; at += kLine) prefetch(reinterpret_cast<const std::byte*>(at));
+      for (; at != stop; at += kLine) prefetch_far(reinterpret_cast<const std::byte*>(at));
       if (at != stop_ || next_ == end_) break;
       at = (base_ + *next_) / kLine * kLine;
       stop_ = (base_ + *next_++ + run_bytes_ + kLine - 1) / kLine * kLine;
@@ -38,6 +43,7 @@ class Lookahead {
   const std::int64_t* next_ = nullptr;
   const std::int64_t* end_ = nullptr;
   std::int64_t run_bytes_ = 0;
+  std::int64_t lines_ = 0;
   std::uintptr_t at_ = 0;
   std::uintptr_t stop_ = 0;
 };

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "kernels/host/copy.h"
+#include "kernels/host/effort.h"
 #include "kernels/host/tiles.h"
 
 namespace ferry::host {
@@ -31,9 +32,8 @@ bool is_short_fill(const Block& block) {
 
 Mover::Mover(const Step& step, LockStripes& locks)
     // A seam puts off a store, so it must not be used where the order of stores matters.
-    : streams_(step.transfer_bytes >= kTuning.stream_bytes && !step.reduction && !step.repeats),
-      transfer_bytes_(step.transfer_bytes),
-      tiles_(!step.reduction || step.reduction->from_size == step.reduction->to_size) {
+    : streams_(is_past_caches(step) && !step.reduction && !step.repeats),
+      transfer_bytes_(step.transfer_bytes) {
   if (step.reduction) reducer_.emplace(*step.reduction, step.shared ? &locks : nullptr);
 }
 
@@ -51,8 +51,7 @@ void Mover::move(const Block& block, Portion portion) {
                  std::span<const Axis>(block.axes).subspan(1)},
                 portion);
   }
-  const Sink sink = reducer_ ? Sink::reduce : streams_ ? Sink::stream : Sink::store;
-  if (tiles_ && move_by_tiles(block, portion, sink, *this)) return;
+  if (move_by_tiles(block, portion, *this)) return;
   if (portion.is_all()) return move_by_planes(block);
 
   const bool cut_element = !reducer_ && block.element >= kLongElement;
@@ -89,6 +88,7 @@ void Mover::move_by_planes(const Block& block) {
 
 void Mover::move(const Plane& plane) {
   const auto [to, from, element, inner, outer] = plane;
+  if (reducer_ && reducer_->takes_rows(plane)) return reducer_->apply(plane);
   if (inner.extent >= 8 || inner.extent * element >= kLine || outer.extent <= inner.extent ||
       (!reducer_ && outer.from == 0 && repeats_value(element, inner.from, inner.to))) {
     return move_as_given(plane);

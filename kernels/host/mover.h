@@ -46,7 +46,6 @@ class Mover {
   std::optional<Reducer> reducer_;
   bool streams_;
   std::int64_t transfer_bytes_;
-  bool tiles_;
 };
 
 }  // namespace ferry::host

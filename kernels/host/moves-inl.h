@@ -16,6 +16,14 @@
 #include "kernels/host/seam.h"
 #include "kernels/host/shapes.h"
 
+// Whether this target can mask and permute single bytes across a whole line.
+#undef FERRY_BYTE_MASKS
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL
+#define FERRY_BYTE_MASKS 1
+#else
+#define FERRY_BYTE_MASKS 0
+#endif
+
 HWY_BEFORE_NAMESPACE();
 namespace ferry::host::HWY_NAMESPACE {
 
@@ -55,7 +63,7 @@ HWY_INLINE void move_ends(std::byte* to, const std::byte* from, std::int64_t byt
 /// lines under its vector, so it pays to name a low bound.
 template <std::size_t Most = kLine>
 HWY_INLINE void move_short(std::byte* to, const std::byte* from, std::int64_t bytes) {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+#if FERRY_BYTE_MASKS
   const hn::CappedTag<std::uint8_t, Most> d;
   const auto mask = hn::FirstN(d, bytes);
   hn::BlendedStore(hn::MaskedLoad(mask, d, lanes(from)), mask, d, lanes(to));

@@ -33,8 +33,22 @@ auto swapper_of(std::int64_t size) {
 
 void Reducer::apply(const Plane& plane) const {
   const auto [to, from, element, inner, outer] = plane;
+  if (takes_rows(plane)) return combiners_.rows(to, from, inner.extent * element, outer, kOneStart);
   for (std::int64_t row = 0; row < outer.extent; ++row) {
     run(to + row * outer.to, from + row * outer.from, inner);
+  }
+}
+
+void Reducer::apply(const Course& course) const {
+  const std::int64_t size = table_.to_size;
+  const Axis rows{course.extent, course.step.from, course.step.to};
+  if (has_vectors())
+    return combiners_.rows(course.to, course.from, course.element, rows, course.starts);
+  const Axis values{course.element / size, size, size};
+  const bool by_rows = values.extent < rows.extent && values.extent < 8;
+  for (const Spot& start : course.starts) {
+    apply(Plane{course.to + start.to, course.from + start.from, size, by_rows ? rows : values,
+                by_rows ? values : rows});
   }
 }
 
@@ -59,12 +73,11 @@ void Reducer::run_alone(std::byte* to, const std::byte* from, Axis axis) const {
     return table_.run_with_state(to, axis.to, from, axis.from, axis.extent);
   }
   const std::int64_t size = table_.to_size;
-  const std::int64_t lines = axis.extent * size / kLine;
   std::int64_t done = 0;
-  if (lines > 0 && combiners_.lines != nullptr && axis.to == size) {
-    if (axis.from == size) combiners_.lines(to, kLine, from, kLine, lines);
-    if (axis.from == 0) combiners_.lines(to, kLine, line_of(from).data(), 0, lines);
-    if (axis.from == size || axis.from == 0) {
+  if (combiners_.rows != nullptr && axis.to == size) {
+    if (axis.from == size) return combiners_.rows(to, from, axis.extent * size, {}, kOneStart);
+    if (const std::int64_t lines = axis.extent * size / kLine; axis.from == 0 && lines > 0) {
+      combiners_.rows(to, line_of(from).data(), kLine, {lines, 0, kLine}, kOneStart);
       done = lines * kLine >> std::countr_zero(static_cast<std::uint64_t>(size));
     }
   }
@@ -111,7 +124,7 @@ void Reducer::accumulate(std::byte* to, const std::byte* from, Axis axis) const 
   std::int64_t done = 0;
   if (axis.from == size) {
     done = axis.extent / width * width;
-    combiners_.lines(partial.data(), 0, from, kLine, done / width);
+    combiners_.rows(partial.data(), from, kLine, {done / width, kLine, 0}, kOneStart);
   }
   for (; done < axis.extent; done += width) {
     combiners_.run(partial.data(), size, from + done * axis.from, axis.from,

@@ -4,10 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "ferry/detail/spin_lock.h"
 #include "ferry/reduction.h"
 #include "kernels/host/combine.h"
 #include "kernels/host/shapes.h"
-#include "kernels/host/spin_lock.h"
 
 namespace ferry::host {
 
@@ -16,10 +16,12 @@ class LockStripes {
  public:
   static constexpr std::uintptr_t kPage = 4096;
 
-  SpinLock& of(std::uintptr_t page) { return locks_[page % locks_.size()]; }
+  detail::SpinLock& of(std::uintptr_t page) { return locks_[page % locks_.size()]; }
 
  private:
-  std::array<SpinLock, 251> locks_;  // A prime, so that strided pages spread out.
+  struct alignas(kLine) Stripe : detail::SpinLock {};
+
+  std::array<Stripe, 251> locks_;  // A prime, so that strided pages spread out.
 };
 
 /// Applies one reduction. Elements are single values.
@@ -33,7 +35,15 @@ class Reducer {
   /// Null if there is none.
   IndexedKernel scatter_kernel() const { return locks_ == nullptr ? combiners_.scatter : nullptr; }
 
+  /// Whether one call of a vector loop does the whole plane, however short its rows.
+  bool takes_rows(const Plane& plane) const {
+    return has_vectors() && plane.inner.to == plane.element && plane.inner.from == plane.element;
+  }
+  bool has_vectors() const { return locks_ == nullptr && combiners_.rows != nullptr; }
+
   void apply(const Plane& plane) const;
+  /// Its elements are contiguous values, of one size on both sides.
+  void apply(const Course& course) const;
   void apply(const Strips& strips) const;
   void apply(const Singles& singles) const;
 

@@ -9,9 +9,13 @@
 #include <span>
 
 #include "ferry/channel/step.h"
+#include "ferry/detail/arithmetic.h"
 #include "kernels/host/tuning.h"
 
 namespace ferry::host {
+
+using detail::divide_up;
+using detail::round_up;
 
 /// Two loops around a move of `element` bytes.
 struct Plane {
@@ -62,6 +66,12 @@ Byte* displaced(Byte* address, std::int64_t offset) {
                                  static_cast<std::uintptr_t>(offset));
 }
 
+/// What `displaced` must add to `from`, to reach `to` in whatever allocation.
+inline std::int64_t distance(const std::byte* from, const std::byte* to) {
+  return static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(to) -
+                                   reinterpret_cast<std::uintptr_t>(from));
+}
+
 /// Bytes from the last line boundary to `address`.
 inline std::int64_t past_line(const std::byte* address) {
   return static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(address) % kLine);
@@ -77,17 +87,16 @@ inline bool is_far(std::int64_t stride, std::int64_t element) {
   return std::abs(stride) >= element + kLine;
 }
 
-constexpr std::int64_t divide_up(std::int64_t count, std::int64_t by) {
-  return (count + by - 1) / by;
-}
-constexpr std::int64_t round_up(std::int64_t count, std::int64_t to) {
-  return divide_up(count, to) * to;
-}
-
 /// Asks for the line of any address.
 inline void prefetch(const std::byte* address) {
   __builtin_prefetch(address);
   asm volatile("");  // Or g++ would find that a caller which only prefetches has no effect.
+}
+
+/// The same, for a line that is needed too late to keep it in the first-level cache.
+inline void prefetch_far(const std::byte* address) {
+  __builtin_prefetch(address, 0, 2);
+  asm volatile("");
 }
 
 /// Asks for every line of a run.

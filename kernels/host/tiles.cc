@@ -1,295 +1,364 @@
 #include "kernels/host/tiles.h"
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
-#include <optional>
+#include <utility>
 
+#include "kernels/host/cell_plan.h"
 #include "kernels/host/conveyor.h"
-#include "kernels/host/shuffle.h"
-#include "kernels/host/weave.h"
+#include "kernels/host/copy.h"
+#include "kernels/host/lattice.h"
+#include "kernels/host/tiling.h"
 
 namespace ferry::host {
 namespace {
 
-/// The offsets on one side of each point of some loops, as far as they fit.
-class Offsets {
+/// The lines that a tile touches on one side.
+class TileLines {
  public:
-  void list(std::span<const Axis> axes, std::int64_t Axis::*side) {
-    offsets_[0] = 0;
-    size_ = 1;
-    for (const Axis& axis : axes) {
-      const std::int64_t inner = size_;
-      size_ = std::min(inner * axis.extent, Tiling::kMaxSide);
-      if (inner == 1) {
-        for (std::int64_t i = 1; i < size_; ++i) offsets_[i] = i * axis.*side;
-      } else {
-        for (std::int64_t i = inner; i < size_; ++i) offsets_[i] = offsets_[i - inner] + axis.*side;
-      }
+  void list(const Axes& tile, std::int64_t element, const std::byte* first) {
+    const Footprint lines = footprint(tile, element);
+    runs_.reset(lines.start);
+    std::int64_t offsets = past_line(displaced(first, lines.start));
+    for (const Axis& axis : lines.axes) {
+      runs_.extend(axis.extent, axis.from);
+      offsets |= axis.from;
     }
+    bytes_ = lines.element;
+    lines_ = runs_.size() * divide_up(bytes_ + (offsets % kLine == 0 ? 0 : kLine - 1), kLine);
   }
 
-  std::int64_t size() const { return size_; }
-  std::int64_t operator[](std::int64_t index) const { return offsets_[index]; }
-  const std::int64_t* data() const { return offsets_.data(); }
-  std::span<const std::int64_t> first(std::int64_t count) const {
-    return std::span(offsets_).first(count);
+  Lookahead at(const std::byte* tile) const {
+    return lines_ == 0 ? Lookahead() : Lookahead(tile, runs_.points(), bytes_, lines_);
   }
 
  private:
-  std::array<std::int64_t, Tiling::kMaxSide> offsets_;
-  std::int64_t size_ = 0;
+  Lattice<std::int64_t, 512> runs_;
+  std::int64_t bytes_ = 0;
+  std::int64_t lines_ = 0;
 };
 
-/// Goes through tiles in the destination's order, a strip of columns at a time. While it moves one
-/// tile it prefetches a later one in the source's order, so memory sees long runs on both sides.
+/// Goes through a block's tiles in the destination's order. A kernel puts each straight into the
+/// destination; or into a stage, from which it is streamed out by a belt, or reduced.
 class TileMover {
  public:
-  TileMover(const Block& block, const Tiling& tiling, Sink sink, Mover& mover)
-      : block_(block), tiling_(tiling), sink_(sink), mover_(mover) {
-    Axes largest;
-    Axes usual;
-    for (std::size_t a = 0; a < block.axes.size(); ++a) {
-      const auto [extent, from, to] = block.axes[a];
-      const auto [size, count] = tiling.cuts[a];
-      grid_.push_back({count, size * from, size * to});
-      largest.push_back({std::max(size, extent - (count - 1) * size), from, to});
-      usual.push_back({size, from, to});
-    }
-    list_rows(largest);
-    list_columns(largest);
-    if (shuffle_) pick_weaver();
-    if (sink_ == Sink::stream && joined_ * run_bytes_ < 2 * kLine) sink_ = Sink::store;
-    if (block.axes[0].to != block.element) sink_ = Sink::store;
-    plan_strips();
-    if (mover.transfer_bytes() >= kTuning.tile_prefetch_bytes) plan_lookahead(usual);
+  TileMover(const Block& block, Mover& mover, Belt* belt, Stage* stage)
+      : block_(block), mover_(mover), belt_(belt), stage_(stage), conveyor_(belt) {}
+
+  /// Says whether tiles of about this size fit the stage and the lists. Call it only once.
+  bool plan(std::int64_t tile_bytes) {
+    cuts_ = cut_into_tiles(block_, tile_bytes);
+    inside_ = block_.axes;
+    if (is_staged() && !plan_stage()) return false;
+    loops_ = reduces_directly() ? element_loops(inside_, cuts_)
+                                : plan_cells(inside_, cuts_, block_.element, cell_, tables_);
+    return pick_inner_loop();
   }
 
   void move(Portion portion) {
-    const Range tiles = portion.of(volume(grid_));
-    if (tiles.begin == tiles.end) return;
-    if (sink_ == Sink::stream) conveyor_.open_runs(divide_up(column_to_.size(), joined_));
-    Odometer tile(grid_, tiles.begin);
-    Odometer later = tile;
-    std::int64_t unfetched = tiles.end - tiles.begin;
-    const auto look_ahead = [&] {
-      if (unfetched-- <= 0) return conveyor_.look_ahead({}, 0);
-      const std::byte* const base = displaced(block_.from, later.from() + footprint_start_);
-      conveyor_.look_ahead({base, footprint_.first(footprint_.size()), footprint_bytes_}, pace_);
-      later.advance();
-    };
-    for (std::int64_t i = 0; i < lead_; ++i) look_ahead();
-    for (std::int64_t t = tiles.begin; t < tiles.end; ++t, tile.advance()) {
-      if (lead_ > 0) look_ahead();
-      resumed_ = t > tiles.begin && tile.digit(tiling_.end_row_axis - 1) > 0;
-      move_tile(tile);
+    std::fill_n(extents_.begin(), cuts_.size(), 0);
+    const bool fetches = belt_ != nullptr || bytes_touched() >= kTuning.tile_prefetch_bytes;
+    // Memory is read fastest in long runs, so far data goes in bands along the source.
+    const Order nearest = source_order(block_.axes);
+    const auto* const along =
+        std::ranges::find_if(nearest, [&](std::size_t a) { return cuts_[a].count > 1; });
+    const bool bands =
+        fetches && along != nearest.end() && *along >= std::max<std::size_t>(run_axes_, 1);
+    const std::size_t band_axis = bands ? *along : 0;
+    const std::int64_t band =
+        bands ? std::min(kTuning.band_tiles, Belt::kMaxSeams / most_runs_) : 1;
+    const Axes grid = TileWalk::loops_of(block_, cuts_, band_axis, band);
+    const Range tiles = portion.of(volume(grid));
+    const std::int64_t bytes = fetches ? list_lines() : 0;
+    const std::int64_t lead =
+        fetches ? std::min<std::int64_t>(divide_up(kTuning.tile_lead_bytes, bytes), 4) : 0;
+    source_end_ = block_.from + source_span(block_.axes, block_.element).end;
+
+    TileWalk tile(grid, band_axis, tiles.begin);
+    TileWalk later = tile;
+    for (std::int64_t t = tiles.begin - lead; t < tiles.end; ++t) {
+      if (fetches && t + lead < tiles.end) {
+        if (later.exists(cuts_)) {
+          conveyor_.look_ahead(source_lines_.at(displaced(block_.from, later.from())),
+                               destination_lines_.at(displaced(block_.to, later.to())), bytes);
+        }
+        later.advance();
+      }
+      if (t < tiles.begin) continue;
+      if (tile.exists(cuts_)) move_tile(tile, t >= tiles.begin + grid[0].extent);
+      tile.advance();
     }
+    if (belt_ != nullptr) belt_->finish();
   }
 
  private:
-  void list_rows(std::span<const Axis> tile) {
-    const std::span<const Axis> rows = tile.first(tiling_.end_row_axis);
-    run_bytes_ = volume(rows) * block_.element;
-    if (tiling_.transposer.kernel != nullptr) return row_from_.list(rows, &Axis::from);
-    Axes cell(rows.first(tiling_.first_row_axis + 1));
-    cell.back().extent = tiling_.cell_items;
-    shuffle_.emplace(cell, block_.element);
-    row_from_.list(rows.subspan(cell.size()), &Axis::from);
-  }
+  using Starts = Lattice<Spot, 512>;
 
-  void list_columns(std::span<const Axis> tile) {
-    Axes columns;
-    for (const std::size_t a : tiling_.column_axes) columns.push_back(tile[a]);
-    column_from_.list(columns, &Axis::from);
-    column_to_.list(columns, &Axis::to);
-    even_ = volume(std::span<const Axis>(columns).first(tiling_.even_column_axes));
-    if (tiling_.cuts[tiling_.end_row_axis - 1].count > 1) return;
-    for (const Axis& axis : columns) {
-      if (axis.to != joined_ * run_bytes_) break;
-      joined_ *= axis.extent;
+  bool is_staged() const { return belt_ != nullptr || stage_ != nullptr; }
+  bool reduces_directly() const { return mover_.reducer() != nullptr && stage_ == nullptr; }
+
+  /// A stage holds the tile densely, in the destination's order.
+  bool plan_stage() {
+    std::int64_t bytes = block_.element;
+    bool in_run = block_.axes[0].to == block_.element;
+    for (std::size_t a = 0; a < cuts_.size(); ++a) {
+      in_run = in_run && block_.axes[a].to == bytes;
+      if (in_run) run_axes_ = a + 1;
+      if (!in_run) most_runs_ *= cuts_[a].most();
+      in_run = in_run && cuts_[a].count == 1;
+      inside_[a].to = std::exchange(bytes, bytes * cuts_[a].most());
     }
+    return bytes <= Stage::kBytes &&
+           most_runs_ <= (belt_ != nullptr ? Belt::kMaxRuns : Starts::kCapacity);
   }
 
-  void pick_weaver() {
-    const std::int64_t element = block_.element;
-    const Axis& first = block_.axes[0];
-    if (tiling_.first_row_axis == 1 && block_.axes[1].from == element) {
-      weaver_ = merger_for(element, first.extent);
-    } else if (tiling_.first_row_axis == 0 && !tiling_.column_axes.empty()) {
-      const std::size_t across = tiling_.column_axes[0];
-      const Axis& planes = block_.axes[across];
-      if (planes.from != element || first.from != planes.extent * element) return;
-      if (tiling_.cuts[across].count == 1) weaver_ = splitter_for(element, planes.extent);
-      if (weaver_.kernel != nullptr) even_ = planes.extent;
+  std::int64_t turns(const CellLoop& loop) const {
+    return divide_up(loop.inner * cuts_[loop.axis].most(), loop.by);
+  }
+
+  /// Rough cycles that each cell loses if this is the inner loop. It is best long, and along the
+  /// destination; but along the source if the kernel writes to a stage, where any order does.
+  double cost_as_inner(const CellLoop& loop) const {
+    const std::int64_t bytes = std::max(cell_.bytes, block_.element);
+    const std::int64_t stride = std::abs(is_staged() ? loop.first.from : loop.first.to) * loop.by;
+    double cost = kTuning.loop_cycles / double(turns(loop));
+    if (stride > std::max(2 * kLine, bytes)) cost += 0.5 + double(bytes) / (2 * kLine);
+    // Lines that are left half done must not compete for one set of the cache.
+    const auto is_crowded = [&](std::int64_t step) {
+      return step != 0 && step * loop.by % 1024 == 0;
+    };
+    if (turns(loop) > 8 && bytes < 8 * kLine) {
+      cost += (!is_staged() && is_crowded(loop.step.to) ? 16 : 0) +
+              (is_crowded(loop.step.from) ? 4 : 0);
     }
+    return cost;
   }
 
-  void plan_strips() {
-    if (sink_ == Sink::store) return;
-    // Columns that join up are staged as they will lie. Others keep clear of each other's sets.
-    pitch_ = joined_ > 1 ? run_bytes_ : (round_up(run_bytes_, kLine) + kLine) | kLine;
-    const std::int64_t side = tiling_.transposer.side;
-    strip_ = std::max(kTuning.strip_bytes / pitch_, shuffle_ ? std::int64_t{1} : 4);
-    const std::int64_t line = side > 1 ? kLine / block_.element : 1;
-    strip_ = std::min(round_up(strip_, line), Conveyor::kStageBytes / pitch_ / side * side);
-    if (strip_ > even_ || shuffle_) strip_ = std::max<std::int64_t>(strip_ / even_, 1) * even_;
-    const Axis staged{std::min(strip_, column_to_.size()), 0, pitch_};
-    column_staged_.list({&staged, 1}, &Axis::to);
-  }
-
-  void plan_lookahead(std::span<const Axis> tile) {
-    const Footprint lines = footprint(tile, block_.element);
-    footprint_.list(lines.axes, &Axis::from);
-    footprint_start_ = lines.start;
-    footprint_bytes_ = lines.element;
-    std::int64_t offsets = past_line(displaced(block_.from, footprint_start_));
-    for (const Axis& axis : lines.axes) offsets |= axis.from;
-    const std::int64_t slack = offsets % kLine == 0 ? 0 : kLine - 1;
-    const std::int64_t fetched = footprint_.size() * divide_up(footprint_bytes_ + slack, kLine);
-    lead_ = std::min<std::int64_t>(divide_up(kTuning.tile_lead_bytes, fetched * kLine), 8);
-    pace_ = divide_up(fetched * Conveyor::kTurnBytes, volume(tile) * block_.element);
-  }
-
-  /// How far the current tile reaches along an axis.
-  std::int64_t size_along(std::size_t axis, const Odometer& tile) const {
-    const auto [size, count] = tiling_.cuts[axis];
-    return tile.digit(axis) + 1 < count ? size : block_.axes[axis].extent - (count - 1) * size;
-  }
-
-  void move_tile(const Odometer& tile) {
-    to_ = block_.to + tile.to();
-    from_ = block_.from + tile.from();
-    std::int64_t columns = 1;
-    for (const std::size_t a : tiling_.column_axes) columns *= size_along(a, tile);
-    rows_ = 1;
-    for (std::size_t a = tiling_.first_row_axis + 1; a < tiling_.end_row_axis; ++a) {
-      rows_ *= size_along(a, tile);
+  bool pick_inner_loop() {
+    inner_ = loops_.data();
+    double least = 1e9;
+    std::int64_t cells = 1;
+    for (const CellLoop& loop : loops_) {
+      if (turns(loop) == 1) continue;
+      cells *= turns(loop);
+      const double cost = cost_as_inner(loop);
+      if (cost < least) inner_ = &loop;
+      least = std::min(least, cost);
     }
-    items_ = size_along(tiling_.first_row_axis, tile);
-
-    if (sink_ == Sink::store) return fill_columns(to_, column_to_.data(), {0, columns});
-    const std::int64_t side = tiling_.transposer.side;
-    for (std::int64_t begin = 0, end = 0; begin < columns; begin = end) {
-      end = std::min(begin + strip_, columns);
-      if (strip_ < even_) end = std::min(end, (begin / even_ + 1) * even_);
-      // A narrow last strip is widened backwards, and only its own columns are sent on.
-      const std::int64_t first = std::min(begin, end - side);
-      std::byte* const stage = conveyor_.stage();
-      fill_columns(stage, column_staged_.data(), {first, end});
-
-      drain(stage + (begin - first) * pitch_, {begin, end});
-    }
+    return cells <= Starts::kCapacity * turns(*inner_);
   }
 
-  /// Puts the `k`th of the columns at `to + offsets[k]`.
-  void fill_columns(std::byte* to, const std::int64_t* offsets, Range columns) {
-    for (std::int64_t j = columns.begin; j < columns.end;) {
-      const std::int64_t* const offset = offsets + (j - columns.begin);
-      const std::byte* const from = from_ + column_from_[j];
-      if (weaver_.kernel != nullptr && items_ >= weaver_.least_count) {
-        weave(to + *offset, from, even_ > 1 ? offset[1] - offset[0] : block_.axes[0].from);
-        j += even_;
-        continue;
+  /// By the whole transfer, on both sides, with the gaps that share lines with elements.
+  std::int64_t bytes_touched() const {
+    if (mover_.transfer_bytes() * kLine < kTuning.tile_prefetch_bytes / 2) return 0;
+    const std::int64_t points = volume(block_.axes);
+    const Range source = source_span(block_.axes, block_.element);
+    const std::int64_t most = points * (block_.element + kLine);
+    const Axis& outer = block_.axes.back();
+    const std::int64_t own =
+        std::min(source.end - source.begin, most) + std::min(outer.extent * outer.to, most);
+    return std::max(own, 2 * mover_.transfer_bytes());
+  }
+
+  /// Returns the bytes in a tile.
+  std::int64_t list_lines() {
+    Axes tile = block_.axes;
+    for (std::size_t a = 0; a < tile.size(); ++a) tile[a].extent = cuts_[a].size;
+    source_lines_.list(tile, block_.element, block_.from);
+    for (Axis& axis : tile) axis.from = axis.to;
+    if (belt_ == nullptr) destination_lines_.list(tile, block_.element, block_.to);
+    return volume(tile) * block_.element;
+  }
+
+  /// Takes the tile's extents, and remakes the lists that they change.
+  void fit(const TileWalk& tile) {
+    bool new_starts = false;
+    bool new_runs = false;
+    for (std::size_t a = 0; a < cuts_.size(); ++a) {
+      const std::int64_t extent =
+          tile.digit(a) + 1 < cuts_[a].count ? cuts_[a].size : cuts_[a].last;
+      const std::int64_t before = std::exchange(extents_[a], extent);
+      new_starts |= extent != before && (a != inner_->axis || before == 0);
+      new_runs |= extent != before && (a >= run_axes_ || before == 0);
+    }
+    if (new_starts) {
+      starts_.reset();
+      for (const CellLoop& loop : loops_) {
+        if (&loop != inner_) starts_.extend(loop.inner * extents_[loop.axis], loop.step, loop.by);
       }
-      if (shuffle_) {
-        shuffle_->run(to + *offset, from, {row_from_.first(rows_), items_}, conveyor_);
-        ++j;
-        continue;
+    }
+    if (new_runs && belt_ != nullptr) {
+      belt_->finish();
+      runs_.reset({0, 0, inside_[run_axes_ - 1].to});
+      for (std::size_t a = run_axes_; a < cuts_.size(); ++a) {
+        runs_.extend(extents_[a], {inside_[a].to, block_.axes[a].to, 0});
       }
-      const std::int64_t count = std::min(even_, columns.end - j);
-      tiling_.transposer.kernel({.to = to,
-                                 .from = from,
-                                 .row_offsets = row_from_.data(),
-                                 .column_offsets = offset,
-                                 .rows = rows_ * items_,
-                                 .columns = count,
-                                 .element = block_.element,
-                                 .from_step = block_.axes[tiling_.column_axes[0]].from,
-                                 .to_step = block_.axes[0].to},
-                                conveyor_);
-      j += count;
     }
   }
 
-  void weave(std::byte* to, const std::byte* from, std::int64_t plane_stride) {
-    for (const std::int64_t row : row_from_.first(rows_)) {
-      weaver_.kernel(to, from + row, plane_stride, items_, conveyor_);
-      to += items_ * block_.axes[tiling_.first_row_axis].to;
+  void move_tile(const TileWalk& tile, bool follows_another) {
+    fit(tile);
+    std::byte* const to = block_.to + tile.to();
+    const std::byte* const from = block_.from + tile.from();
+    std::int64_t reach = block_.element + kLine;
+    for (std::size_t a = 0; a < cuts_.size(); ++a) {
+      reach += (extents_[a] - 1) * std::max<std::int64_t>(inside_[a].from, 0);
+    }
+    const Course course{.to = belt_ != nullptr    ? belt_->stage()
+                              : stage_ != nullptr ? stage_->data()
+                                                  : to,
+                        .from = from,
+                        .element = block_.element,
+                        .starts = starts_.points(),
+                        .extent = inner_->inner * extents_[inner_->axis],
+                        .by = inner_->by,
+                        .step = inner_->step,
+                        .row_offsets = tables_.rows.points().data(),
+                        .column_offsets = tables_.columns.points().data(),
+                        .source_end = source_end_ - from < reach ? source_end_ : nullptr,
+                        .conveyor = conveyor_};
+    if (reduces_directly()) {
+      conveyor_.finish_lookahead();
+      return mover_.reducer()->apply(course);
+    }
+    cell_.bytes != 0 ? move_cells(cell_, course) : copy_course(course);
+
+    if (belt_ != nullptr) {
+      belt_->send(to, runs_.points(), extents_[run_axes_ - 1], tile.place_in_band() * most_runs_,
+                  follows_another && tile.digit(run_axes_ - 1) > 0);
+    } else if (stage_ != nullptr) {
+      reduce_stage(to);
     }
   }
 
-  /// Sends staged columns on to the destination.
-  void drain(std::byte* staged, Range columns) {
-    const std::int64_t bytes = rows_ * items_ * block_.axes[tiling_.first_row_axis].to;
-    if (sink_ == Sink::stream) {
-      const std::int64_t run = joined_ == 1 ? columns.begin : columns.begin / joined_;
-      return conveyor_.send(
-          {to_, column_to_.data(), staged, pitch_, bytes, columns.begin, columns.end, joined_}, run,
-          resumed_);
+  void reduce_stage(std::byte* to) {
+    std::size_t a = run_axes_;
+    Course course{.to = to,
+                  .from = stage_->data(),
+                  .element = a == 0 ? block_.element : inside_[a - 1].to * extents_[a - 1],
+                  .conveyor = conveyor_};
+    Starts starts;
+    for (; a < cuts_.size(); ++a) {
+      const Spot step{inside_[a].to, block_.axes[a].to, 0, 0};
+      if (course.extent > 1) {
+        starts.extend(extents_[a], step);
+      } else {
+        course.extent = extents_[a];
+        course.step = step;
+      }
     }
-    for (std::int64_t j = columns.begin; j < columns.end;) {
-      const std::int64_t count = std::min(joined_ - j % joined_, columns.end - j);
-      const Axis values{count * bytes / block_.element, block_.element, block_.element};
-      mover_.move(Plane{to_ + column_to_[j], staged, block_.element, values});
-      staged += count * pitch_;
-      j += count;
-    }
+    course.starts = starts.points();
+    mover_.reducer()->apply(course);
   }
 
   const Block& block_;
-  const Tiling& tiling_;
-  Sink sink_;
   Mover& mover_;
-  /// The loops over tiles.
-  Axes grid_;
-
-  std::optional<Shuffle> shuffle_;
-  Weaver weaver_;
-  Offsets row_from_;
-  Offsets column_from_;
-  Offsets column_to_;
-  Offsets column_staged_;
-  std::int64_t run_bytes_ = 0;  ///< In the longest column.
-  std::int64_t even_ = 1;       ///< Columns in a row that step evenly through the source.
-  std::int64_t joined_ = 1;     ///< Columns in a row that make one run in the destination.
-  std::int64_t strip_ = 0;      ///< Columns staged at once.
-  std::int64_t pitch_ = 0;
-
-  Offsets footprint_;
-  std::int64_t footprint_start_ = 0;
-  std::int64_t footprint_bytes_ = 0;
-  std::int64_t lead_ = 0;  ///< Tiles between the one prefetched and the one moved.
-  std::int64_t pace_ = 0;  ///< Lines prefetched in each turn of the conveyor.
+  Belt* belt_;
+  Stage* stage_;
   Conveyor conveyor_;
 
-  // The current tile. Its rows are `rows_` times `items_` along the first row axis.
-  std::byte* to_ = nullptr;
-  const std::byte* from_ = nullptr;
-  std::int64_t rows_ = 0;
-  std::int64_t items_ = 0;
-  bool resumed_ = false;  ///< Whether its runs go on from those of the tile before.
+  Cuts cuts_;
+  /// The strides as a kernel sees them, to a stage if there is one.
+  Axes inside_;
+  /// How many axes of a stage run on in the destination.
+  std::size_t run_axes_ = 0;
+  std::int64_t most_runs_ = 1;
+  Cell cell_;
+  CellTables tables_;
+  CellLoops loops_;
+  const CellLoop* inner_ = nullptr;
+  const std::byte* source_end_ = nullptr;
+  TileLines source_lines_;
+  TileLines destination_lines_;
+
+  // For the current tile.
+  Counters extents_;
+  Starts starts_;
+  Lattice<Run, Belt::kMaxRuns> runs_;
 };
 
-/// Apart from its caller, so that blocks which need no tiles do not pay for the large frame.
-[[gnu::noinline]] void move_tiles(const Block& block, const Tiling& tiling, Portion portion,
-                                  Sink sink, Mover& mover) {
-  TileMover(block, tiling, sink, mover).move(portion);
+// These are apart from their callers, so that a block pays only for the frames that it needs.
+
+[[gnu::noinline]] void move_tiles(const Block& block, Portion portion, Mover& mover, Belt* belt,
+                                  Stage* stage) {
+  const bool small =
+      stage != nullptr || (belt != nullptr && (block.element > 2 || block.axes[0].from < kLine));
+  for (std::int64_t bytes = small ? kTuning.staged_tile_bytes : kTuning.tile_bytes;; bytes /= 2) {
+    TileMover tiles(block, mover, belt, stage);
+    if (tiles.plan(bytes)) return tiles.move(portion);
+  }
+}
+
+[[gnu::noinline]] void stream_tiles(const Block& block, Portion portion, Mover& mover) {
+  Belt belt;
+  move_tiles(block, portion, mover, &belt, nullptr);
+}
+
+[[gnu::noinline]] void reduce_tiles(const Block& block, Portion portion, Mover& mover) {
+  Stage stage;
+  move_tiles(block, portion, mover, nullptr, &stage);
+}
+
+/// Whether the destination's order would come back to the same source lines again and again.
+bool transposes(const Block& block) {
+  return std::ranges::any_of(block.axes, [&](const Axis& axis) {
+    return axis.from != 0 && std::abs(axis.from) < std::abs(block.axes[0].from) &&
+           !is_far(axis.from, block.element);
+  });
+}
+
+/// Bytes of the destination that follow one another without a gap.
+std::int64_t dense_bytes(const Block& block) {
+  std::int64_t bytes = block.element;
+  for (const Axis& axis : block.axes) {
+    if (axis.to != bytes) break;
+    bytes *= axis.extent;
+  }
+  return bytes;
+}
+
+/// Whether the two inner loops are too short to repay a call.
+bool has_small_planes(const Block& block) {
+  return block.axes.size() > 2 && block.axes[0].extent * block.axes[1].extent < 2 * kLine;
+}
+
+/// Whether tiles beat plain loops on a block that needs no transposing.
+bool tiles_pay(const Block& block, bool streams) {
+  const auto [extent, from, to] = block.axes[0];
+  if (from == 0 && to == block.element && extent * to >= 4 * kLine) return false;  // A fill.
+  if (has_small_planes(block)) return true;
+  if (streams) return block.element < 2 * kLine && (block.element >= 16 || !is_far(from, to));
+  const std::int64_t nearest = std::min(std::abs(from), to);
+  return std::max(std::abs(from), to) + block.element <= 2 * kLine &&
+         nearest + block.element <= cell_vectors().width;
+}
+
+bool is_tileable(const Block& block) {
+  return !block.axes.empty() && block.element < kTuning.stream_run_bytes &&
+         volume(block.axes) >= kTuning.least_tiled_elements;
 }
 
 }  // namespace
 
-bool move_by_tiles(const Block& block, Portion portion, Sink sink, Mover& mover) {
-  if (block.axes.empty() || block.element >= kTuning.stream_run_bytes ||
-      volume(block.axes) * block.element < kTuning.least_tiled_bytes ||
-      (sink == Sink::reduce && block.axes[0].to != block.element)) {
-    return false;
+bool move_by_tiles(const Block& block, Portion portion, Mover& mover) {
+  if (!is_tileable(block)) return false;
+  if (const Reducer* const reducer = mover.reducer()) {
+    if (reducer->table().from_size != block.element || block.axes.size() < 2) return false;
+    // On their way to the stage, neighbouring values move as one.
+    Block values = block;
+    values.simplify(true);
+    if (!is_tileable(values) || values.axes[0].to == 0) return false;
+    const bool turns = transposes(values);
+    if (!turns && !has_small_planes(block)) return false;
+    turns&& values.element < kTuning.least_unstaged_bytes
+        ? reduce_tiles(values, portion, mover)
+        : move_tiles(values, portion, mover, nullptr, nullptr);
+    return true;
   }
-  Block forward = block;
-  const std::size_t nearest = nearest_source_axis(block.axes);
-  if (nearest != 0 && block.axes[nearest].from < 0) forward.reverse(forward.axes[nearest]);
-  const std::optional<Tiling> tiling = plan_tiles(forward, sink);
-  if (!tiling) return false;
-  move_tiles(forward, *tiling, portion, sink, mover);
+  const bool streams = mover.streams() && dense_bytes(block) >= kTuning.stream_run_bytes;
+  if (!transposes(block) && !tiles_pay(block, streams)) return false;
+  streams ? stream_tiles(block, portion, mover)
+          : move_tiles(block, portion, mover, nullptr, nullptr);
   return true;
 }
 

@@ -2,12 +2,11 @@
 
 #include "kernels/host/block.h"
 #include "kernels/host/mover.h"
-#include "kernels/host/tiling.h"
 
 namespace ferry::host {
 
 /// Moves a portion of a simplified block by tiles, and returns true; or finds that tiles would not
 /// pay, whatever the portion, and moves nothing.
-bool move_by_tiles(const Block& block, Portion portion, Sink sink, Mover& mover);
+bool move_by_tiles(const Block& block, Portion portion, Mover& mover);
 
 }  // namespace ferry::host

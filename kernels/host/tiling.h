@@ -2,51 +2,60 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
+#include <span>
 
 #include "ferry/detail/inline_vector.h"
 #include "kernels/host/block.h"
-#include "kernels/host/transpose.h"
 
 namespace ferry::host {
 
-/// What becomes of a tile's bytes.
-enum class Sink : std::uint8_t {
-  store,   ///< They go straight to the destination.
-  stream,  ///< They are staged in the first-level cache, and leave it as whole lines.
-  reduce,  ///< They are staged, and combined as contiguous runs.
+/// How tiles cut one axis.
+struct Cut {
+  std::int64_t size = 1;  ///< Of every tile but the last.
+  std::int64_t count = 1;
+  std::int64_t last = 1;  ///< What is left, which may be more than `size`.
+
+  std::int64_t least() const { return std::min(size, last); }
+  std::int64_t most() const { return std::max(size, last); }
 };
+using Cuts = detail::InlineVector<Cut, kMaxLoops>;
 
-/// How a block is cut into tiles. A tile is a box: its rows are the axes that run on in the
-/// destination, and its columns further ones, those that are nearest in the source. Each column of
-/// a tile is one run in the destination. Only the last axis of each kind may be cut.
-struct Tiling {
-  /// The most columns, and the most rows that need an offset of their own.
-  static constexpr std::int64_t kMaxSide = 640;
+/// The numbers of some axes.
+using Order = detail::InlineVector<std::uint8_t, kMaxLoops>;
 
-  struct Cut {
-    std::int64_t size = 1;   ///< Of every tile but the last.
-    std::int64_t count = 1;  ///< The last tile takes what is left, which may be more than `size`.
-  };
+/// The axes that move in the source, nearest first.
+Order source_order(std::span<const Axis> axes);
 
-  /// With no kernel, tiles go through a `Shuffle`.
-  Transposer transposer{};
-  /// For a shuffle: the axes before this make an item, and this many items make a cell.
-  std::size_t first_row_axis = 0;
-  std::int64_t cell_items = 1;
-  /// One past the last axis of the rows.
-  std::size_t end_row_axis = 1;
-  detail::InlineVector<std::size_t, kMaxLoops> column_axes{};
-  /// How many of those step evenly through the source, as a transposer needs.
-  std::size_t even_column_axes = 0;
-  /// For each axis.
-  detail::InlineVector<Cut, kMaxLoops> cuts{};
+/// Cuts a simplified block into boxes of roughly `bytes`, whose runs are about twice as long in the
+/// source as in the destination: a read must be waited for, and a write need not.
+Cuts cut_into_tiles(const Block& block, std::int64_t bytes);
+
+/// Goes through tiles in the destination's order, but for a short innermost loop over a *band* of
+/// tiles along one axis. A last band may be short, and its missing tiles are still counted.
+class TileWalk {
+ public:
+  /// The loops for a walk.
+  static Axes loops_of(const Block& block, const Cuts& cuts, std::size_t band_axis,
+                       std::int64_t band);
+
+  TileWalk(const Axes& loops, std::size_t band_axis, std::int64_t position)
+      : odometer_(loops, position), band_axis_(band_axis), band_(loops[0].extent) {}
+
+  std::int64_t from() const { return odometer_.from(); }
+  std::int64_t to() const { return odometer_.to(); }
+  std::int64_t place_in_band() const { return odometer_.digit(0); }
+  /// The tile's number along an axis.
+  std::int64_t digit(std::size_t axis) const {
+    const std::int64_t own = odometer_.digit(axis + 1);
+    return axis == band_axis_ ? own * band_ + place_in_band() : own;
+  }
+  bool exists(const Cuts& cuts) const { return digit(band_axis_) < cuts[band_axis_].count; }
+  void advance() { odometer_.advance(); }
+
+ private:
+  Odometer odometer_;
+  std::size_t band_axis_;
+  std::int64_t band_;
 };
-
-/// The axis that steps least through the source, but for those that stand still; or 0.
-std::size_t nearest_source_axis(std::span<const Axis> axes);
-
-/// How to tile a simplified block whose nearest source axis runs forward, if tiles would pay.
-std::optional<Tiling> plan_tiles(const Block& block, Sink sink);
 
 }  // namespace ferry::host

@@ -10,23 +10,42 @@ inline constexpr std::int64_t kLine = 64;
 /// Every threshold of the host channel. Times are estimates for one core, in nanoseconds.
 struct Tuning {
   // The cost model, which sizes shares and gives quotes.
-  double byte_ns = 0.04;
+  /// To read or write a byte: in the core's own caches, in the last cache, and past it.
+  double near_byte_ns = 0.004;
+  double cached_byte_ns = 0.008;
+  double byte_ns = 0.02;
+  /// Transfers that read and write no more than these are taken to be in those caches. Larger ones
+  /// would evict their own destination, so they are written past the caches.
+  std::int64_t near_bytes = 960 << 10;
+  std::int64_t cached_bytes = 36 << 20;
+  /// More for each byte that goes through a transpose.
+  double reshaped_byte_ns = 0.008;
   double machine_byte_ns = 0.008;  ///< With all cores at work, when memory is the limit.
-  double element_ns = 0.3;
+  double element_ns = 0.25;
   double far_element_ns = 2.5;  ///< For an element that shares no line with the one before.
   double atomic_ns = 5;
   double nest_ns = 40;
   double box_ns = 5;
 
-  /// A task runs on the submitter's thread if it is within both of these.
-  std::int64_t at_once_bytes = 64 << 10;
+  /// A task runs on the submitter's thread if that is about as quick as sharing it.
   double at_once_ns = 4'000;
-  double least_share_ns = 6'000;
+  std::int64_t always_at_once_bytes = 64 << 10;
+  /// A larger one that takes this long there had cold data. After `cold_streak` of them in a row,
+  /// the next `cold_tasks` go to the workers.
+  std::int64_t cold_ns = 12'000;
+  std::int64_t cold_streak = 3;
+  std::int64_t cold_tasks = 64;
+  double least_share_ns = 2'000;
+  /// A worker's part is cut further only into shares of this much.
+  double least_split_ns = 25'000;
   double most_share_ns = 100'000;
   /// Shares for each worker, where the limits above allow, so that a late worker still helps.
   std::int64_t shares_per_worker = 4;
   /// How long the next round of a lane waits for the thread whose caches hold its data.
   std::int64_t lane_hold_ns = 20'000;
+  /// The same for a first round, and how long a submitter waits for the last lanes of its task.
+  std::int64_t part_hold_ns = 1'500;
+  std::int64_t linger_ns = 3'000;
   /// Every lane of an ordered scatter reads all the indices, so more lanes than this gain little.
   std::int64_t most_scatter_lanes = 16;
   /// A scatter of small points into a target of this size is quickest on one thread; with a promise
@@ -35,8 +54,6 @@ struct Tuning {
   /// The most that one task holds in lanes' private copies of a reduction's target.
   std::int64_t histogram_bytes = 32 << 20;
 
-  /// A transfer of this size would evict its own destination, so it is written past the caches.
-  std::int64_t stream_bytes = 12 << 20;
   /// A shorter run has too few whole lines to be worth streaming.
   std::int64_t stream_run_bytes = 256;
 
@@ -49,25 +66,29 @@ struct Tuning {
 
   /// A smaller transfer is taken to be in the core's own caches, where prefetching only costs.
   std::int64_t prefetch_bytes = 512 << 10;
-  /// Tiles read whole lines, many at once, so they need no help while the last cache holds them.
-  std::int64_t tile_prefetch_bytes = 6 << 20;
+  /// Tiles touch whole lines, many at once, so they need no help while the last cache holds them
+  /// all. This counts the lines of both sides.
+  std::int64_t tile_prefetch_bytes = 28 << 20;
 
-  /// Smaller blocks would not repay the planning of tiles, or of shuffles.
-  std::int64_t least_tiled_bytes = 1024;
-  std::int64_t least_shuffled_bytes = 4096;
-  /// A transposed tile reads runs of `tile_source_bytes` and writes runs of `tile_run_bytes`. Tiles
-  /// much larger than this spill from the caches before their prefetched lines are used.
-  std::int64_t tile_source_bytes = 1024;
-  std::int64_t tile_run_bytes = 256;
-  std::int64_t cached_tile_run_bytes = 1024;
-  std::int64_t shuffle_run_bytes = 2048;
-  /// Narrow tiles grow to the first size, and none grows past the second.
-  std::int64_t tile_bytes = 8 << 10;
-  std::int64_t most_tile_bytes = 64 << 10;
-  /// How much of a tile is staged at once, and how far ahead of it the prefetches run.
-  std::int64_t strip_bytes = 4096;
-  std::int64_t tile_lead_bytes = 8 << 10;
-  std::int64_t record_batch_bytes = 18 << 10;
+  /// Fewer elements would not repay the planning of tiles.
+  std::int64_t least_tiled_elements = 256;
+  /// From 16 to 64 KiB makes little difference, but two staged tiles should fit in the first-level
+  /// cache. Those of 1- and 2-byte elements would then have runs too short, and get the usual size.
+  std::int64_t tile_bytes = 32 << 10;
+  std::int64_t staged_tile_bytes = 16 << 10;
+  /// Far data is read in bands of this many tiles, with the prefetches this far ahead. Without
+  /// bands, large transposes took up to 2.5 times as long.
+  std::int64_t band_tiles = 8;
+  std::int64_t tile_lead_bytes = 32 << 10;
+  /// Shorter runs of values are transposed through a stage before they are reduced.
+  std::int64_t least_unstaged_bytes = 64;
+  std::int64_t record_batch_bytes = 16 << 10;
+  /// For choosing among cells: a load and a store of an element, a shuffle, and a turn of the loop.
+  double element_cycles = 1.4;
+  double shuffle_cycles = 0.35;
+  double cell_cycles = 1;
+  /// To start a kernel's inner loop.
+  double loop_cycles = 12;
 
   /// A box of this size is worth planning by itself.
   std::int64_t large_box_bytes = 8 << 10;

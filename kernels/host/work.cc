@@ -204,10 +204,12 @@ void BadTally::add(BadPoints bad) {
 }
 
 std::int64_t share_count(double nanoseconds, std::int64_t workers) {
-  const double even = nanoseconds / static_cast<double>(workers * kTuning.shares_per_worker);
-  const double share = std::clamp(even, kTuning.least_share_ns, kTuning.most_share_ns);
-  const std::int64_t count = std::max<std::int64_t>(std::llround(nanoseconds / share), 1);
-  return count > workers ? round_up(count, workers) : count;
+  const auto count = [&](double share) { return static_cast<std::int64_t>(nanoseconds / share); };
+  if (count(kTuning.least_share_ns) <= workers)
+    return std::max<std::int64_t>(count(kTuning.least_share_ns), 1);
+  const std::int64_t even = std::clamp<std::int64_t>(count(kTuning.least_split_ns) / workers, 1,
+                                                     kTuning.shares_per_worker);
+  return std::max(even * workers, round_up(count(kTuning.most_share_ns), workers));
 }
 
 std::unique_ptr<Work> divide(Task& task, Resources& resources) {

@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "channels/host/pace.h"
 #include "tests/channels/host/rig.h"
 
 namespace ferry::host::test {
@@ -58,9 +59,21 @@ TEST_F(HostChannel, RunsOnlySmallTasksAtOnce) {
   EXPECT_EQ(channel_->commands(), 0);
 }
 
+TEST(HostPace, SendsAFloodOfColdTasksToTheWorkersAndThenTriesAgain) {
+  const std::chrono::nanoseconds cold(kTuning.cold_ns);
+  Pace pace;
+  for (std::int64_t n = 0; n < 10 * kTuning.cold_streak; ++n) {
+    ASSERT_TRUE(pace.admits());
+    pace.note(n % kTuning.cold_streak == kTuning.cold_streak - 1 ? cold / 2 : cold);
+  }
+  for (std::int64_t n = 0; n < kTuning.cold_streak; ++n) pace.note(cold);
+  for (std::int64_t n = 0; n < kTuning.cold_tasks; ++n) ASSERT_FALSE(pace.admits());
+  EXPECT_TRUE(pace.admits());
+}
+
 TEST_F(HostChannel, SaysWhenThereIsWorkToSpare) {
   EXPECT_EQ(channel_->progress(finished_), Activity::idle);
-  const Step step = copy_of(2 << 20);
+  const Step step = copy_of(16 << 20);
   Task task = rig_.task(step);
   channel_->accept(std::array{&task}, false);
   int shares = 1;
@@ -72,7 +85,7 @@ TEST_F(HostChannel, SaysWhenThereIsWorkToSpare) {
 }
 
 TEST_F(HostChannel, AnUrgentTaskOvertakesOneUnderWay) {
-  const Step bulk_step = copy_of(2 << 20);
+  const Step bulk_step = copy_of(16 << 20);
   const Step urgent_step = copy_of(64);
   Task bulk = rig_.task(bulk_step);
   Task urgent = rig_.task(urgent_step);
@@ -85,7 +98,7 @@ TEST_F(HostChannel, AnUrgentTaskOvertakesOneUnderWay) {
 }
 
 TEST_F(HostChannel, HasNoRoomWhileItsWorkersHavePlentyToDo) {
-  const Step step = copy_of(4 << 20);
+  const Step step = copy_of(16 << 20);
   Task task = rig_.task(step);
   EXPECT_GE(channel_->room(false), 4);
   channel_->accept(std::array{&task}, false);

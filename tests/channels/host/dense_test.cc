@@ -73,10 +73,12 @@ Pairs draw_sparse(Random& random, Rig& rig, const Operation& operation, Role sou
 
 Transpose draw_table(Random& random, Rig& rig) {
   const bool padded = random.one_in(3);
+  const bool small = random.one_in(2);
+  const std::int64_t widest = random.pick({2, 4, 8, 10});
   std::vector<Member> members(random.pick({2, 3, 9, 70}));
   std::int64_t record = 0;
   for (Member& member : members) {
-    member = {record, draw_store(random).to_size};
+    member = {record, small ? random.between(1, widest) : draw_store(random).to_size};
     record += member.size + (padded ? random.between(0, 3) : 0);
   }
   const Numbers extents =
@@ -147,6 +149,51 @@ TEST(Dense, TilesWhoseSidesSpanTwoAxes) {
   });
 }
 
+/// A step of one nest between these layouts, which is large enough for several tiles.
+testing::AssertionResult permutation_agrees(Random& random, std::int64_t size,
+                                            const Numbers& extents) {
+  Rig rig(random);
+  const Operation operation = random.one_in(6) ? draw_reduction(random) : Operation{size, size};
+  const Storage from = draw_storage(random, extents, random.order(extents.size()),
+                                    operation.from_size, Role::source);
+  const Storage to = draw_storage(random, extents, random.order(extents.size()), operation.to_size,
+                                  Role::destination);
+  Nest nest{rig.add(from.span), rig.add(to.span), operation.to_size};
+  add_axes(nest, extents, from, to, 0, operation.reduction != nullptr);
+  return rig.channel_agrees(
+      {.shape = Transpose{{nest}}, .reduction = operation.reduction, .shared = operation.shared},
+      operation.combine);
+}
+
+TEST(Dense, CellsOfTinyDimensions) {
+  on_every_target(300, [](Random& random) {
+    const std::int64_t size = random.pick({1, 1, 2, 3, 4, 5, 8, 12});
+    Numbers extents;
+    for (std::int64_t left = random.pick({3'000, 60'000}) / size; left > 1;
+         left /= extents.back()) {
+      extents.push_back(random.one_in(5) ? random.between(2, 20) : random.between(2, 5));
+    }
+    return permutation_agrees(random, size, extents);
+  });
+}
+
+TEST(Dense, FewPlanesToAndFromChannels) {
+  on_every_target(150, [](Random& random) {
+    const std::int64_t size = random.pick({1, 1, 2, 3, 4, 6, 8, 16, 24});
+    const std::int64_t planes = random.one_in(2) ? random.between(2, 5) : random.between(2, 70);
+    return permutation_agrees(random, size,
+                              {planes, random.between(20, 90'000 / size / planes + 20), 2});
+  });
+}
+
+TEST(Dense, BandsOfTilesKeepTheirSeams) {
+  on_every_target(12, [](Random& random) {
+    const std::int64_t size = random.pick({1, 2, 4, 12});
+    return permutation_agrees(
+        random, size, {random.between(300, 500) / size, random.between(2'000, 6'000) / size});
+  });
+}
+
 TEST(Dense, BatchesOfUnevenPairs) {
   on_every_target(12, [](Random& random) {
     Rig rig(random);
@@ -173,7 +220,7 @@ TEST(Dense, FillsOfAnyPeriod) {
 }
 
 TEST(Dense, TablesOfUnlikeFields) {
-  on_every_target(80, [](Random& random) {
+  on_every_target(160, [](Random& random) {
     Rig rig(random);
     return rig.channel_agrees({.shape = draw_table(random, rig)});
   });

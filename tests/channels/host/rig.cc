@@ -92,8 +92,8 @@ testing::AssertionResult Rig::channel_agrees(Step step, const Combine& combine) 
     step.bytes += nest.bytes() * (points != nullptr ? points->count : 1);
   }
   step.transfer_bytes = std::max(
-      step.bytes, random_.pick<std::int64_t>(
-                      {0, kTuning.prefetch_bytes, kTuning.stream_bytes, kTuning.stream_bytes}));
+      step.bytes, random_.pick<std::int64_t>({0, kTuning.prefetch_bytes, 2 * kTuning.cached_bytes,
+                                              2 * kTuning.cached_bytes}));
   return agrees(step, combine, [&](Task& subject) {
     const auto channel = test_channel(random_.pick({1, 3, 16}));
     ASSERT_TRUE(channel->quote(step));

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "kernels/host/course.h"
+#include "kernels/host/shapes.h"
+
+namespace ferry::host {
+
+/// What this CPU's vectors can do for a `Cell`.
+struct CellVectors {
+  /// Bytes that can be permuted at will; 0 if there are no byte shuffles.
+  std::int64_t width = 0;
+  /// Whether a store can leave any bytes out. Otherwise it takes a run of four bytes or more.
+  bool masks = false;
+  /// Cells that one set of registers holds.
+  std::int64_t cells = 1;
+};
+CellVectors cell_vectors();
+
+/// The bytes that one load or store touches, and how they are put in order.
+struct Window {
+  /// For each byte of the result, the byte that it is taken from.
+  std::array<std::uint8_t, kLine> picks{};
+  std::uint64_t mask = 0;  ///< A bit for each byte of memory.
+  bool permutes = false;
+
+  void pick(std::int64_t to, std::int64_t from) {
+    picks[to] = static_cast<std::uint8_t>(from);
+    permutes |= to != from;
+  }
+};
+
+/// A small box that is moved in registers. Each of its rows is one load, which is permuted so that
+/// lane `j` holds all that belongs to column `j`. The lanes are transposed as a square, and each
+/// column is permuted into the destination's order and stored.
+///
+/// A lane may hold one element, or a box of them if both sides have axes in common. So the one
+/// kernel serves for transposes of any small element, channels to and from planes, tiny dimensions,
+/// short rows and reversals.
+struct Cell {
+  /// The vectors in the square, and the lanes in each: a power of two.
+  std::int64_t side = 1;
+  std::int64_t rows = 1;
+  std::int64_t columns = 1;
+  std::int64_t bytes = 0;
+  /// With one lane, `destination` does all the permuting.
+  Window source{};
+  Window destination{};
+  /// Whether each column starts where the one before ends, so that its store may run over.
+  bool columns_abut = false;
+  /// Whether its rows are evenly spaced, and its columns too, wherever it lies.
+  bool is_even = false;
+
+  /// For a cell of one lane: stores byte `from` of the load as byte `to`.
+  void connect(std::int64_t to, std::int64_t from) {
+    destination.pick(to, from);
+    destination.mask |= std::uint64_t{1} << to;
+    source.mask |= std::uint64_t{1} << from;
+  }
+};
+
+/// Moves a cell at each place of a course.
+void move_cells(const Cell& cell, const Course& course);
+
+}  // namespace ferry::host

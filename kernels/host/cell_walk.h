@@ -1,0 +1,92 @@
+#pragma once
+
+// How the kernels of cells find their addresses.
+
+#include <algorithm>
+#include <cstdint>
+
+#include "kernels/host/cell.h"
+#include "kernels/host/course.h"
+
+namespace ferry::host {
+
+/// A cell's rows in the source, or its columns in the destination. Reading their offsets takes
+/// slots from the vectors' own loads, which costs small cells up to half their speed; so `Even`
+/// ones are worked out. They are then asked for in rising order, within each of `Groups` equal
+/// parts.
+template <class Byte, bool Even, int Side, int Groups>
+class Cursor {
+ public:
+  Cursor(Byte* cell, const std::int64_t* offsets, std::int64_t count)
+      : cell_(Even ? displaced(cell, offsets[0]) : cell),
+        offsets_(offsets),
+        step_(Even && count > 1 ? offsets[1] - offsets[0] : 0) {}
+
+  void advance(std::int64_t bytes, std::int64_t entries) {
+    cell_ = displaced(cell_, bytes);
+    if (!Even) offsets_ = displaced(offsets_, entries * std::int64_t{sizeof *offsets_});
+  }
+
+  [[gnu::always_inline]] Byte* next(int k) {
+    if (!Even) return displaced(cell_, offsets_[k]);
+    Byte*& at = at_[k / (Side / Groups)];
+    at = k % (Side / Groups) != 0 ? displaced(at, step_) : displaced(cell_, k * step_);
+    asm("" : "+r"(at));  // Or g++ would keep every multiple of the step, on the stack.
+    return at;
+  }
+
+  /// What `next` would have given in place of `own`, after such an `advance`.
+  Byte* twin(Byte* own, int k, std::int64_t bytes, std::int64_t entries) const {
+    return Even ? displaced(own, bytes) : displaced(cell_, bytes + offsets_[entries + k]);
+  }
+
+ private:
+  Byte* cell_;
+  const std::int64_t* offsets_;
+  std::int64_t step_;
+  Byte* at_[Groups] = {};
+};
+
+/// Calls `move(rows, columns, twin)` for the cells of a course, `Twins` at a time. `twin` is the
+/// step to the second, which may be the same cell. Each call makes `noted` bytes, and the conveyor
+/// gets a turn after `per_turn` of them at most.
+template <int Twins, class Rows, class Columns, class Move>
+[[gnu::always_inline]] inline void walk(const Cell& cell, const Course& course,
+                                        std::int64_t per_turn, std::int64_t noted,
+                                        const Move& move) {
+  const std::int64_t by = course.by;
+  const std::int64_t calls = course.extent / (Twins * by);
+  const std::int64_t rest = course.extent % (Twins * by);
+  const Spot step = course.step * (Twins * by);
+  const Spot back = course.step * std::min<std::int64_t>(rest - by, 0);
+  const Spot next_cell = course.step * ((Twins - 1) * by);
+  const Spot last_cell = course.step * std::max<std::int64_t>(rest - by, 0);
+  const std::int64_t most = course.conveyor.is_idle() ? calls : per_turn;
+  const Rows first_rows(course.from, course.row_offsets, cell.rows);
+  const Columns first_columns(course.to, course.column_offsets, cell.columns);
+
+  for (const Spot& start : course.starts) {
+    Rows rows = first_rows;
+    Columns columns = first_columns;
+    const auto advance = [&](const Spot& spot) {
+      rows.advance(spot.from, spot.row);
+      columns.advance(spot.to, spot.column);
+    };
+    advance(start);
+    for (std::int64_t left = calls + (rest != 0 ? 1 : 0); left > 0;) {
+      const bool is_rest = rest != 0 && left == 1;
+      const std::int64_t count = is_rest ? 1 : std::min(left - (rest != 0 ? 1 : 0), most);
+      const Spot twin = is_rest ? last_cell : next_cell;
+      if (is_rest) advance(back);
+      left -= count;
+      course.conveyor.note(count * noted);
+#pragma GCC unroll 1
+      for (std::int64_t n = count; n > 0; --n) {
+        move(rows, columns, twin);
+        advance(step);
+      }
+    }
+  }
+}
+
+}  // namespace ferry::host
