@@ -25,3 +25,6 @@ target_sources(ferry_host PRIVATE
   tiling.cc
   work.cc
 )
+# Gathering a few strides into a vector stalls the short calls of these kernels.
+set_source_files_properties(cell.cc TARGET_DIRECTORY ferry_host
+  PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)

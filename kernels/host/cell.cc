@@ -34,23 +34,27 @@ HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const Course& cour
   const std::int64_t noted = cell.bytes / std::max(Side / kLoadsPerTurn, 1);
   Conveyor& conveyor = course.conveyor;
 
-  using Rows = Cursor<const std::byte, Even, Side, 1>;
-  using Columns = Cursor<std::byte, Even, Side, (Side > 16 ? 4 : 1)>;
-  const auto move = [&](Rows& from, Columns& to, const Spot& /*twin*/) HWY_ATTR {
+  const auto move = [&](const auto from, const auto to, const Spot& /*twin*/) HWY_ATTR {
+    // Large squares are stored as four interleaved quarters.
+    constexpr int kQuarter = Side > 16 ? Side / 4 : Side;
+    const std::byte* row = nullptr;
+    std::byte* column[Side / kQuarter] = {};
     const auto load = [&](int k) HWY_ATTR {
       if (k > 0 && k % kLoadsPerTurn == 0) conveyor.note(noted);
       if (k > 0 && HWY_UNLIKELY(k >= rows)) return hn::Zero(Bytes());
-      const Vector bytes = load_masked(from.next(k), source_mask);
+      row = from.at(k, row, k > 0);
+      const Vector bytes = load_masked(row, source_mask);
       return Permutes && Side > 1 ? permute(bytes, source_picks) : bytes;
     };
     const auto store = [&](int k, Vector bytes) HWY_ATTR {
       if (k > 0 && HWY_UNLIKELY(k >= columns)) return;
-      store_masked(to.next(k), destination_mask,
-                   Permutes ? permute(bytes, destination_picks) : bytes);
+      std::byte*& address = column[Side > kQuarter ? k / kQuarter : 0];
+      address = to.at(k, address, k % kQuarter > 0);
+      store_masked(address, destination_mask, Permutes ? permute(bytes, destination_picks) : bytes);
     };
     transpose_square<Side>(load, store);
   };
-  walk<1, Rows, Columns>(cell, course, std::max(kLoadsPerTurn / Side, 1), noted, move);
+  walk<1, Even>(cell, course, std::max(kLoadsPerTurn / Side, 1), noted, move);
 }
 
 #elif HWY_TARGET != HWY_SCALAR
@@ -124,12 +128,14 @@ HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const Course& cour
                                                               : 0;
   const std::byte* const end = course.source_end;
 
-  using Rows = Cursor<const std::byte, Even, Side, 1>;
-  using Columns = Cursor<std::byte, Even, Side, 1>;
-  const auto move = [&](Rows& from, Columns& to, const Spot& twin) HWY_ATTR {
+  const auto move = [&](const auto from, const auto to, const Spot& twin) HWY_ATTR {
+    const std::byte* row = nullptr;
+    std::byte* column = nullptr;
+    const auto next_row = [&](int k) { return row = from.at(k, row, k > 0); };
+    const auto next_column = [&](int k) { return column = to.at(k, column, k > 0); };
     const auto load = [&](int k) HWY_ATTR {
       if (Permutes && k > 0 && k >= rows) return hn::Zero(d);
-      const std::byte* const first = from.next(k);
+      const std::byte* const first = next_row(k);
       const std::byte* const second = from.twin(first, k, twin.from, twin.row);
       const bool minds_end = Permutes && !Even && end != nullptr;
       const Vector bytes =
@@ -141,7 +147,7 @@ HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const Course& cour
     Vector v[Side];
     if (!Permutes && twin.from == kBlock && twin.row == 0) {
 #pragma GCC unroll 16
-      for (int k = 0; k < Side; ++k) v[k] = hn::LoadU(d, lanes(from.next(k)));
+      for (int k = 0; k < Side; ++k) v[k] = hn::LoadU(d, lanes(next_row(k)));
     } else {
 #pragma GCC unroll 16
       for (int k = 0; k < Side; ++k) v[k] = load(k);
@@ -153,7 +159,7 @@ HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const Course& cour
       for (int k = 0; k < Side; ++k) {
         if (Permutes && k >= columns) break;
         hn::StoreU(Permutes ? hn::TableLookupBytes(v[k], destination_picks) : v[k], d,
-                   lanes(to.next(k)));
+                   lanes(next_column(k)));
       }
       return;
     }
@@ -161,14 +167,14 @@ HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const Course& cour
     for (int k = 0; k < Side; ++k) {
       if (Permutes && k >= columns) break;
       const Vector bytes = Permutes ? hn::TableLookupBytes(v[k], destination_picks) : v[k];
-      std::byte* const first = to.next(k);
+      std::byte* const first = next_column(k);
       std::byte* const second = to.twin(first, k, twin.to, twin.column);
       !Permutes || k < whole ? store_twins(first, second, bytes)
                              : store_in_part(first, second, bytes, piece_picks, span);
     }
   };
-  walk<kTwins, Rows, Columns>(cell, course, Conveyor::kTurnBytes / kVector / Side,
-                              kTwins * cell.bytes, move);
+  walk<kTwins, Even>(cell, course, Conveyor::kTurnBytes / kVector / Side, kTwins * cell.bytes,
+                     move);
 }
 
 #else

@@ -71,7 +71,7 @@ class Planner {
       common = std::min(common * std::min(part.in_destination, part.in_source), vectors_.width);
     }
     const bool one_move = std::has_single_bit(static_cast<std::uint64_t>(element_));
-    Choice best{.cycles_per_element = (one_move ? 1 : 1.5) * kTuning.element_cycles};
+    Choice best{.cycles_per_element = (one_move ? 1 : 1.25) * kTuning.element_cycles};
     for (std::int64_t lane = power_of_two_from(common); lane >= element_; lane /= 2) {
       Choice choice = choose(lane);
       if (choice.cycles_per_element < best.cycles_per_element) best = std::move(choice);

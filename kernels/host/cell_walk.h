@@ -12,9 +12,8 @@ namespace ferry::host {
 
 /// A cell's rows in the source, or its columns in the destination. Reading their offsets takes
 /// slots from the vectors' own loads, which costs small cells up to half their speed; so `Even`
-/// ones are worked out. They are then asked for in rising order, within each of `Groups` equal
-/// parts.
-template <class Byte, bool Even, int Side, int Groups>
+/// ones are worked out.
+template <class Byte, bool Even>
 class Cursor {
  public:
   Cursor(Byte* cell, const std::int64_t* offsets, std::int64_t count)
@@ -27,15 +26,15 @@ class Cursor {
     if (!Even) offsets_ = displaced(offsets_, entries * std::int64_t{sizeof *offsets_});
   }
 
-  [[gnu::always_inline]] Byte* next(int k) {
+  /// The address of number `k`. If it `follows`, `before` is that of number `k - 1`.
+  [[gnu::always_inline]] Byte* at(int k, Byte* before, bool follows) const {
     if (!Even) return displaced(cell_, offsets_[k]);
-    Byte*& at = at_[k / (Side / Groups)];
-    at = k % (Side / Groups) != 0 ? displaced(at, step_) : displaced(cell_, k * step_);
-    asm("" : "+r"(at));  // Or g++ would keep every multiple of the step, on the stack.
-    return at;
+    Byte* address = follows ? displaced(before, step_) : displaced(cell_, k * step_);
+    asm("" : "+r"(address));  // Or g++ would keep every multiple of the step, on the stack.
+    return address;
   }
 
-  /// What `next` would have given in place of `own`, after such an `advance`.
+  /// What `at` would have given in place of `own`, after such an `advance`.
   Byte* twin(Byte* own, int k, std::int64_t bytes, std::int64_t entries) const {
     return Even ? displaced(own, bytes) : displaced(cell_, bytes + offsets_[entries + k]);
   }
@@ -44,16 +43,17 @@ class Cursor {
   Byte* cell_;
   const std::int64_t* offsets_;
   std::int64_t step_;
-  Byte* at_[Groups] = {};
 };
 
 /// Calls `move(rows, columns, twin)` for the cells of a course, `Twins` at a time. `twin` is the
 /// step to the second, which may be the same cell. Each call makes `noted` bytes, and the conveyor
 /// gets a turn after `per_turn` of them at most.
-template <int Twins, class Rows, class Columns, class Move>
+template <int Twins, bool Even, class Move>
 [[gnu::always_inline]] inline void walk(const Cell& cell, const Course& course,
                                         std::int64_t per_turn, std::int64_t noted,
                                         const Move& move) {
+  using Rows = Cursor<const std::byte, Even>;
+  using Columns = Cursor<std::byte, Even>;
   const std::int64_t by = course.by;
   const std::int64_t calls = course.extent / (Twins * by);
   const std::int64_t rest = course.extent % (Twins * by);

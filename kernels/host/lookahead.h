@@ -19,7 +19,8 @@ class Lookahead {
         next_(offsets.data()),
         end_(offsets.data() + offsets.size()),
         run_bytes_(run_bytes),
-        lines_(lines) {}
+        lines_(lines),
+        near_(offsets.size() == 1) {}
 
   /// About how many there are in all.
   std::int64_t lines() const { return lines_; }
@@ -30,7 +31,11 @@ class Lookahead {
     for (std::uintptr_t budget = lines * kLine;;) {
       const std::uintptr_t stop = std::min(stop_, at + budget);
       budget -= stop - at;
-      for (; at != stop; at += kLine) prefetch_far(reinterpret_cast<const std::byte*>(at));
+      if (near_) {
+        for (; at != stop; at += kLine) prefetch(reinterpret_cast<const std::byte*>(at));
+      } else {
+        for (; at != stop; at += kLine) prefetch_far(reinterpret_cast<const std::byte*>(at));
+      }
       if (at != stop_ || next_ == end_) break;
       at = (base_ + *next_) / kLine * kLine;
       stop_ = (base_ + *next_++ + run_bytes_ + kLine - 1) / kLine * kLine;
@@ -44,6 +49,8 @@ class Lookahead {
   const std::int64_t* end_ = nullptr;
   std::int64_t run_bytes_ = 0;
   std::int64_t lines_ = 0;
+  /// One run cannot crowd the sets of the first-level cache, so it is fetched all the way.
+  bool near_ = false;
   std::uintptr_t at_ = 0;
   std::uintptr_t stop_ = 0;
 };

@@ -43,7 +43,7 @@ class RecordMover {
         arrays_(decltype(arrays_)::filled(nests_.size(), nullptr)) {
     for (const Nest& nest : nests_) payload_ += nest.element;
     const std::span<const Axis> axes = nests_[0].axes;
-    const bool groups = cell_vectors().masks && record_ > 0 && axes[0].extent >= 16 &&
+    const bool groups = cell_vectors().masks && record_ > 0 && axes[0].extent >= 2 * kLine &&
                         volume(axes) >= kTuning.least_tiled_elements;
     for (std::size_t n = 0; n < nests_.size();) {
       if (!groups) {
@@ -57,7 +57,12 @@ class RecordMover {
   void move(Portion portion) {
     const std::span<const Axis> axes = nests_[0].axes;
     const std::int64_t length = axes[0].extent;
-    const auto [begin, end] = portion.of(volume(axes));
+    // Shares meet on whole lines of the arrays, if those start on one.
+    const Range units = portion.of(divide_up(volume(axes), kLine));
+    const bool by_units = axes.size() == 1 && portion.splits_evenly(length / kLine);
+    const auto [begin, end] = by_units
+                                  ? Range{units.begin * kLine, std::min(units.end * kLine, length)}
+                                  : portion.of(volume(axes));
     Odometer row(axes.subspan(1), begin / length);
     for (std::int64_t at = begin, first = begin % length; at < end;) {
       const std::int64_t count = std::min({batch_, length - first, end - at});
@@ -123,14 +128,13 @@ class RecordMover {
     belt_->send(nullptr, runs, count, 0, false);
   }
 
-  /// Starts to prefetch the records of a later batch. Arrays are read so evenly that the hardware
+  /// Starts to prefetch the records of the next batch. Arrays are read so evenly that the hardware
   /// does better by itself.
   void look_ahead(const std::byte* records, std::int64_t count) {
     if (!unpacks_ && belt_ != nullptr) return;
     const std::int64_t bytes = count * std::max<std::int64_t>(std::abs(record_), 1);
-    const Lookahead later(
-        displaced(records, divide_up(kTuning.tile_lead_bytes, bytes) * count * record_),
-        {&kNoOffset, 1}, bytes, divide_up(bytes, kLine));
+    const Lookahead later(displaced(records, count * record_), {&kNoOffset, 1}, bytes,
+                          divide_up(bytes, kLine));
     conveyor_.look_ahead(later, {}, count * payload_);
   }
 

@@ -13,6 +13,19 @@
 namespace ferry::host {
 namespace {
 
+/// On both sides, with the gaps that share lines with elements.
+std::int64_t bytes_touched(const Block& block) {
+  Axes mirrored = block.axes;
+  for (Axis& axis : mirrored) axis.from = axis.to;
+  std::int64_t total = 0;
+  for (const std::span<const Axis> side :
+       {std::span<const Axis>(block.axes), std::span<const Axis>(mirrored)}) {
+    const Range span = source_span(side, block.element);
+    total += std::min(span.end - span.begin, volume(side) * (block.element + kLine));
+  }
+  return total;
+}
+
 /// The lines that a tile touches on one side.
 class TileLines {
  public:
@@ -57,7 +70,9 @@ class TileMover {
 
   void move(Portion portion) {
     std::fill_n(extents_.begin(), cuts_.size(), 0);
-    const bool fetches = belt_ != nullptr || bytes_touched() >= kTuning.tile_prefetch_bytes;
+    const bool fetches =
+        belt_ != nullptr ||
+        std::max(bytes_touched(block_), 2 * mover_.transfer_bytes()) >= kTuning.tile_prefetch_bytes;
     // Memory is read fastest in long runs, so far data goes in bands along the source.
     const Order nearest = source_order(block_.axes);
     const auto* const along =
@@ -70,8 +85,7 @@ class TileMover {
     const Axes grid = TileWalk::loops_of(block_, cuts_, band_axis, band);
     const Range tiles = portion.of(volume(grid));
     const std::int64_t bytes = fetches ? list_lines() : 0;
-    const std::int64_t lead =
-        fetches ? std::min<std::int64_t>(divide_up(kTuning.tile_lead_bytes, bytes), 4) : 0;
+    const std::int64_t lead = fetches ? 1 : 0;
     source_end_ = block_.from + source_span(block_.axes, block_.element).end;
 
     TileWalk tile(grid, band_axis, tiles.begin);
@@ -146,18 +160,6 @@ class TileMover {
       least = std::min(least, cost);
     }
     return cells <= Starts::kCapacity * turns(*inner_);
-  }
-
-  /// By the whole transfer, on both sides, with the gaps that share lines with elements.
-  std::int64_t bytes_touched() const {
-    if (mover_.transfer_bytes() * kLine < kTuning.tile_prefetch_bytes / 2) return 0;
-    const std::int64_t points = volume(block_.axes);
-    const Range source = source_span(block_.axes, block_.element);
-    const std::int64_t most = points * (block_.element + kLine);
-    const Axis& outer = block_.axes.back();
-    const std::int64_t own =
-        std::min(source.end - source.begin, most) + std::min(outer.extent * outer.to, most);
-    return std::max(own, 2 * mover_.transfer_bytes());
   }
 
   /// Returns the bytes in a tile.
@@ -281,9 +283,13 @@ class TileMover {
 
 [[gnu::noinline]] void move_tiles(const Block& block, Portion portion, Mover& mover, Belt* belt,
                                   Stage* stage) {
-  const bool small =
-      stage != nullptr || (belt != nullptr && (block.element > 2 || block.axes[0].from < kLine));
-  for (std::int64_t bytes = small ? kTuning.staged_tile_bytes : kTuning.tile_bytes;; bytes /= 2) {
+  const bool needs_room = block.element <= 2 && std::abs(block.axes[0].from) >= kLine;
+  const bool small = stage != nullptr || (belt != nullptr && !needs_room);
+  std::int64_t bytes = small ? kTuning.staged_tile_bytes : kTuning.tile_bytes;
+  // The gaps between neighbours take room in the cache too.
+  if (!transposes(block) && bytes_touched(block) >= 3 * volume(block.axes) * block.element)
+    bytes /= 2;
+  for (;; bytes /= 2) {
     TileMover tiles(block, mover, belt, stage);
     if (tiles.plan(bytes)) return tiles.move(portion);
   }
@@ -297,14 +303,6 @@ class TileMover {
 [[gnu::noinline]] void reduce_tiles(const Block& block, Portion portion, Mover& mover) {
   Stage stage;
   move_tiles(block, portion, mover, nullptr, &stage);
-}
-
-/// Whether the destination's order would come back to the same source lines again and again.
-bool transposes(const Block& block) {
-  return std::ranges::any_of(block.axes, [&](const Axis& axis) {
-    return axis.from != 0 && std::abs(axis.from) < std::abs(block.axes[0].from) &&
-           !is_far(axis.from, block.element);
-  });
 }
 
 /// Bytes of the destination that follow one another without a gap.

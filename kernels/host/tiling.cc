@@ -62,6 +62,13 @@ Order source_order(std::span<const Axis> axes) {
   return order;
 }
 
+bool transposes(const Block& block) {
+  return std::ranges::any_of(block.axes, [&](const Axis& axis) {
+    return axis.from != 0 && std::abs(axis.from) < std::abs(block.axes[0].from) &&
+           !is_far(axis.from, block.element);
+  });
+}
+
 Axes TileWalk::loops_of(const Block& block, const Cuts& cuts, std::size_t band_axis,
                         std::int64_t band) {
   Axes loops{Axis{}};

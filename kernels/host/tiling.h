@@ -26,6 +26,9 @@ using Order = detail::InlineVector<std::uint8_t, kMaxLoops>;
 /// The axes that move in the source, nearest first.
 Order source_order(std::span<const Axis> axes);
 
+/// Whether the destination's order would come back to the same source lines again and again.
+bool transposes(const Block& block);
+
 /// Cuts a simplified block into boxes of roughly `bytes`, whose runs are about twice as long in the
 /// source as in the destination: a read must be waited for, and a write need not.
 Cuts cut_into_tiles(const Block& block, std::int64_t bytes);

@@ -76,10 +76,9 @@ struct Tuning {
   /// cache. Those of 1- and 2-byte elements would then have runs too short, and get the usual size.
   std::int64_t tile_bytes = 32 << 10;
   std::int64_t staged_tile_bytes = 16 << 10;
-  /// Far data is read in bands of this many tiles, with the prefetches this far ahead. Without
-  /// bands, large transposes took up to 2.5 times as long.
+  /// Far data is read in bands of this many tiles. Without them, large transposes took up to 2.5
+  /// times as long.
   std::int64_t band_tiles = 8;
-  std::int64_t tile_lead_bytes = 32 << 10;
   /// Shorter runs of values are transposed through a stage before they are reduced.
   std::int64_t least_unstaged_bytes = 64;
   std::int64_t record_batch_bytes = 16 << 10;
