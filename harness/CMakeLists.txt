@@ -17,6 +17,7 @@ target_link_libraries(ferry_workload PUBLIC ferry::ferry fmt::fmt nlohmann_json:
 
 add_library(ferry_harness STATIC
   bench/bench.cc bench/driver_calls.cc bench/load.cc bench/machine.cc bench/peers.cc
+  bench/planning.cc
   bench/requests.cc bench/workspace.cc bench/yardsticks.cc
   ceiling/host_ceiling.cc ceiling/traffic.cc
   check/pattern.cc check/reference.cc check/region.cc check/verifier.cc

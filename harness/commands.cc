@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "harness/bench/bench.h"
+#include "harness/bench/planning.h"
 #include "harness/memory/partner.h"
 #include "harness/report/compare.h"
 #include "harness/report/inspect.h"
@@ -199,6 +200,12 @@ Exit urgent(const Arguments& arguments) {
 }
 
 Exit rate(const Arguments& arguments) { return run_load(arguments, run_rate, arguments.requests); }
+
+Exit planning(const Arguments& arguments) {
+  const std::vector<LoadResult> results =
+      run_planning(machine_for(arguments.setup, false), budget_of(arguments));
+  return conclude(results, arguments.json ? load_json(results) : load_text(results));
+}
 
 Exit serve(const Arguments& arguments) {
   serve_partner(machine_for(arguments.setup, true));

@@ -53,6 +53,7 @@ Exit report(const Arguments& arguments);
 Exit compare(const Arguments& arguments);
 Exit urgent(const Arguments& arguments);
 Exit rate(const Arguments& arguments);
+Exit planning(const Arguments& arguments);
 /// What the program's own second process runs.
 Exit serve(const Arguments& arguments);
 

@@ -172,6 +172,8 @@ void add_verbs(CLI::App& app, Arguments& arguments, Command& command) {
   add_load_options(rate_verb, arguments);
   add_number(rate_verb, "--requests", "N", arguments.requests, 1, 1 << 20,
              "Copies of 4 KiB, shared among the threads (16384)");
+  add_timing_options(with_engine("planning", planning, "Time planning, and an engine's start"),
+                     arguments);
 
   add_remote_options(*with_engine("serve", serve, "").group(""), arguments.setup);
 }

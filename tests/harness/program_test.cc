@@ -333,6 +333,9 @@ TEST_F(Program, MeasuresUrgentCopiesAndRequestRates) {
   expect_all_verified(urgent, 6);
   EXPECT_GE(json::parse(urgent.out).at(0).at("samples"), 2);
 
+  const Outcome planning = ferry("planning --json --budget 0");
+  expect_all_verified(planning, 4);
+  EXPECT_GT(json::parse(planning.out).at(3).at("box_nanoseconds"), 0);
   const Outcome rate = ferry("rate --json --requests 21 --budget 0" + emulated());
   expect_all_verified(rate, 24);
   EXPECT_EQ(json::parse(rate.out).at(3).at("threads"), 8);
