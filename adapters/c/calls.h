@@ -75,11 +75,14 @@ Enum choice(std::int32_t value, Enum last, const char* name) {
 /// Stores what `body` returns in `result`, which is zero after a failure.
 template <class Result, class Body>
 FerryCode give(Result* result, const char* name, FerryStatus* status, Body body) noexcept {
-  return guarded(status, [&] {
-    Result& place = need(result, name);
-    place = {};
-    place = body();
+  // `result` may be an item of a list that `body` reads, so it is written last.
+  Result made{};
+  const FerryCode code = guarded(status, [&] {
+    need(result, name);
+    made = body();
   });
+  if (result != nullptr) *result = made;
+  return code;
 }
 
 /// Likewise, in a new handle.

@@ -83,8 +83,8 @@ FerryCode give_memory(const FerryEngine* engine, FerryMemory* memory, FerryStatu
 
 }  // namespace
 
-FerryEngine::FerryEngine(EngineOptions options)
-    : engine(std::move(options)), reports(engine.channels()) {
+FerryEngine::FerryEngine(EngineOptions options) : engine(std::move(options)) {
+  reports = engine.channels();
   for (const MemoryInfo& info : engine.memories()) {
     memories.push_back({.memory = {info.memory.id},
                         .kind = static_cast<FerryMemoryKind>(info.kind),

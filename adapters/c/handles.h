@@ -32,11 +32,12 @@ struct FerryArrival {
 struct FerryEngine {
   explicit FerryEngine(ferry::EngineOptions options);
 
-  ferry::Engine engine;
   std::vector<ferry::ChannelReport> reports;
   std::vector<FerryMemoryInfo> memories;
   std::vector<FerryChannelInfo> channels;
   std::vector<const char*> notes;
+  /// Last, so that it goes first: its shutdown runs callbacks, which may read the lists.
+  ferry::Engine engine;
 };
 
 namespace ferry::c {
@@ -75,8 +76,12 @@ FerryCode hand_over(Event event, FerryEvent** result, FerryStatus* status);
 /// Runs a call that starts transfers, and gives the event that `body` returns.
 template <class Body>
 FerryCode start(FerryEvent** result, FerryStatus* status, Body body) noexcept {
-  if (result != nullptr) *result = nullptr;
-  return guarded(status, [&] { return hand_over(body(), result, status); });
+  // `result` may be one of the preconditions, so it is written last.
+  FerryEvent* made = nullptr;
+  const FerryCode code = guarded(
+      status, [&] { return hand_over(body(), result != nullptr ? &made : nullptr, status); });
+  if (result != nullptr) *result = made;
+  return code;
 }
 
 void tell(FerryCallback callback, void* context, const Status& outcome);

@@ -46,6 +46,19 @@ class CEvents : public Host, public CApi {
   void* host = static_cast<Host*>(this);
 };
 
+TEST_F(CEvents, TheResultMayReplaceItsOwnPrecondition) {
+  FerryEvent* last = nullptr;
+  const FerryTransfer first = copy_after(&last);
+  FerryTransfer alone = first;
+  alone.after_count = 0;
+  ASSERT_EQ(ferry_submit(engine, &alone, &last, &status), FERRY_OK);
+  FerryEvent* earlier = last;
+  ASSERT_EQ(ferry_submit(engine, &first, &last, &status), FERRY_OK) << status.message;
+  EXPECT_EQ(ferry_event_wait(last, &status), FERRY_OK);
+  ferry_event_release(earlier);
+  ferry_event_release(last);
+}
+
 TEST_F(CEvents, AFailureReachesDependantsAndCallbacks) {
   engine = make_engine(options());
   const auto [gate, opened] = make_gate();
