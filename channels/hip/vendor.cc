@@ -98,13 +98,11 @@ Uuid uuid_of(int /*device*/, const hipDeviceProp_t& properties) {
 Whereabouts whereabouts(const void* address) {
   unsigned type = 0;
   unsigned managed = 0;
-  CUdeviceptr on_device = 0;
   Whereabouts place;
-  std::array names{CU_POINTER_ATTRIBUTE_MEMORY_TYPE,      CU_POINTER_ATTRIBUTE_IS_MANAGED,
-                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,   CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
-                   CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
-  std::array<void*, names.size()> values{&type,      &managed,     &place.device,
-                                         &on_device, &place.begin, &place.size};
+  std::array names{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                   CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+  std::array<void*, names.size()> values{&type, &managed, &place.device, &place.begin, &place.size};
   const auto bits = reinterpret_cast<CUdeviceptr>(address);
   const CUresult result =
       driver_calls().get_attributes(names.size(), names.data(), values.data(), bits);
@@ -115,9 +113,14 @@ Whereabouts whereabouts(const void* address) {
   place.kind = managed != 0                   ? Whereabouts::Kind::managed
                : type == CU_MEMORYTYPE_DEVICE ? Whereabouts::Kind::device
                                               : Whereabouts::Kind::pinned;
-  // With no context current, the driver gives no address.
-  place.aliased = place.kind == Whereabouts::Kind::pinned &&
-                  (on_device != 0 ? on_device != bits : !shares_host_addresses(place.device));
+  if (place.kind != Whereabouts::Kind::pinned) return place;
+  // Asked apart, since it alone depends on the current context, and may fail without one.
+  CUpointer_attribute name = CU_POINTER_ATTRIBUTE_DEVICE_POINTER;
+  CUdeviceptr on_device = 0;
+  void* value = &on_device;
+  const bool known =
+      driver_calls().get_attributes(1, &name, &value, bits) == CUDA_SUCCESS && on_device != 0;
+  place.aliased = known ? on_device != bits : !shares_host_addresses(place.device);
   return place;
 }
 
