@@ -21,6 +21,7 @@ target_sources(ferry_host PRIVATE
   point_mover.cc
   records.cc
   reducer.cc
+  slab.cc
   tiles.cc
   tiling.cc
   work.cc

@@ -68,15 +68,18 @@ HWY_NOINLINE HWY_FLATTEN void copy_with(const Plane& plane, const Move move) {
   for (std::int64_t row = 0; row < outer.extent; ++row) {
     std::byte* const to = plane.to + row * outer.to;
     const std::byte* const from = plane.from + row * outer.from;
+    // Lines past the plane's end may be another core's, which would have to fetch them back.
+    const std::int64_t rows_left = outer.extent - 1 - row;
     if (far_from || far_to) {
       for (std::int64_t i = 0; i < inner.extent; ++i) {
-        if (far_from) prefetch(displaced(from, i * inner.from + steps * lead.from), reach);
-        if (far_to) prefetch(displaced(to, i * inner.to + steps * lead.to), reach);
+        const std::int64_t ahead = std::min(steps, short_rows ? rows_left : inner.extent - 1 - i);
+        if (far_from) prefetch(from + i * inner.from + ahead * lead.from, reach);
+        if (far_to) prefetch(to + i * inner.to + ahead * lead.to, reach);
         move(to + i * inner.to, from + i * inner.from);
       }
     } else {
-      prefetch(displaced(from, steps * outer.from));
-      prefetch(displaced(to, steps * outer.to));
+      prefetch(from + std::min(steps, rows_left) * outer.from);
+      prefetch(to + std::min(steps, rows_left) * outer.to);
       copy_along(to, from, inner, move);
     }
   }

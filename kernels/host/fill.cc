@@ -42,6 +42,26 @@ HWY_INLINE void fill_run(std::byte* HWY_RESTRICT to, std::int64_t bytes, const P
   if (at != bytes) move_short(to + at, from, bytes - at);
 }
 
+/// Fills a long run without first reading its lines, if the CPU and the period allow.
+HWY_INLINE bool fill_as_string([[maybe_unused]] std::byte* to, [[maybe_unused]] std::int64_t bytes,
+                               [[maybe_unused]] const Pattern& pattern) {
+#if HWY_ARCH_X86_64
+  if (bytes < kTuning.string_fill_bytes || 8 % pattern.period() != 0) return false;
+  const std::int64_t head = until_line(to);
+  const std::byte* const phase = pattern.at(head % pattern.period());
+  move_short(to, pattern.at(0), head);
+  std::uint64_t word = 0;
+  std::memcpy(&word, phase, sizeof word);
+  std::byte* at = to + head;
+  std::int64_t words = (bytes - head) / 8;
+  asm volatile("rep stosq" : "+D"(at), "+c"(words) : "a"(word) : "memory");
+  move_short(at, phase, to + bytes - at);
+  return true;
+#else
+  return false;
+#endif
+}
+
 /// The two partial lines of a run cost a fill about as much as a dozen streamed ones.
 HWY_INLINE bool worth_streaming(std::int64_t bytes) {
   return bytes >= 2 * kTuning.stream_run_bytes;
@@ -51,15 +71,15 @@ HWY_INLINE bool worth_streaming(std::int64_t bytes) {
 
 void fill_rows(std::byte* to, std::int64_t bytes, Axis rows, const Pattern& pattern, bool stream) {
   stream = stream && worth_streaming(bytes);
-  const std::int64_t ahead = rows.to * std::min(kTuning.rows_ahead, 2 + 4096 / bytes);
+  const std::int64_t ahead = std::min(kTuning.rows_ahead, 2 + 4096 / bytes);
   for (std::int64_t row = 0; row < rows.extent; ++row) {
     std::byte* const run = to + row * rows.to;
-    const std::byte* const later = displaced(run, ahead);
+    const std::byte* const later = run + std::min(ahead, rows.extent - 1 - row) * rows.to;
     if (stream) {
       if (past_line(later) != 0) prefetch(later);
       if (past_line(displaced(later, bytes)) != 0) prefetch(displaced(later, bytes));
       fill_run<true>(run, bytes, pattern);
-    } else {
+    } else if (!fill_as_string(run, bytes, pattern)) {
       prefetch(later, std::min(bytes, 8 * kLine));
       fill_run<false>(run, bytes, pattern);
     }

@@ -1,14 +1,13 @@
 #include "kernels/host/mover.h"
 
 #include <algorithm>
-#include <bit>
 #include <cstdlib>
 #include <cstring>
 
 #include "kernels/host/copy.h"
 #include "kernels/host/effort.h"
+#include "kernels/host/slab.h"
 #include "kernels/host/tiles.h"
-#include "kernels/host/tiling.h"
 
 namespace ferry::host {
 namespace {
@@ -28,32 +27,6 @@ bool is_short_fill(const Block& block) {
   const std::int64_t bytes = block.element * axes[0].extent;
   return bytes <= Pattern::kReach && axes[1].to > bytes &&
          std::ranges::all_of(axes, [](const Axis& axis) { return axis.from == 0; });
-}
-
-/// The portion as a slab of the outermost axis that can be cut evenly and keep the source's runs
-/// long. Cores then share few of the destination's lines, each of which costs a hundred others.
-std::optional<Block> slab_of(const Block& block, Portion portion, bool streams, bool grow_element) {
-  if (!transposes(block)) return {};
-  const std::int64_t least_run = streams ? 32 * kLine : kLine;
-  for (std::size_t a = block.axes.size(); a-- > 0;) {
-    const auto [extent, from, to] = block.axes[a];
-    const std::int64_t size = extent / portion.whole;
-    const std::int64_t nearest = std::min(std::abs(from), to);
-    if (size == 0 || (size < 8 && extent % portion.whole != 0) || size * nearest < least_run)
-      continue;
-    // Whole cells, if that keeps the slabs even enough.
-    const auto cell =
-        static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(divide_up(kLine, nearest)));
-    const std::int64_t unit = size >= 4 * cell ? cell : 1;
-    const Range units = portion.of(divide_up(extent, unit));
-    Block slab = block;
-    slab.from += units.begin * unit * from;
-    slab.to += units.begin * unit * to;
-    slab.axes[a].extent = std::min(units.end * unit, extent) - units.begin * unit;
-    slab.simplify(grow_element);
-    return slab;
-  }
-  return {};
 }
 
 }  // namespace
@@ -79,9 +52,10 @@ void Mover::move(const Block& block, Portion portion) {
                  std::span<const Axis>(block.axes).subspan(1)},
                 portion);
   }
-  if (!portion.is_all() && portion.begin < portion.end) {
-    if (const std::optional<Block> slab = slab_of(block, portion, streams_, !reducer_))
-      return move(*slab);
+  // Data that is past the caches is not fought over, and needs the long runs of whole bands.
+  if (std::optional<Block> slab = streams_ ? std::nullopt : slab_of(block, portion)) {
+    slab->simplify(!reducer_);
+    return move(*slab);
   }
   if (move_by_tiles(block, portion, *this)) return;
   if (portion.is_all()) return move_by_planes(block);
@@ -139,8 +113,13 @@ void Mover::move_as_given(const Plane& plane) {
   const std::int64_t least_streamed =
       plane.inner.to == plane.element ? kLine : kTuning.stream_run_bytes;
   if (streams_ && plane.element >= least_streamed) return stream_plane(plane, seam_);
-  if (plane.element >= kLongElement && plane.inner.extent * plane.outer.extent == 1) {
-    std::memcpy(plane.to, plane.from, plane.element);
+  if (plane.element >= kLongElement) {
+    for (std::int64_t row = 0; row < plane.outer.extent; ++row) {
+      for (std::int64_t i = 0; i < plane.inner.extent; ++i) {
+        std::memcpy(plane.to + row * plane.outer.to + i * plane.inner.to,
+                    plane.from + row * plane.outer.from + i * plane.inner.from, plane.element);
+      }
+    }
     return;
   }
   prefetches() ? copy_plane(plane) : copy_cached(plane);

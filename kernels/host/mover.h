@@ -28,7 +28,8 @@ class Mover {
   bool prefetches() const { return transfer_bytes_ >= kTuning.prefetch_bytes; }
   std::int64_t transfer_bytes() const { return transfer_bytes_; }
 
-  /// Moves a portion of a simplified block. Which bytes that is does not depend on the addresses.
+  /// Moves a portion of a simplified block. Which bytes that is does not depend on the source's
+  /// address.
   void move(const Block& block, Portion portion = {});
   void move(const Plane& plane);
   void move(const Strips& strips);

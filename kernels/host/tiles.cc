@@ -63,8 +63,9 @@ class TileMover {
     cuts_ = cut_into_tiles(block_, tile_bytes);
     inside_ = block_.axes;
     if (is_staged() && !plan_stage()) return false;
-    loops_ = reduces_directly() ? element_loops(inside_, cuts_)
-                                : plan_cells(inside_, cuts_, block_.element, cell_, tables_);
+    loops_ = reduces_directly() || volume(block_.axes) < kTuning.least_cell_elements
+                 ? element_loops(inside_, cuts_)
+                 : plan_cells(inside_, cuts_, block_.element, cell_, tables_);
     return pick_inner_loop();
   }
 
@@ -80,27 +81,27 @@ class TileMover {
     const bool bands =
         fetches && along != nearest.end() && *along >= std::max<std::size_t>(run_axes_, 1);
     const std::size_t band_axis = bands ? *along : 0;
-    const std::int64_t band =
-        bands ? std::min(kTuning.band_tiles, Belt::kMaxSeams / most_runs_) : 1;
+    const std::int64_t most_band = seams_ == 0 ? kTuning.band_tiles : Belt::kMaxSeams / seams_;
+    const std::int64_t band = bands ? std::min(kTuning.band_tiles, most_band) : 1;
     const Axes grid = TileWalk::loops_of(block_, cuts_, band_axis, band);
     const Range tiles = portion.of(volume(grid));
     const std::int64_t bytes = fetches ? list_lines() : 0;
-    const std::int64_t lead = fetches ? 1 : 0;
     source_end_ = block_.from + source_span(block_.axes, block_.element).end;
 
     TileWalk tile(grid, band_axis, tiles.begin);
-    TileWalk later = tile;
-    for (std::int64_t t = tiles.begin - lead; t < tiles.end; ++t) {
-      if (fetches && t + lead < tiles.end) {
-        if (later.exists(cuts_)) {
-          conveyor_.look_ahead(source_lines_.at(displaced(block_.from, later.from())),
-                               destination_lines_.at(displaced(block_.to, later.to())), bytes);
-        }
-        later.advance();
+    TileWalk next = tile;
+    const auto look_ahead = [&](std::int64_t number) {
+      if (!fetches || number == tiles.end) return;
+      if (next.exists(cuts_)) {
+        conveyor_.look_ahead(source_lines_.at(block_.from + next.from()),
+                             destination_lines_.at(block_.to + next.to()), bytes);
       }
-      if (t < tiles.begin) continue;
+      next.advance();
+    };
+    look_ahead(tiles.begin);
+    for (std::int64_t t = tiles.begin; t < tiles.end; ++t, tile.advance()) {
+      look_ahead(t + 1);
       if (tile.exists(cuts_)) move_tile(tile, t >= tiles.begin + grid[0].extent);
-      tile.advance();
     }
     if (belt_ != nullptr) belt_->finish();
   }
@@ -114,16 +115,22 @@ class TileMover {
   /// A stage holds the tile densely, in the destination's order.
   bool plan_stage() {
     std::int64_t bytes = block_.element;
-    bool in_run = block_.axes[0].to == block_.element;
+    std::int64_t runs = 1;
+    std::int64_t offsets = 0;
+    bool in_run = true;
     for (std::size_t a = 0; a < cuts_.size(); ++a) {
       in_run = in_run && block_.axes[a].to == bytes;
       if (in_run) run_axes_ = a + 1;
-      if (!in_run) most_runs_ *= cuts_[a].most();
+      if (!in_run) runs *= cuts_[a].most();
+      if (!in_run) offsets |= block_.axes[a].to;
+      if (in_run && cuts_[a].count > 1) offsets |= cuts_[a].size * bytes;
       in_run = in_run && cuts_[a].count == 1;
       inside_[a].to = std::exchange(bytes, bytes * cuts_[a].most());
     }
+    // Runs of whole lines leave no seams.
+    if (belt_ != nullptr && (offsets | past_line(block_.to)) % kLine != 0) seams_ = runs;
     return bytes <= Stage::kBytes &&
-           most_runs_ <= (belt_ != nullptr ? Belt::kMaxRuns : Starts::kCapacity);
+           runs <= (belt_ != nullptr ? Belt::kMaxRuns : Starts::kCapacity);
   }
 
   std::int64_t turns(const CellLoop& loop) const {
@@ -226,7 +233,7 @@ class TileMover {
     cell_.bytes != 0 ? move_cells(cell_, course) : copy_course(course);
 
     if (belt_ != nullptr) {
-      belt_->send(to, runs_.points(), extents_[run_axes_ - 1], tile.place_in_band() * most_runs_,
+      belt_->send(to, runs_.points(), extents_[run_axes_ - 1], tile.place_in_band() * seams_,
                   follows_another && tile.digit(run_axes_ - 1) > 0);
     } else if (stage_ != nullptr) {
       reduce_stage(to);
@@ -264,7 +271,8 @@ class TileMover {
   Axes inside_;
   /// How many axes of a stage run on in the destination.
   std::size_t run_axes_ = 0;
-  std::int64_t most_runs_ = 1;
+  /// The seams that each tile of a band needs.
+  std::int64_t seams_ = 0;
   Cell cell_;
   CellTables tables_;
   CellLoops loops_;

@@ -18,9 +18,8 @@ struct Tuning {
   /// would evict their own destination, so they are written past the caches.
   std::int64_t near_bytes = 960 << 10;
   std::int64_t cached_bytes = 36 << 20;
-  /// More for each byte that goes through a transpose.
-  double reshaped_byte_ns = 0.008;
-  double machine_byte_ns = 0.008;  ///< With all cores at work, when memory is the limit.
+  double reshaped_byte_ns = 0.008;  ///< More for each byte that goes through a transpose.
+  double machine_byte_ns = 0.008;   ///< With all cores at work, when memory is the limit.
   double element_ns = 0.25;
   double far_element_ns = 2.5;  ///< For an element that shares no line with the one before.
   double atomic_ns = 5;
@@ -70,8 +69,9 @@ struct Tuning {
   /// all. This counts the lines of both sides.
   std::int64_t tile_prefetch_bytes = 28 << 20;
 
-  /// Fewer elements would not repay the planning of tiles.
+  /// Fewer elements would not repay the planning of tiles, or of cells.
   std::int64_t least_tiled_elements = 256;
+  std::int64_t least_cell_elements = 768;
   /// From 16 to 64 KiB makes little difference, but two staged tiles should fit in the first-level
   /// cache. Those of 1- and 2-byte elements would then have runs too short, and get the usual size.
   std::int64_t tile_bytes = 32 << 10;
@@ -88,6 +88,13 @@ struct Tuning {
   double cell_cycles = 1;
   /// To start a kernel's inner loop.
   double loop_cycles = 12;
+
+  /// Where two cores meet in the destination it costs about 110 ns. As parts of that: meeting in
+  /// the source, for loops that the hardware prefetches along, and for cells.
+  double read_meeting = 0.5;
+  double cell_read_meeting = 0.05;
+  /// From this size, string instructions fill a fifth faster than vectors do.
+  std::int64_t string_fill_bytes = 1 << 20;
 
   /// A box of this size is worth planning by itself.
   std::int64_t large_box_bytes = 8 << 10;

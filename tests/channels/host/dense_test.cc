@@ -219,6 +219,22 @@ TEST(Dense, FillsOfAnyPeriod) {
   });
 }
 
+TEST(Dense, LongFillsOfShortValues) {
+  on_every_target(5, [](Random& random) {
+    Rig rig(random);
+    const std::int64_t size = random.pick({1, 2, 4, 8});
+    const std::int64_t count = kTuning.string_fill_bytes / size + random.between(0, 100);
+    const std::int64_t skew = random.between(0, kLine);
+    Nest nest{rig.add({0, size}), rig.add({0, count * size + skew}), size, {{count, 0, size}}};
+    nest.to.offset += random.pick<std::int64_t>({0, skew});
+    const Step step{.shape = Fill{.nests = {nest}, .value_size = size}};
+    return rig.agrees(step, {}, [&](Task& task) {
+      LockStripes locks;
+      Mover(step, locks).move(block_of(nest, task));
+    });
+  });
+}
+
 TEST(Dense, TablesOfUnlikeFields) {
   on_every_target(160, [](Random& random) {
     Rig rig(random);
