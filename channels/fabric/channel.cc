@@ -12,7 +12,6 @@ class FabricChannel final : public Channel {
         info_{.name = "fabric",
               .description = "libfabric, with " + node_->provider().name() + " on " +
                              node_->provider().info().domain_attr->name,
-              .concurrent = getenv("FC") != nullptr,
               .pci_address = node_->provider().pci_address()} {}
 
   const ChannelInfo& info() const override { return info_; }

@@ -75,6 +75,8 @@ class Hub : public std::enable_shared_from_this<Hub> {
   void count_command() { commands_.store(commands() + 1, std::memory_order_relaxed); }
   std::uint64_t commands() const { return commands_.load(std::memory_order_relaxed); }
 
+  /// Tells of a peer's request that this thread has just given to the host's workers.
+  virtual void lend_a_hand(const Event& event) = 0;
   /// Peers' requests that the engine is running.
   std::size_t running = 0;
 

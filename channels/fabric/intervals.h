@@ -12,6 +12,8 @@ namespace ferry::fabric {
 template <class Value>
 class Intervals {
  public:
+  bool empty() const { return by_begin_.empty(); }
+
   void add(Range range, Value value) {
     by_begin_.emplace(range.begin, std::pair(range.end, std::move(value)));
     longest_ = std::max(longest_, range.end - range.begin);

@@ -175,7 +175,9 @@ Access access_of(const RegionTicket& ticket) {
 
 }  // namespace
 
-Ipc* FabricNetwork::ipc() const { return nullptr; }
+Ipc* FabricNetwork::ipc() const {
+  return static_cast<Ipc*>(node_->services().extension(Ipc::kName));
+}
 
 NetworkAddress FabricNetwork::address() const { return seal(node_->contact()); }
 

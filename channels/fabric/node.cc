@@ -93,12 +93,23 @@ std::shared_ptr<Client> Node::client_for(const Contact& owner) {
 
 void Node::on_activity() {
   if (!std::exchange(asleep_, false) || stopped_) return;
-  wake_ ? wake_() : static_cast<void>(eventfd_write(alarm_.number(), 1));
+  wake_ ? wake_() : sound_alarm();
 }
+
+void Node::sound_alarm() const { eventfd_write(alarm_.number(), 1); }
 
 bool Node::turn(Clock::time_point now) {
   if (stopped_) return false;
   bool worked = transport_->poll(now);
+  // The provider moves RMA along without a word, but not without taking time. So does a first poll
+  // after a sleep.
+  if (!worked) {
+    const Clock::time_point after = Clock::now();
+    const Clock::duration took = std::min<Clock::duration>(after - now, 8 * usual_poll_ + 1us);
+    worked = took > 4 * usual_poll_ + 1us && now - last_poll_ < kTuning.spin;
+    usual_poll_ += (took - usual_poll_) / 64;
+    last_poll_ = after;
+  }
   if (now - last_tick_ >= tick_period_) tick(now);
   worked |= pump_sessions(false);
   if (!active_.empty() && !wake_) on_activity();
@@ -115,11 +126,12 @@ void Node::tick(Clock::time_point now) {
 }
 
 bool Node::try_turn(const std::function<void()>& and_then) {
-  attended_.store(true, std::memory_order_relaxed);
+  if (!on_own_thread()) attended_.store(true, std::memory_order_relaxed);
   const Entry entry(*this, std::try_to_lock);
   if (!entry) return false;
   const bool worked = turn(Clock::now());
   if (and_then) and_then();
+  if (errands_->empty() && stance_.exchange(Stance::near) == Stance::away) sound_alarm();
   return worked;
 }
 
@@ -152,9 +164,9 @@ void Node::await(const std::function<bool()>& done) {
 
 void Node::stop() noexcept {
   if (stopping_.exchange(true)) return;
-  eventfd_write(alarm_.number(), 1);
+  sound_alarm();
   if (thread_.joinable()) {
-    thread_.get_id() == std::this_thread::get_id() ? thread_.detach() : thread_.join();
+    on_own_thread() ? thread_.detach() : thread_.join();
   }
   await([&] {
     return std::ranges::none_of(clients_, [](const auto& entry) {
@@ -189,15 +201,18 @@ void Node::shut_down() {
   wake_ = nullptr;
 }
 
+void Node::lend_a_hand(const Event& event) {
+  if (on_own_thread()) started_.push_back(event);
+}
+
 void Node::serve() {
+  own_thread_.store(std::this_thread::get_id());
   pthread_setname_np(pthread_self(), "ferry-network");
   Clock::time_point last_work{};
   for (Clock::time_point last_yield; !stopping_.load(std::memory_order_relaxed);) {
     // Two pollers would only take the lock, and a core, from each other.
     if (attended_.load(std::memory_order_relaxed)) {
-      attended_.store(false, std::memory_order_relaxed);
-      std::vector<pollfd> none;
-      pause(none, kTuning.nap);
+      stand_aside();
       continue;
     }
     const Clock::time_point now = Clock::now();
@@ -205,6 +220,10 @@ void Node::serve() {
     if (const Entry entry(*this, std::try_to_lock); entry) {
       asleep_ = false;
       worked = turn(now);
+    }
+    // It has the data in its cache, and spares a worker's waking: sparse puts gain a third.
+    for (const Event& event : std::exchange(started_, {})) {
+      static_cast<void>(event.wait_for(kTuning.lent_hand));
     }
     if (worked) {
       last_work = last_yield = Clock::now();
@@ -217,6 +236,16 @@ void Node::serve() {
       detail::relax();
     }
   }
+}
+
+void Node::stand_aside() {
+  attended_.store(false, std::memory_order_relaxed);
+  std::vector<pollfd> none;
+  // Naps cost a long transfer 5% where they share its core, so its end sounds the alarm instead.
+  Stance stance = stance_.load();
+  const Stance next = stance == Stance::near ? Stance::leaving : Stance::away;
+  const bool away = stance_.compare_exchange_strong(stance, next) && next == Stance::away;
+  pause(none, away ? tick_period_ : kTuning.nap);
 }
 
 bool Node::sleep(Clock::duration idle_for) {

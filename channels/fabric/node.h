@@ -42,6 +42,8 @@ class Node final : public Hub {
   /// Takes turns until `done`, which is called under the lock, or until the deadline.
   void await(const std::function<bool()>& done);
 
+  void lend_a_hand(const Event& event) override;
+
   Estate estate{*this};
   Imports imports;
 
@@ -52,7 +54,10 @@ class Node final : public Hub {
   void tick(Clock::time_point now);
   void shut_down();
 
+  bool on_own_thread() const { return own_thread_.load() == std::this_thread::get_id(); }
   void serve();
+  void stand_aside();
+  void sound_alarm() const;
   /// These say whether something other than the time ended them.
   bool sleep(Clock::duration idle_for);
   bool pause(std::vector<pollfd>& descriptors, Clock::duration duration);
@@ -67,14 +72,23 @@ class Node final : public Hub {
 
   Clock::duration tick_period_;
   Clock::time_point last_tick_ = Clock::now();
+  Clock::time_point last_poll_{};
+  Clock::duration usual_poll_ = std::chrono::microseconds(1);
 
   std::thread thread_;
+  std::atomic<std::thread::id> own_thread_;
+  /// Only its own thread touches these.
+  std::vector<Event> started_;
   Descriptor alarm_;
   /// Whether new work must sound the alarm, or call `wake_`.
   bool asleep_ = true;
   std::atomic<bool> stopping_ = false;
   /// Whether another thread has taken a turn since its own last looked.
   std::atomic<bool> attended_ = false;
+  /// Its own thread goes a step further away each time that it stands aside, and a turn that leaves
+  /// the channel with no task calls it back.
+  enum class Stance : std::uint8_t { near, leaving, away };
+  std::atomic<Stance> stance_ = Stance::near;
 };
 
 }  // namespace ferry::fabric

@@ -35,7 +35,7 @@ void Session::end_by_exception() noexcept {
 }
 
 void Session::on_end(Ending ending, const std::string& reason) {
-  peer_shut_down_ = is_open() ? ending == Ending::graceful : peer_shut_down_;
+  if (is_open()) peers_ending_ = ending;
   end(reason);
 }
 

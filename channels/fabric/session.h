@@ -18,7 +18,8 @@ class Session : public Link::Listener, public std::enable_shared_from_this<Sessi
   bool is_open() const { return failure_.ok(); }
   /// Why it is no longer open.
   const Status& failure() const { return failure_; }
-  bool peer_shut_down() const { return peer_shut_down_; }
+  /// What became of the peer, if it was the peer that ended the session.
+  std::optional<Ending> peers_ending() const { return peers_ending_; }
   Hub& hub() const { return hub_; }
   /// Until the session has ended.
   Link& link() const { return *link_; }
@@ -77,7 +78,7 @@ class Session : public Link::Listener, public std::enable_shared_from_this<Sessi
   ByteVector outbox_;
   std::size_t sent_ = 0;
   Status failure_;
-  bool peer_shut_down_ = false;
+  std::optional<Ending> peers_ending_;
   bool left_ = false;
 
   bool heard_ = false;

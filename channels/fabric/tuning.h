@@ -34,12 +34,16 @@ struct Tuning {
   /// What the owner of a region spends on unpacking.
   double unpack_byte_ns = 0.08;
   double unpack_element_ns = 0.5;
-  /// One RMA operation moves at most this much, and a session has this much and this many queued.
-  std::int64_t operation_bytes = 1 << 20;
-  std::int64_t queued_bytes = 4 << 20;
+  /// One RMA operation moves at most this much, which is no less than a piece, and a session has
+  /// this much and this many queued.
+  std::int64_t operation_bytes = 2 << 20;
+  std::int64_t queued_bytes = 12 << 20;
   std::size_t queued_runs = 256;
   /// Where RMA is a copy by the caller, a lone run of up to this size finishes inside the submit.
   std::int64_t at_once_bytes = 32 << 10;
+  /// There, the owner copies too from this size of a put on. Alone, the caller's writes reach only
+  /// 70% of the rate at which an owner reads.
+  std::int64_t bulk_bytes = 4 << 20;
   /// A session gives back a parcel that it has not used for this long.
   std::chrono::milliseconds parcel_idle{100};
   /// The plans that an owner keeps for its peers, box lists included.
@@ -47,7 +51,9 @@ struct Tuning {
 
   /// The service thread polls for this long after its last work, and then sleeps.
   std::chrono::microseconds spin{100};
-  std::chrono::microseconds between_yields{10};
+  std::chrono::microseconds between_yields{20};
+  /// It works on a request that it has started for this long, before it polls again.
+  std::chrono::microseconds lent_hand{300};
   /// While another thread polls, or the provider is busy, it looks this often.
   std::chrono::microseconds nap{250};
   /// So it does when idle, if the provider cannot wake it.

@@ -48,7 +48,8 @@ class Export {
   explicit Export(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
   const RegionHandle& handle() const { return state_->handle(); }
-  /// Refuses further requests. The event succeeds once no peer can touch the bytes.
+  /// Refuses further requests. The event succeeds once no peer can touch the bytes. If a peer
+  /// cannot be cut off it fails, and the bytes should not be used again.
   Event revoke() { return state_->revoke(); }
 
  private:
@@ -74,7 +75,8 @@ class Counter {
   std::uint64_t value() const { return state_->value(); }
   /// Succeeds once `count` have arrived. It fails if, before that, one of the transfers fails, a
   /// sender dies or falls silent, or every sender's engine has ended. The counter then stays
-  /// failed.
+  /// failed. The thread that answers peers runs its callbacks, so keep them brief or set
+  /// `run_callback`.
   Event reached(std::uint64_t count) const { return state_->reached(count); }
 
  private:
@@ -103,7 +105,7 @@ class Network {
   virtual Buffer import_region(const RegionHandle& handle) = 0;
 
   /// A counter at 0. An engine is watched as a sender from when it imports the counter. Name it in
-  /// `senders` to notice also if it dies before that.
+  /// `senders` to notice also if it dies before that; one without threads must then be polled.
   virtual Counter export_counter(const std::vector<NetworkAddress>& senders = {}) = 0;
   /// For `Transfer::arrival` and `Post::arrival`.
   virtual std::shared_ptr<const Arrival> import_counter(const CounterHandle& handle) = 0;

@@ -26,12 +26,14 @@ void Carrier::take(std::list<Piece>& pieces) noexcept {
 void Carrier::dispatch(Piece& piece) {
   const Import& region = *piece.region;
   const std::int64_t size = std::ssize(piece.payload);
-  const bool long_run = piece.device || size >= client_.hub().transport().costs().long_run_bytes;
+  // Short runs gain by sharing messages, but one that is alone is sooner done by RMA.
+  const bool by_rma = piece.device || (pieces_.size() == 1 && !client_.has_line()) ||
+                      size >= client_.hub().transport().costs().long_run_bytes;
   // What the owner would refuse goes to the owner, which says why.
-  if (piece.recipe || !long_run || !region.rma || !region.permits(piece.offset, size, piece.gets)) {
+  if (piece.recipe || !by_rma || !region.rma || !region.permits(piece.offset, size, piece.gets)) {
     return describe(piece);
   }
-  move(piece, piece.payload, *region.rma, piece.offset, !piece.gets, piece.device);
+  move({&piece, piece.payload, region.rma->at(piece.offset), !piece.gets, piece.device, nullptr});
 }
 
 std::uint64_t Carrier::number_of(const std::shared_ptr<const BoxList>& list) {
@@ -84,10 +86,9 @@ void Carrier::on_loan(const Reply& reply) {
 }
 
 void Carrier::load(Piece& piece) {
-  const RemoteKey parcel = piece.loan.value_or(Loan()).rma;
   piece.awaits_asking = true;
-  if (!piece.gets) move(piece, piece.payload, parcel, 0, true, piece.device);
-  if (!piece.places.empty()) move(piece, piece.places, parcel, kPayloadBytes, true, {});
+  if (!piece.gets) move_parcel(piece, piece.payload, 0, true, piece.device);
+  if (!piece.places.empty()) move_parcel(piece, piece.places, kPayloadBytes, true, {});
   if (piece.runs_under_way == 0) on_moved(piece);
 }
 
@@ -109,11 +110,17 @@ void Carrier::tick(Clock::duration elapsed) {
   if ((idle_for_ += elapsed) > kTuning.parcel_idle || crowded_) give_back_idle();
 }
 
-void Carrier::move(Piece& piece, std::span<std::byte> local, RemoteKey remote, std::int64_t offset,
-                   bool writes, DeviceNumber device) {
-  remote.base += static_cast<std::uint64_t>(offset);
-  runs_.push({&piece, local, remote, writes, device});
-  ++piece.runs_under_way;
+void Carrier::move(const RunQueue::Run& run) {
+  runs_.push(run);
+  ++run.piece->runs_under_way;
+}
+
+void Carrier::move_parcel(Piece& piece, std::span<std::byte> local, std::int64_t offset,
+                          bool writes, DeviceNumber device) {
+  const Loan loan = piece.loan.value_or(Loan());
+  std::byte* shared = client_.link().shared_parcel(loan.parcel).get();
+  move({&piece, local, loan.rma.at(offset), writes, device,
+        shared != nullptr ? shared + offset : nullptr});
 }
 
 void Carrier::on_moved(Piece& piece) {
@@ -153,7 +160,7 @@ void Carrier::on_reply(Piece& piece, const Reply& reply) {
     known_.insert(piece.encoded_recipe);
   }
   if (piece.gets && piece.loan) {
-    return move(piece, piece.payload, piece.loan->rma, 0, false, piece.device);
+    return move_parcel(piece, piece.payload, 0, false, piece.device);
   }
   require(reply.data.size() == (piece.gets ? piece.payload.size() : 0), "a reply has a bad size");
   std::ranges::copy(reply.data, piece.payload.begin());

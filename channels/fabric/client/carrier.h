@@ -37,8 +37,9 @@ class Carrier {
   void unload(Piece& piece);
   void give_back_idle();
 
-  void move(Piece& piece, std::span<std::byte> local, RemoteKey remote, std::int64_t offset,
-            bool writes, DeviceNumber device);
+  void move(const RunQueue::Run& run);
+  void move_parcel(Piece& piece, std::span<std::byte> local, std::int64_t offset, bool writes,
+                   DeviceNumber device);
   void on_moved(Piece& piece);
   void ask(Piece& piece);
   void on_reply(Piece& piece, const Reply& reply);

@@ -83,7 +83,7 @@ void Client::queue(Errand& errand) {
 }
 
 void Client::on_room() {
-  if (!line_.empty() || !urgent_.empty() || !chores_.empty()) hub().activate(*this);
+  if (has_line() || !chores_.empty()) hub().activate(*this);
 }
 
 bool Client::copy_at_once(const Import& region, std::int64_t offset, std::span<std::byte> local,
@@ -124,7 +124,7 @@ void Client::on_rma_done(void* cookie) {
 bool Client::work(bool brief) {
   bool worked = false;
   for (; !chores_.empty() && has_room(); chores_.pop_front(), worked = true) chores_.front()();
-  while (is_open() && has_room() && carrier_.has_room() && !(urgent_.empty() && line_.empty())) {
+  while (is_open() && has_room() && carrier_.has_room() && has_line()) {
     std::deque<Errand*>& line = urgent_.empty() ? line_ : urgent_;
     Errand* errand = line.front();
     line.pop_front();

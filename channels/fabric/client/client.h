@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "channels/fabric/client/carrier.h"
+#include "channels/fabric/session.h"
 
 namespace ferry::fabric {
 
@@ -43,6 +44,7 @@ class Client final : public Session {
     post(request);
   }
   static Status status_of(const Reply& reply);
+  bool has_line() const { return !line_.empty() || !urgent_.empty(); }
   void on_room();
 
  private:

@@ -152,6 +152,7 @@ Piece Cutter::piece_of(const Tile& tile, std::int64_t count, std::byte* near,
   Piece piece{.region = region_at(far),
               .offset = far - region_->range.begin(),
               .gets = crossing_.gets,
+              .in_bulk = crossing_.step.transfer_bytes >= kTuning.bulk_bytes,
               .payload = {near + tile.shift.packed - before,
                           static_cast<std::size_t>(tile.bytes + std::abs(across))}};
   const Step& step = crossing_.step;

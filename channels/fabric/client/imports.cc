@@ -16,35 +16,39 @@ bool coexisted(const RegionTicket& a, const RegionTicket& b) {
 }  // namespace
 
 std::shared_ptr<Import> Imports::add_buffer(const RegionTicket& ticket) {
-  OfOwner& owner = owners_[ticket.owner.engine];
-  if (const auto known = owner.regions.find(ticket.key.serial); known != owner.regions.end()) {
-    if (known->second->ticket.key.secret != ticket.key.secret) {
-      throw Error(Code::invalid_argument, "the handle's key is not that of the imported region");
-    }
-    ++known->second->buffers;
-    return known->second;
+  if (by_name_.size() >= sweep_at_) {
+    std::erase_if(by_name_, [](const auto& entry) { return entry.second.expired(); });
+    sweep_at_ = 2 * by_name_.size() + 1;
   }
-  auto region = std::make_shared<Import>(ticket);
-  owner.positions.for_each_overlap(position_of(*region), [&](const Import* other) {
-    if (!other->is_usable() || !coexisted(ticket, other->ticket)) return;
-    throw Error(Code::invalid_argument, "the region of " + std::to_string(ticket.size) +
-                                            " bytes shares some with one of " +
-                                            std::to_string(other->ticket.size) +
-                                            " bytes that is imported already; export them as one");
-  });
-  by_address_.add(region);
-  owner.regions[ticket.key.serial] = region;
-  owner.positions.add(position_of(*region), region.get());
-  region->buffers = 1;
+  // One that has lost its buffers may still be attached, and a session knows a region only once.
+  std::weak_ptr<Import>& known = by_name_[{ticket.owner.engine, ticket.key.serial}];
+  std::shared_ptr<Import> region = known.lock();
+  if (!region) {
+    known = region = std::make_shared<Import>(ticket);
+    by_address_.add(region);
+  } else if (region->ticket.key.secret != ticket.key.secret) {
+    throw Error(Code::invalid_argument, "the handle's key is not that of the imported region");
+  }
+  if (region->buffers == 0) {
+    Intervals<const Import*>& positions = positions_[ticket.owner.engine];
+    positions.for_each_overlap(position_of(*region), [&](const Import* other) {
+      if (!other->is_usable() || !coexisted(ticket, other->ticket)) return;
+      throw Error(Code::invalid_argument,
+                  "the region of " + std::to_string(ticket.size) +
+                      " bytes shares some with one of " + std::to_string(other->ticket.size) +
+                      " bytes that is imported already; export them as one");
+    });
+    positions.add(position_of(*region), region.get());
+  }
+  ++region->buffers;
   return region;
 }
 
 void Imports::drop_buffer(Import& region) {
   if (--region.buffers == 0) {
-    OfOwner& owner = owners_[region.ticket.owner.engine];
-    owner.positions.remove(position_of(region), &region);
-    owner.regions.erase(region.serial());
-    if (owner.regions.empty()) owners_.erase(region.ticket.owner.engine);
+    Intervals<const Import*>& positions = positions_[region.ticket.owner.engine];
+    positions.remove(position_of(region), &region);
+    if (positions.empty()) positions_.erase(region.ticket.owner.engine);
   }
   if (region.client != nullptr) region.client->review(region);
 }

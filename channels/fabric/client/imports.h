@@ -21,13 +21,12 @@ class Imports {
   void drop_buffer(Import& region);
 
  private:
-  struct OfOwner {
-    std::unordered_map<std::uint64_t, std::shared_ptr<Import>> regions;
-    Intervals<const Import*> positions;
-  };
-
   FarRegions<Import> by_address_;
-  std::unordered_map<std::uint64_t, OfOwner> owners_;
+  /// By engine and serial.
+  std::map<std::pair<std::uint64_t, std::uint64_t>, std::weak_ptr<Import>> by_name_;
+  std::size_t sweep_at_ = 1;
+  /// By engine, those that have a buffer.
+  std::unordered_map<std::uint64_t, Intervals<const Import*>> positions_;
 };
 
 }  // namespace ferry::fabric

@@ -18,6 +18,7 @@ struct Piece {
   std::shared_ptr<Import> region{};
   std::int64_t offset = 0;
   bool gets = false;
+  bool in_bulk = false;  ///< Whether its transfer is worth waking the owner for.
   std::span<std::byte> payload{};
   DeviceNumber device{};
   /// Without one, the other side is a run too.

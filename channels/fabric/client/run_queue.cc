@@ -1,20 +1,29 @@
 #include "channels/fabric/client/run_queue.h"
 
 #include <algorithm>
+#include <cstring>
+
+#include "channels/fabric/client/client.h"
 
 namespace ferry::fabric {
+
+Link::Start RunQueue::copy(const Run& run) {
+  std::memcpy(run.writes ? run.mapped : run.local.data(),
+              run.writes ? run.local.data() : run.mapped, run.local.size());
+  return Link::Start::done;
+}
 
 void RunQueue::push(const Run& run) {
   waiting_.push_back(run);
   bytes_ += std::ssize(run.local);
   ++count_;
-  session_.hub().activate(session_);
+  client_.hub().activate(client_);
 }
 
 Rma RunQueue::gather(Flight& flight, std::int64_t most_bytes) const {
-  const fi_info& info = session_.hub().provider().info();
+  const fi_info& info = client_.hub().provider().info();
   const std::size_t most_local = std::min(Rma::kMostRuns, info.tx_attr->iov_limit);
-  const std::size_t most_remote = std::min(Rma::kMostRuns, session_.link().most_remote_runs());
+  const std::size_t most_remote = std::min(Rma::kMostRuns, client_.link().most_remote_runs());
   most_bytes = std::min<std::size_t>(most_bytes, info.ep_attr->max_msg_size);
   Rma rma{.writes = waiting_[0].writes, .device = waiting_[0].device, .cookie = &flight};
   for (const Run& run : waiting_) {
@@ -24,7 +33,7 @@ Rma RunQueue::gather(Flight& flight, std::int64_t most_bytes) const {
                       run.local.data();
     const bool joins_remote = !first && rma.remote.back().key == run.remote.key &&
                               rma.remote.back().addr + rma.remote.back().len == run.remote.base;
-    if (!first && (run.writes != rma.writes || run.device != rma.device ||
+    if (!first && (run.mapped != nullptr || run.writes != rma.writes || run.device != rma.device ||
                    flight.bytes + std::ssize(run.local) > most_bytes ||
                    (!joins_local && rma.local.size() >= most_local) ||
                    (!joins_remote && rma.remote.size() >= most_remote))) {
@@ -36,32 +45,83 @@ Rma RunQueue::gather(Flight& flight, std::int64_t most_bytes) const {
     rma.remote.back().len += run.local.size();
     flight.pieces.push_back(run.piece);
     flight.bytes += std::ssize(run.local);
+    if (run.mapped != nullptr) break;
   }
   return rma;
 }
 
+RunQueue::Flight& RunQueue::new_flight() {
+  Flight& flight = flights_.emplace_front();
+  flight.self = flights_.begin();
+  return flight;
+}
+
+bool RunQueue::offer() {
+  if (offers_.empty() || waiting_.empty() || !client_.link().copies_at_once()) return false;
+  const Import* region = waiting_[0].piece->region.get();
+  Pull pull{.region = region->serial(), .offer = offers_.back()};
+  std::vector<iovec> local;
+  std::int64_t bytes = 0;
+  for (const Run& run : waiting_) {
+    if (!run.writes || run.mapped != nullptr || !run.piece->in_bulk ||
+        run.piece->region.get() != region || local.size() == Reader::kMostItems ||
+        bytes + std::ssize(run.local) > kPayloadBytes) {
+      break;
+    }
+    local.push_back({run.local.data(), run.local.size()});
+    pull.runs.push_back({run.piece->offset, std::ssize(run.local)});
+    bytes += std::ssize(run.local);
+  }
+  if (local.empty()) return false;
+
+  std::vector runs(waiting_.begin(), waiting_.begin() + std::ssize(local));
+  waiting_.erase(waiting_.begin(), waiting_.begin() + std::ssize(local));
+  offers_.pop_back();
+  Flight& flight = new_flight();
+  flight.bytes = bytes;
+  for (const Run& run : runs) flight.pieces.push_back(run.piece);
+  client_.link().offer(pull.offer, local);
+  client_.ask(pull, 0, [this, &flight, number = pull.offer, runs](const Reply& reply) {
+    if (reply.verdict == Reply::Verdict::done) {
+      offers_.push_back(number);
+      on_operation_done(&flight);
+    } else {
+      flights_.erase(flight.self);
+      waiting_.insert(waiting_.begin(), runs.begin(), runs.end());
+    }
+    client_.hub().activate(client_);
+  });
+  return true;
+}
+
 bool RunQueue::pump(bool brief) {
-  if (waiting_.empty()) return false;
-  Link& link = session_.link();
-  std::int64_t budget = !link.copies_at_once() ? INT64_MAX
-                        : brief                ? kTuning.at_once_bytes
-                                               : kTuning.operation_bytes;
   bool worked = false;
-  while (session_.is_open() && !waiting_.empty() && std::ssize(waiting_[0].local) <= budget) {
-    Flight& flight = flights_.emplace_front();
-    flight.self = flights_.begin();
-    const Link::Start start = link.start(gather(flight, std::min(budget, kTuning.operation_bytes)));
+  while (offer()) worked = true;
+  // The owner should hear of its share before this thread starts on its own.
+  if (worked) client_.hub().activate(client_);
+  if (worked || waiting_.empty()) return worked;
+  Link& link = client_.link();
+  const bool copies = link.copies_at_once() || waiting_[0].mapped != nullptr;
+  std::int64_t budget = !copies ? INT64_MAX
+                        : brief ? kTuning.at_once_bytes
+                                : kTuning.operation_bytes;
+  while (client_.is_open() && !waiting_.empty() && std::ssize(waiting_[0].local) <= budget) {
+    Flight& flight = new_flight();
+    const Rma rma = gather(flight, std::min(budget, kTuning.operation_bytes));
+    const Link::Start start = waiting_[0].mapped != nullptr ? copy(waiting_[0]) : link.start(rma);
     if (start == Link::Start::later) {
       flights_.pop_front();
       break;
     }
-    session_.hub().count_command();
+    client_.hub().count_command();
     worked = true;
     budget -= flight.bytes;
     waiting_.erase(waiting_.begin(), waiting_.begin() + std::ssize(flight.pieces));
-    if (start == Link::Start::done) on_operation_done(&flight);
+    if (start != Link::Start::done) continue;
+    on_operation_done(&flight);
+    if (client_.unsent_bytes() != 0) break;  // The owner should start on that before the next copy.
   }
-  if (!waiting_.empty()) session_.hub().activate(session_);
+  if (!waiting_.empty()) client_.hub().activate(client_);
   return worked;
 }
 

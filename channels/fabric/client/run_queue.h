@@ -5,7 +5,7 @@
 #include <list>
 
 #include "channels/fabric/client/piece.h"
-#include "channels/fabric/session.h"
+#include "channels/fabric/link/link.h"
 
 namespace ferry::fabric {
 
@@ -18,10 +18,11 @@ class RunQueue {
     RemoteKey remote;
     bool writes;
     DeviceNumber device;
+    std::byte* mapped;  ///< The remote bytes, if this process has them too.
   };
 
-  RunQueue(Session& session, std::function<void(Piece&)> done)
-      : session_(session), done_(std::move(done)) {}
+  RunQueue(Client& client, std::function<void(Piece&)> done)
+      : client_(client), done_(std::move(done)) {}
 
   bool has_room() const { return bytes_ < kTuning.queued_bytes && count_ < kTuning.queued_runs; }
   void push(const Run& run);
@@ -40,15 +41,21 @@ class RunQueue {
     std::list<Flight>::iterator self{};
   };
 
+  static Link::Start copy(const Run& run);
   Rma gather(Flight& flight, std::int64_t most_bytes) const;
+  bool offer();
+  Flight& new_flight();
 
-  Session& session_;
+  Client& client_;
   std::function<void(Piece&)> done_;
   std::deque<Run> waiting_;
   std::list<Flight> flights_;
   std::int64_t bytes_ = 0;
   std::size_t count_ = 0;
   std::optional<Clock::duration> stalled_for_;
+  /// The link's offers that are free. One that the owner refuses is not used again.
+  std::vector<std::size_t> offers_{0, 1};
+  static_assert(Pull::kOffers == 2);
 };
 
 }  // namespace ferry::fabric

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/uio.h>
+
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -8,7 +10,7 @@
 
 namespace ferry::fabric {
 
-/// The page that the two ends of a link on the shm provider share.
+/// The pages that the two ends of a link on the shm provider share.
 struct Board {
   struct alignas(64) End {
     /// Changes when the other end has left something for the provider to do at this one.
@@ -28,6 +30,14 @@ struct Board {
   /// stopped or died inside one. This one is only ever tried.
   alignas(64) std::atomic<bool> turn_taken;
   std::array<End, 2> ends;
+
+  /// Runs of the client's memory for the owner to read. The kernel takes them from here as the copy
+  /// starts, so by emptying them the client cuts off even an owner that was stopped just before.
+  std::array<std::array<iovec, Reader::kMostItems>, Pull::kOffers> offers;
+  std::atomic<bool> pulling;
+
+  /// Both ends reach these with plain copies, which cost half of what the provider's do.
+  alignas(4096) std::array<std::array<std::byte, kParcelBytes>, kParcelsPerClient> parcels;
 };
 
 }  // namespace ferry::fabric

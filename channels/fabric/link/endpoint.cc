@@ -1,8 +1,28 @@
 #include "channels/fabric/link/endpoint.h"
 
 #include <rdma/fi_cm.h>
+#include <sys/socket.h>
+
+#include <fstream>
 
 namespace ferry::fabric {
+namespace {
+
+/// libfabric does not tell its sockets, but the kernel tells what an epoll set holds.
+void hang_up_within(int descriptor) {
+  sockaddr_storage peer{};
+  socklen_t size = sizeof peer;
+  if (getpeername(descriptor, reinterpret_cast<sockaddr*>(&peer), &size) == 0) {
+    if (peer.ss_family != AF_UNIX) shutdown(descriptor, SHUT_RDWR);
+    return;
+  }
+  std::ifstream members("/proc/self/fdinfo/" + std::to_string(descriptor));
+  for (std::string word; members >> word;) {
+    if (int member = 0; word == "tfd:" && members >> member) hang_up_within(member);
+  }
+}
+
+}  // namespace
 
 Endpoint::Endpoint(const Provider& provider, const std::string& name) : provider_(provider) {
   const SignalKeeper keeper;
@@ -18,7 +38,7 @@ Endpoint::Endpoint(const Provider& provider, const std::string& name) : provider
   fid_ep* endpoint = nullptr;
   library.check(fi_endpoint(provider.domain(), &provider.info(), &endpoint, nullptr),
                 "fi_endpoint");
-  endpoint_.reset(endpoint);
+  // In libfabric 1.17, rxm and shm crash on closing one that was not enabled, so that one leaks.
   if (!name.empty()) {
     library.check(fi_setname(&endpoint->fid, const_cast<char*>(name.c_str()), name.size() + 1),
                   "fi_setname");
@@ -26,6 +46,7 @@ Endpoint::Endpoint(const Provider& provider, const std::string& name) : provider
   library.check(fi_ep_bind(endpoint, &addresses->fid, 0), "fi_ep_bind");
   library.check(fi_ep_bind(endpoint, &queue_->fid, FI_TRANSMIT | FI_RECV), "fi_ep_bind");
   library.check(fi_enable(endpoint), "fi_enable");
+  endpoint_.reset(endpoint);
 
   name_.resize(kMostNameBytes);
   std::size_t size = name_.size();
@@ -48,7 +69,10 @@ void Endpoint::open_queue(bool waitable) {
 fi_addr_t Endpoint::insert(Bytes name) {
   // The provider reads as many bytes as its addresses have, or up to a null.
   const bool is_text = provider_.info().addr_format == FI_ADDR_STR;
-  require(name.size() == name_.size() && (!is_text || name.back() == std::byte{0}),
+  // An unknown family would spoil the address vector for every later peer.
+  const std::size_t family = provider_.uses_sockets() ? sizeof(sa_family_t) : 0;
+  require(name.size() == name_.size() && (!is_text || name.back() == std::byte{0}) &&
+              std::ranges::equal(name.first(family), Bytes(name_).first(family)),
           "the peer's address is of another kind than this engine's");
   fi_addr_t address = FI_ADDR_NOTAVAIL;
   const int count = fi_av_insert(addresses_.get(), name.data(), 1, &address, 0, nullptr);
@@ -107,6 +131,8 @@ bool Endpoint::start(Operation& operation, fi_addr_t to, bool confirmed) {
   const std::uint64_t flags = FI_COMPLETION | (confirmed ? FI_DELIVERY_COMPLETE : 0);
   return posted(fi_writemsg(handle(), &message, flags), "fi_writemsg");
 }
+
+void Endpoint::hang_up() const { hang_up_within(descriptor_); }
 
 std::span<const Completion> Endpoint::poll() {
   std::array<fi_cq_msg_entry, kBatch> entries;

@@ -62,6 +62,9 @@ class Endpoint {
   /// With `confirmed`, a write completes only once it has been applied.
   bool start(Operation& operation, fi_addr_t to, bool confirmed);
 
+  /// Shuts down the TCP connections that the provider has made for it.
+  void hang_up() const;
+
   /// Makes progress. The result lasts until the next call.
   std::span<const Completion> poll();
   /// Adds what to sleep on, or a negative descriptor if nothing would end the sleep. Says false if

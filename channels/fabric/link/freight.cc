@@ -5,9 +5,33 @@
 namespace ferry::fabric {
 
 Freight::Generation::Generation(const Provider& provider, std::uint64_t its_number)
-    : number(its_number), binds_memory(provider.has_mode(FI_MR_ENDPOINT)), endpoint(provider) {}
+    : number(its_number),
+      binds_memory(provider.has_mode(FI_MR_ENDPOINT)),
+      is_tcp(provider.name() == "tcp;ofi_rxm"),
+      endpoint(provider) {}
+
+/// In libfabric 1.17, closing a tcp endpoint frees a half-received read twice. A connection that
+/// ends takes it away properly.
+void Freight::Generation::end_reads() {
+  const auto reads = [](const Posted& operation) { return !operation.rma.writes; };
+  if (std::ranges::none_of(operations, reads)) return;
+  endpoint.hang_up();
+  // Each poll takes what has arrived for one operation at least, or finds that no more will.
+  constexpr int kMostPolls = 10'000;
+  for (int polls = 0; polls < kMostPolls && std::ranges::any_of(operations, reads); ++polls) {
+    for (const Completion& completion : endpoint.poll()) {
+      if (completion.context != nullptr)
+        operations.erase(static_cast<Posted*>(completion.context)->self);
+    }
+  }
+}
 
 Freight::Generation::~Generation() {
+  try {
+    if (is_tcp) end_reads();
+  } catch (...) {
+    // It must close all the same.
+  }
   if (!binds_memory) return;
   for (Posted& operation : operations) operation.registrations.clear();
 }

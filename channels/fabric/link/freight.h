@@ -43,9 +43,11 @@ class Freight {
   struct Generation {
     Generation(const Provider& provider, std::uint64_t its_number);
     ~Generation();
+    void end_reads();
 
     std::uint64_t number;
     bool binds_memory;
+    bool is_tcp;
     std::map<ByteVector, fi_addr_t> addresses{};
     std::list<Posted> operations{};
     Endpoint endpoint;

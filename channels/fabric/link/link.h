@@ -14,6 +14,7 @@ namespace ferry::fabric {
 enum class Ending : std::uint8_t {
   graceful = 1,  ///< The engine shut down, with none of its own RMA under way.
   broken,
+  died,  ///< The process is known to have ended.
 };
 
 inline constexpr const char* kPeerShutDown = "its engine has shut down";
@@ -47,6 +48,15 @@ class Link {
   virtual bool copies_at_once() const { return false; }
   /// How many remote runs an operation may have. It may have `Rma::kMostRuns` or fewer local ones.
   virtual std::size_t most_remote_runs() const = 0;
+  /// Room for one of the client's parcels, if both ends have it mapped. It may outlive the link.
+  virtual std::shared_ptr<std::byte> shared_parcel(std::uint64_t /*number*/) const {
+    return nullptr;
+  }
+  /// Where RMA is a copy, the client may list runs for the owner to `pull` into runs of equal
+  /// sizes.
+  virtual void offer(std::size_t /*number*/, std::span<const iovec> /*runs*/) {}
+  /// Says whether it got them all.
+  virtual bool pull(std::size_t /*number*/, std::span<const iovec> /*into*/) { return false; }
   /// The peer is about to learn a key to this process's memory.
   virtual void note_key_given() {}
 

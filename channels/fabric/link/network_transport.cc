@@ -16,12 +16,13 @@ namespace {
 using Kind = FrameHeader::Kind;
 
 constexpr int kFramesInFlight = 16;
-/// Frames that may overtake one that is missing.
-constexpr std::uint32_t kMostEarlyFrames = 256;
+/// Frames that may overtake one that is missing: on one link, and on all.
+constexpr std::uint32_t kMostEarlyFrames = 64;
+constexpr std::size_t kMostEarlyFramesInAll = 1024;
 /// Each attempt to reach a peer that is not there costs a connection.
 constexpr std::chrono::microseconds kBetweenAttempts{100};
-/// An owner that cuts an operation short by moving to a new endpoint says so within this time.
-constexpr std::chrono::milliseconds kNoticeOfMoving{500};
+/// All links share the provider's queue, which a few silent peers must not fill.
+constexpr std::size_t kOperationsInFlight = 32;
 
 class NetworkLink;
 
@@ -34,6 +35,7 @@ struct Exchange {
   /// The links that have something to do at each poll.
   std::set<std::uint64_t> with_chores{};
   Clock::time_point now = Clock::now();
+  std::size_t early_frames = 0;
 
   /// Where memory is bound to an endpoint, it must be one that stays. Closing a registration is
   /// then what cuts a peer off.
@@ -56,7 +58,10 @@ class NetworkLink final : public Link {
     exchange_.with_chores.insert(id_);
     exchange_.links[id_] = this;
   }
-  ~NetworkLink() override { exchange_.links.erase(id_); }
+  ~NetworkLink() override {
+    exchange_.early_frames -= early_.size();
+    exchange_.links.erase(id_);
+  }
 
   std::size_t send(Bytes bytes) override {
     std::size_t sent = 0;
@@ -70,7 +75,8 @@ class NetworkLink final : public Link {
   }
 
   Start start(const Rma& rma) override {
-    return cut_short_.empty() && post(rma) ? Start::posted : Start::later;
+    return cut_short_.empty() && operations_ < kOperationsInFlight && post(rma) ? Start::posted
+                                                                                : Start::later;
   }
 
   std::size_t most_remote_runs() const override {
@@ -108,12 +114,16 @@ class NetworkLink final : public Link {
   void on_frame(const FrameHeader& header, Bytes body) {
     require(header.version == kWireVersion, "it sent a message of another version");
     if (header.sequence != expected_) {
-      require(header.sequence - expected_ < kMostEarlyFrames, "it sent a message out of turn");
+      require(header.sequence - expected_ < kMostEarlyFrames && !early_.contains(header.sequence) &&
+                  exchange_.early_frames < kMostEarlyFramesInAll,
+              "it sent a message out of turn");
       early_[header.sequence] = {header.kind, {body.begin(), body.end()}};
+      ++exchange_.early_frames;
       return;
     }
     take(header.kind, body);
     while (const auto next = early_.extract(expected_)) {
+      --exchange_.early_frames;
       if (!closed_) take(next.mapped().first, next.mapped().second);
     }
   }
@@ -126,8 +136,8 @@ class NetworkLink final : public Link {
   void on_operation(const Freight::Posted& operation, int error) {
     --operations_;
     if (error == 0) return listener_->on_rma_done(operation.rma.cookie);
-    if (cut_short_.empty()) give_up_at_ = exchange_.now + kNoticeOfMoving;
-    cut_short_.push_back({operation.rma, operation.destination, error});
+    // The owner has moved to a new endpoint, and will say so. If not, the deadline passes.
+    cut_short_.push_back({operation.rma, operation.destination});
     exchange_.with_chores.insert(id_);
   }
 
@@ -137,9 +147,6 @@ class NetworkLink final : public Link {
     // Only plain copies go by RMA, and the old endpoint has gone, so they are safe to repeat.
     for (; !cut_short_.empty(); cut_short_.pop_back()) {
       const CutShort& last = cut_short_.back();
-      if (last.destination == moves_ && exchange_.now > give_up_at_) {
-        exchange_.provider.library().check(-last.error, "RMA");
-      }
       if (last.destination == moves_ || !post(last.rma)) break;
     }
   }
@@ -151,7 +158,6 @@ class NetworkLink final : public Link {
   struct CutShort {
     Rma rma;
     std::uint32_t destination;
-    int error;
   };
 
   FrameHeader header(Kind kind) const { return {.kind = kind, .sequence = next_, .link = id_}; }
@@ -209,7 +215,6 @@ class NetworkLink final : public Link {
   std::uint32_t moves_ = 0;  ///< How often the owner has said where its RMA goes.
   std::size_t operations_ = 0;
   std::vector<CutShort> cut_short_;
-  Clock::time_point give_up_at_{};
   Clock::time_point post_again_at_{};
 
   bool gave_key_ = false;

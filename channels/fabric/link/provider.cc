@@ -4,6 +4,7 @@
 #include <rdma/fi_endpoint.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <set>
 
@@ -14,11 +15,15 @@ namespace {
 
 constexpr std::uint32_t kApiVersion = FI_VERSION(1, 11);
 
+bool has_socket_address(const fi_info& offer) {
+  return offer.addr_format == FI_SOCKADDR_IN || offer.addr_format == FI_SOCKADDR_IN6 ||
+         offer.addr_format == FI_SOCKADDR_IB || offer.addr_format == FI_SOCKADDR;
+}
+
 /// Empty unless the offer listens on an IP address.
 std::string ip_address(const fi_info& offer) {
   std::array<char, NI_MAXHOST> text{};
-  if (offer.addr_format == FI_SOCKADDR_IN || offer.addr_format == FI_SOCKADDR_IN6 ||
-      offer.addr_format == FI_SOCKADDR) {
+  if (has_socket_address(offer)) {
     getnameinfo(static_cast<const sockaddr*>(offer.src_addr),
                 static_cast<socklen_t>(offer.src_addrlen), text.data(), text.size(), nullptr, 0,
                 NI_NUMERICHOST);
@@ -37,12 +42,26 @@ Provider::Provider(const NetworkOptions& options)
   fid_domain* domain = nullptr;
   library_.check(fi_domain(fabric, info_.get(), &domain, nullptr), "fi_domain");
   domain_.reset(domain);
+
+  // verbs offers FI_HMEM even from a libfabric that was built for no kind of GPU.
+  char byte = 0;
+  Owned<fid_mr> trial;
+  reaches_devices_ =
+      (info_->caps & FI_HMEM) != 0 && register_range({&byte, 1}, FI_WRITE, 0, trial) != -FI_ENOSYS;
+}
+
+bool Provider::uses_sockets() const { return has_socket_address(*info_); }
+
+bool Provider::has_exact_keys() const {
+  // The cache of verbs registers with every right, and keeps a key valid after it is closed.
+  const char* cached = std::getenv("FI_MR_CACHE_MAX_COUNT");
+  return !name().starts_with("verbs") || (cached != nullptr && std::string_view(cached) == "0");
 }
 
 Provider::Info Provider::offers(const std::string& provider,
                                 std::uint64_t more_capabilities) const {
   const Info hints(library_.dupinfo(nullptr), library_.freeinfo);
-  if (!hints) throw std::bad_alloc();
+  library_.check(hints ? 0 : -FI_ENOMEM, "fi_dupinfo");
   hints->fabric_attr->prov_name = strdup(provider.c_str());
   hints->ep_attr->type = FI_EP_RDM;
   hints->caps = FI_MSG | FI_RMA | more_capabilities;
@@ -71,7 +90,7 @@ Provider::Info Provider::choose(const NetworkOptions& options) const {
       if (shm || options.interface == offer->domain_attr->name ||
           options.interface == ip_address(*offer)) {
         Info chosen(library_.dupinfo(offer), library_.freeinfo);
-        if (!chosen) throw std::bad_alloc();
+        library_.check(chosen ? 0 : -FI_ENOMEM, "fi_dupinfo");
         return chosen;
       }
       others.insert(offer->domain_attr->name);
@@ -94,31 +113,35 @@ std::string Provider::pci_address() const {
   return text.data();
 }
 
-Registration Provider::enroll(void* bytes, std::size_t size, std::uint64_t rights, fid_ep* endpoint,
-                              DeviceNumber device) const {
+int Provider::register_range(iovec range, std::uint64_t rights, DeviceNumber device,
+                             Owned<fid_mr>& made) const {
   constexpr int kKeyDraws = 8;
   const std::size_t key_bytes = std::clamp<std::size_t>(info_->domain_attr->mr_key_size, 1, 8);
-  const iovec range{bytes, size};
   fi_mr_attr attributes{};
   attributes.mr_iov = &range;
   attributes.iov_count = 1;
   attributes.access = rights;
-  fid_mr* region = nullptr;
+  attributes.device.cuda = device.value_or(0);
   const auto attempt = [&](fi_hmem_iface kind) {
     attributes.iface = kind;
+    fid_mr* region = nullptr;
     int result = -FI_ENOKEY;
     for (int draw = 0; draw < kKeyDraws && result == -FI_ENOKEY; ++draw) {
       attributes.requested_key = random_number() >> (64 - 8 * key_bytes);
       result = fi_mr_regattr(domain_.get(), &attributes, 0, &region);
     }
+    if (result == 0) made.reset(region);
     return result;
   };
-  attributes.device.cuda = device.value_or(0);
-  int result = attempt(device ? FI_HMEM_CUDA : FI_HMEM_SYSTEM);
-  if (result != 0 && device) result = attempt(FI_HMEM_ROCR);
-  library_.check(result, "fi_mr_regattr");
+  const int result = attempt(device ? FI_HMEM_CUDA : FI_HMEM_SYSTEM);
+  return result == -FI_ENOSYS && device ? attempt(FI_HMEM_ROCR) : result;
+}
 
-  Registration made{Owned<fid_mr>(region)};
+Registration Provider::enroll(void* bytes, std::size_t size, std::uint64_t rights, fid_ep* endpoint,
+                              DeviceNumber device) const {
+  Registration made;
+  library_.check(register_range({bytes, size}, rights, device, made.region), "fi_mr_regattr");
+  fid_mr* region = made.region.get();
   if (has_mode(FI_MR_ENDPOINT)) {
     library_.check(fi_mr_bind(region, &endpoint->fid, 0), "fi_mr_bind");
     library_.check(fi_mr_enable(region), "fi_mr_enable");

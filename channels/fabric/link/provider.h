@@ -47,8 +47,15 @@ class Provider {
   /// As "0000:3b:00.0", if the provider knows.
   std::string pci_address() const;
   bool is_shared_memory() const { return name() == "shm"; }
-  bool reaches_devices() const { return (info_->caps & FI_HMEM) != 0; }
-  bool has_mode(int mode) const { return (info_->domain_attr->mr_mode & mode) != 0; }
+  bool uses_sockets() const;
+  bool reaches_devices() const { return reaches_devices_; }
+  /// Whether a key gives no more than the rights asked for, and nothing once it is closed.
+  bool has_exact_keys() const;
+  bool has_mode(int mode) const {
+    constexpr int kBasic = FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
+    const int modes = info_->domain_attr->mr_mode;
+    return ((modes == FI_MR_BASIC ? kBasic : modes) & mode) != 0;
+  }
 
   /// `rights` are libfabric's. `endpoint` is the one through which the bytes will be reached.
   /// Throws `Error` on failure.
@@ -63,11 +70,14 @@ class Provider {
 
   Info offers(const std::string& provider, std::uint64_t more_capabilities) const;
   Info choose(const NetworkOptions& options) const;
+  int register_range(iovec range, std::uint64_t rights, DeviceNumber device,
+                     Owned<fid_mr>& made) const;
 
   Library library_;
   Info info_;
   Owned<fid_fabric> fabric_;
   Owned<fid_domain> domain_;
+  bool reaches_devices_ = false;
 };
 
 }  // namespace ferry::fabric

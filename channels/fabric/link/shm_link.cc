@@ -1,5 +1,6 @@
 #include "channels/fabric/link/shm_link.h"
 
+#include <sys/epoll.h>
 #include <sys/stat.h>
 
 #include "ferry/channel/failure.h"
@@ -14,6 +15,8 @@ constexpr unsigned kCopiesBetweenMail = 384;
 constexpr std::chrono::microseconds kYield{10};
 /// A turn that is not for a long copy ends within this many pauses.
 constexpr int kTries = 32;
+/// A process cannot be stopped inside a copy, so one that pulls for longer is before or after it.
+constexpr std::chrono::milliseconds kLongestPull{500};
 
 }  // namespace
 
@@ -48,12 +51,13 @@ class ShmLink::Turn {
   bool leaves_mail_ = false;
 };
 
-ShmLink::ShmLink(const Provider& provider, LocalSocket socket, Role role, std::list<ShmLink*>& all)
+ShmLink::ShmLink(const Provider& provider, LocalSocket socket, Role role, Roster& roster)
     : provider_(provider),
       socket_(std::move(socket)),
       role_(role),
-      same_process_(socket_.peer() == getpid()),
-      all_(all) {
+      peer_process_(socket_.peer()),
+      same_process_(peer_process_ == getpid()),
+      roster_(roster) {
   if (role == kClient) {
     const Descriptor file(succeed(memfd_create("ferry", MFD_CLOEXEC), "make a shared page"));
     succeed(ftruncate(file.number(), sizeof(Board)), "make a shared page");
@@ -63,10 +67,23 @@ ShmLink::ShmLink(const Provider& provider, LocalSocket socket, Role role, std::l
     open_endpoint();
     socket_.send_file(file);
   }
-  place_ = all_.insert(all_.end(), this);
+  std::list<ShmLink*> self{this};
+  epoll_event event{.events = EPOLLIN, .data = {.ptr = this}};
+  succeed(epoll_ctl(roster.sockets.number(), EPOLL_CTL_ADD, socket_.number(), &event),
+          "watch a socket");
+  place_ = self.begin();
+  roster.links.splice(roster.links.end(), self);
 }
 
-ShmLink::~ShmLink() { all_.erase(place_); }
+ShmLink::~ShmLink() {
+  stop_watching();
+  roster_.links.erase(place_);
+}
+
+/// Closing the socket would not do that while a forked child has a copy of it.
+void ShmLink::stop_watching() const {
+  epoll_ctl(roster_.sockets.number(), EPOLL_CTL_DEL, socket_.number(), nullptr);
+}
 
 std::string ShmLink::endpoint_name(Role role) const {
   return name_after(id_) + (role == kClient ? "-c" : "-o");
@@ -76,7 +93,8 @@ void ShmLink::map_board(const Descriptor& file) {
   struct stat status {};
   succeed(fstat(file.number(), &status), "examine a shared page");
   require(status.st_size == sizeof(Board), "it sent a greeting of another version");
-  board_ = reinterpret_cast<Board*>(pages_.emplace(sizeof(Board), file.number()).data());
+  pages_ = std::make_shared<Pages>(sizeof(Board), file.number());
+  board_ = reinterpret_cast<Board*>(pages_->data());
   mine().asleep.store(true);
 }
 
@@ -103,7 +121,7 @@ void ShmLink::greet() {
   Turn turn(*this);
   require(turn.reaches_peer(), "it left before it was greeted");
   open_endpoint();
-  meet_peer();
+  // The client meets its peer first, since the provider then asks whether that one may copy.
   probe_target_ =
       provider_.enroll(&probed_bytes_, sizeof probed_bytes_, FI_REMOTE_READ, endpoint_->handle());
   board_->probe = probe_target_.key;
@@ -173,6 +191,22 @@ Link::Start ShmLink::start(const Rma& rma) {
   return Start::done;
 }
 
+void ShmLink::offer(std::size_t number, std::span<const iovec> runs) {
+  std::ranges::copy(runs, board_->offers.at(number).begin());
+}
+
+bool ShmLink::pull(std::size_t number, std::span<const iovec> into) {
+  ssize_t missing = 0;
+  for (const iovec& run : into) missing += static_cast<ssize_t>(run.iov_len);
+  board_->pulling.store(true);
+  if (!peer_gone_) {
+    missing -= process_vm_readv(peer_process_, into.data(), into.size(),
+                                board_->offers.at(number).data(), into.size(), 0);
+  }
+  board_->pulling.store(false);
+  return missing == 0;
+}
+
 void ShmLink::collect() {
   for (bool more = true; more;) {
     while (!unposted_.empty() &&
@@ -203,15 +237,16 @@ void ShmLink::collect() {
 bool ShmLink::exchange() {
   const std::uint32_t mail = mine().mail.load();
   const bool has_mail = mail != mail_seen_;
-  if ((!has_mail && operations_.empty()) || !board_->accepted.load()) return false;
+  if ((!has_mail && !must_be_polled()) || !board_->accepted.load()) return false;
   Turn turn(*this);
   if (!turn.reaches_peer()) return false;
   mail_seen_ = mail;
   if (!peer_) meet_peer();
   collect();
-  if (role_ == kClient && !probed_ && !inbox_.empty()) probe();
+  connected_ |= role_ == kClient && !inbox_.empty();
+  if (connected_ && !probed_) probe();
   // Without direct copies, the two ends pass the data along in turns.
-  if (!operations_.empty()) turn.leave_mail();
+  if (must_be_polled()) turn.leave_mail();
   return has_mail;
 }
 
@@ -233,10 +268,9 @@ void ShmLink::finish() {
     deliver();
   }
   if (closed_) return;
-  listener_->on_end(ending == Ending::graceful ? ending : Ending::broken,
-                    ending == Ending::graceful ? kPeerShutDown
-                    : ending == Ending::broken ? kPeerGaveUp
-                                               : "its process has ended");
+  if (ending == Ending::graceful) return listener_->on_end(ending, kPeerShutDown);
+  ending == Ending::broken ? listener_->on_end(ending, kPeerGaveUp)
+                           : listener_->on_end(Ending::died, "its process has ended");
 }
 
 bool ShmLink::poll() noexcept {
@@ -255,17 +289,17 @@ bool ShmLink::poll() noexcept {
   return true;
 }
 
-bool ShmLink::on_readable() noexcept {
+void ShmLink::on_readable() noexcept {
   if (board_ != nullptr || closed_) {
     peer_gone_ = !socket_.answer();
-    return !peer_gone_;
+    if (peer_gone_) stop_watching();
+    return;
   }
   try {
     greet();
   } catch (...) {
     listener_->on_end(Ending::broken, current_failure().message());
   }
-  return true;
 }
 
 bool ShmLink::prepare_to_sleep() noexcept {
@@ -277,7 +311,9 @@ bool ShmLink::prepare_to_sleep() noexcept {
 
 void ShmLink::close(Ending ending) noexcept {
   closed_ = true;
+  closed_at_ = Clock::now();
   if (board_ != nullptr) {
+    if (role_ == kClient) board_->offers = {};
     mine().ending.store(static_cast<std::uint8_t>(ending));
     remove_files();
   }
@@ -285,9 +321,10 @@ void ShmLink::close(Ending ending) noexcept {
 }
 
 bool ShmLink::severed() noexcept {
-  // An owner never writes to another process's memory, so only a client's turn can be a threat.
-  return board_ == nullptr || peer_gone_ || !board_->turn_taken.load() ||
-         (role_ == kClient && !same_process_);
+  if (board_ == nullptr || peer_gone_) return true;
+  if (board_->pulling.load() && Clock::now() < closed_at_ + kLongestPull) return false;
+  // In its turn an owner touches only what is shared, which within one process must stay mapped.
+  return !board_->turn_taken.load() || (role_ == kClient && !same_process_);
 }
 
 }  // namespace ferry::fabric

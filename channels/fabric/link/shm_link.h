@@ -10,14 +10,22 @@
 
 namespace ferry::fabric {
 
+class ShmLink;
+
+/// The links of a transport, and the epoll set that has their sockets.
+struct Roster {
+  Descriptor sockets;
+  std::list<ShmLink*> links{};
+};
+
 /// A link on the shm provider. It has a pair of endpoints to itself, because one peer that stops
 /// would hold up every other that shares an endpoint with it.
 class ShmLink final : public Link {
  public:
   enum Role : std::uint8_t { kClient, kOwner };
 
-  /// It is in `all` while it lives.
-  ShmLink(const Provider& provider, LocalSocket socket, Role role, std::list<ShmLink*>& all);
+  /// It is on the roster while it lives.
+  ShmLink(const Provider& provider, LocalSocket socket, Role role, Roster& roster);
   ~ShmLink() override;
 
   std::size_t send(Bytes bytes) override;
@@ -25,16 +33,19 @@ class ShmLink final : public Link {
   bool copies_at_once() const override { return direct_; }
   /// With more, the provider leaves the copy to the target.
   std::size_t most_remote_runs() const override { return 1; }
+  std::shared_ptr<std::byte> shared_parcel(std::uint64_t number) const override {
+    return {pages_, board_->parcels.at(number - 1).data()};
+  }
+  void offer(std::size_t number, std::span<const iovec> runs) override;
+  bool pull(std::size_t number, std::span<const iovec> into) override;
   void close(Ending ending) noexcept override;
   bool severed() noexcept override;
 
-  int descriptor() const { return socket_.number(); }
-  /// Reads the socket, and says whether to go on watching it.
-  bool on_readable() noexcept;
+  void on_readable() noexcept;
   bool poll() noexcept;
   /// Says false if there is more to poll for first.
   bool prepare_to_sleep() noexcept;
-  bool must_be_polled() const { return !operations_.empty(); }
+  bool must_be_polled() const { return !operations_.empty() || (connected_ && !probed_); }
 
  private:
   class Turn;
@@ -53,6 +64,7 @@ class ShmLink final : public Link {
   void greet();
   void probe();
   void remove_files() const;
+  void stop_watching() const;
 
   bool exchange();
   void collect();
@@ -64,11 +76,12 @@ class ShmLink final : public Link {
   const Provider& provider_;
   LocalSocket socket_;
   Role role_;
+  pid_t peer_process_;
   bool same_process_;
-  std::list<ShmLink*>& all_;
+  Roster& roster_;
   std::list<ShmLink*>::iterator place_;
 
-  std::optional<Pages> pages_;
+  std::shared_ptr<Pages> pages_;
   Board* board_ = nullptr;
   std::uint64_t id_ = 0;
   std::uint32_t mail_seen_ = 0;
@@ -87,11 +100,14 @@ class ShmLink final : public Link {
   ByteVector delivering_;
   std::vector<void*> done_;
 
+  /// These three are the client's.
+  bool connected_ = false;
   bool probed_ = false;
   bool direct_ = false;
   unsigned unannounced_copies_ = 0;
   bool peer_gone_ = false;
   bool closed_ = false;
+  Clock::time_point closed_at_{};
 };
 
 }  // namespace ferry::fabric

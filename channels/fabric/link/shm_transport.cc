@@ -14,9 +14,11 @@ class ShmTransport final : public Transport {
       : provider_(provider),
         acceptor_(std::move(acceptor)),
         listener_(LocalSocket::listen(engine)),
-        sockets_(succeed(epoll_create1(EPOLL_CLOEXEC), "watch sockets")) {
+        roster_{Descriptor(succeed(epoll_create1(EPOLL_CLOEXEC), "watch sockets"))} {
     // With no descriptor left to accept it, a waiting connection must not keep a thread awake.
-    watch(listener_.number(), nullptr, EPOLLIN | EPOLLET);
+    epoll_event event{.events = EPOLLIN | EPOLLET, .data = {.ptr = nullptr}};
+    succeed(epoll_ctl(roster_.sockets.number(), EPOLL_CTL_ADD, listener_.number(), &event),
+            "listen");
   }
 
   const Costs& costs() const override { return kSharedMemoryCosts; }
@@ -36,39 +38,29 @@ class ShmTransport final : public Transport {
       check_sockets_at_ = now + kBetweenSocketChecks;
     }
     bool worked = false;
-    for (ShmLink* link : links_) worked |= link->poll();
+    for (ShmLink* link : roster_.links) worked |= link->poll();
     return worked;
   }
 
   bool prepare_to_sleep(std::vector<pollfd>& descriptors) override {
     check_sockets_at_ = {};
-    descriptors.push_back({sockets_.number(), POLLIN, 0});
-    if (std::ranges::any_of(links_, &ShmLink::must_be_polled)) descriptors.push_back({-1, 0, 0});
-    return std::ranges::all_of(links_, &ShmLink::prepare_to_sleep);
+    descriptors.push_back({roster_.sockets.number(), POLLIN, 0});
+    if (std::ranges::any_of(roster_.links, &ShmLink::must_be_polled))
+      descriptors.push_back({-1, 0, 0});
+    return std::ranges::all_of(roster_.links, &ShmLink::prepare_to_sleep);
   }
 
  private:
-  void watch(int socket, ShmLink* link, std::uint32_t events) {
-    epoll_event event{.events = events, .data = {.ptr = link}};
-    succeed(epoll_ctl(sockets_.number(), EPOLL_CTL_ADD, socket, &event), "watch a socket");
-  }
-
   std::unique_ptr<Link> make_link(LocalSocket socket, ShmLink::Role role) {
-    auto link = std::make_unique<ShmLink>(provider_, std::move(socket), role, links_);
-    watch(link->descriptor(), link.get(), EPOLLIN);
-    return link;
+    return std::make_unique<ShmLink>(provider_, std::move(socket), role, roster_);
   }
 
   void check_sockets() {
     std::array<epoll_event, 32> events;
-    const int count = epoll_wait(sockets_.number(), events.data(), events.size(), 0);
+    const int count = epoll_wait(roster_.sockets.number(), events.data(), events.size(), 0);
     for (const epoll_event& event : std::span(events).first(std::max(count, 0))) {
       auto* link = static_cast<ShmLink*>(event.data.ptr);
-      if (link == nullptr) {
-        accept_all();
-      } else if (!link->on_readable()) {
-        epoll_ctl(sockets_.number(), EPOLL_CTL_DEL, link->descriptor(), nullptr);
-      }
+      link != nullptr ? link->on_readable() : accept_all();
     }
   }
 
@@ -85,8 +77,7 @@ class ShmTransport final : public Transport {
   const Provider& provider_;
   Acceptor acceptor_;
   LocalSocket listener_;
-  Descriptor sockets_;
-  std::list<ShmLink*> links_;
+  Roster roster_;
   Clock::time_point check_sockets_at_{};
 };
 

@@ -66,7 +66,7 @@ void Counters::check_senders(Tally& tally) {
   const std::size_t ended = std::erase_if(tally.senders, [&](const auto& sender) {
     const Session* session = sender.second.get();
     if (session == nullptr || session->is_open()) return false;
-    if (!session->peer_shut_down()) fail(tally, session->failure().message());
+    if (session->peers_ending() != Ending::graceful) fail(tally, session->failure().message());
     return true;
   });
   if (ended != 0 && tally.senders.empty()) tally.deserted_for.emplace();

@@ -21,9 +21,10 @@ std::shared_ptr<Region> Exports::add(const Buffer& buffer, Access access,
              .owner = buffer.owner(),
              .ipc = ipc});
   const MemoryInfo& memory = hub_[buffer.memory()];
-  if (buffer.size() != 0 && on_host(memory.kind)) {
+  const bool has_key = buffer.size() != 0 && hub_.provider().has_exact_keys();
+  if (has_key && on_host(memory.kind)) {
     region->rma = hub_.transport().expose(buffer.data(), buffer.size(), access, {});
-  } else if (buffer.size() != 0 && hub_.provider().reaches_devices()) {
+  } else if (has_key && hub_.provider().reaches_devices()) {
     try {
       region->rma = hub_.transport().expose(buffer.data(), buffer.size(), access, memory.number);
     } catch (const Error&) {
@@ -62,6 +63,8 @@ Event Exports::revoke(Region& region) {
 void Exports::review(Region& region) {
   if (!region.holders.empty() || region.running != 0 || revoking_.erase(&region) == 0) return;
   region.rma.reset();
+  // Bytes that a peer may yet write to must never be used for anything else.
+  if (!region.leak.ok()) static_cast<void>(new std::shared_ptr<void>(region.owner));
   hub_.drop_later(std::move(region.owner));
   if (region.promise) hub_.keep(std::move(region.promise), region.leak);
   regions_.erase(std::uint64_t{region.ticket.key.serial});

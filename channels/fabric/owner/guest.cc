@@ -88,7 +88,10 @@ void Guest::take(const Borrow& borrow) {
 void Guest::lend(std::uint64_t request) {
   --borrowing_;
   try {
-    const auto& [number, parcel] = *parcels_.try_emplace(++parcels_lent_, estate_.parcels).first;
+    std::uint64_t number = 1;
+    while (parcels_.contains(number)) ++number;
+    const Parcels::Parcel& parcel =
+        parcels_.try_emplace(number, estate_.parcels, link().shared_parcel(number)).first->second;
     link().note_key_given();
     reply({.request = request, .data = encoded(Loan{number, parcel.key()})});
   } catch (...) {
@@ -99,11 +102,12 @@ void Guest::lend(std::uint64_t request) {
 Parcels::Parcel& Guest::idle_parcel(std::uint64_t number) {
   const auto found = parcels_.find(number);
   require(found != parcels_.end() && !found->second.busy, "it named a parcel that it may not use");
+  hoarding_for_ = {};
   return found->second;
 }
 
 void Guest::take(const GiveBack& give_back) {
-  idle_parcel(give_back.parcel);
+  idle_parcel(give_back.parcel).free_pages();
   parcels_.erase(give_back.parcel);
   estate_.parcels.serve();
 }
@@ -127,6 +131,21 @@ void Guest::take(const Move& move) {
   } catch (...) {
     refuse(move.request, current_failure().message());
   }
+}
+
+void Guest::take(const Pull& pull) {
+  const auto found = regions_.find(pull.region);
+  require(found != regions_.end() && found->second->ticket.writable &&
+              on_host(hub()[found->second->memory].kind),
+          "it wrote to a region that it may not");
+  std::vector<iovec> into;
+  for (const auto& [offset, size] : pull.runs) {
+    require(within(offset, {0, size}, found->second->ticket.size), "it wrote outside a region");
+    into.push_back({found->second->bytes + offset, static_cast<std::size_t>(size)});
+  }
+  if (!link().pull(pull.offer, into)) return refuse(pull.request, "it cannot read this process");
+  reply({.request = pull.request});
+  flush();
 }
 
 void Guest::begin(const Move& move, const std::shared_ptr<Region>& region,
@@ -175,6 +194,7 @@ void Guest::run(const Jobs& jobs) {
       finished.emplace_back(job.get(), std::move(*status));
       continue;
     }
+    if (on_host(hub()[job->region->memory].kind)) hub().lend_a_hand(event);
     event.then_at_once([this, self = shared_from_this(), alive = hub().shared_from_this(),
                         job](const Status& status) {
       const Hub::Entry entry(hub());
@@ -202,9 +222,12 @@ void Guest::finish(Job& job, const Status& status) {
   }
 }
 
-bool Guest::on_tick(Clock::duration /*elapsed*/) {
-  return (!parcels_.empty() && estate_.parcels.is_crowded()) ||
-         hub().session_count() > kMostSessions / 2;
+bool Guest::on_tick(Clock::duration elapsed) {
+  const bool hoards = !parcels_.empty() && running_weight_ == 0 && estate_.parcels.is_crowded();
+  hoarding_for_ = hoards ? hoarding_for_ + elapsed : Clock::duration();
+  if (hoarding_for_ >= hub().options().deadline) end("it kept parcels that others wait for");
+  // An idle client's death shows only when it is asked.
+  return hub().session_count() > kMostSessions / 2;
 }
 
 void Guest::on_severed(bool cut_off) {
@@ -212,7 +235,8 @@ void Guest::on_severed(bool cut_off) {
   std::erase_if(parcels_, [](const auto& entry) { return !entry.second.busy; });
   estate_.parcels.serve();
   for (const auto& [serial, region] : std::exchange(regions_, {})) {
-    if (region->holders.extract(this).mapped() || !cut_off) {
+    const bool mapped = region->holders.extract(this).mapped() && peers_ending() != Ending::died;
+    if (mapped || !cut_off) {
       region->leak = {Code::peer_error,
                       "a revoked region may still be reached: a peer that had it mapped, or was "
                       "stopped inside a copy, was lost"};

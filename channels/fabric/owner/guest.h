@@ -57,6 +57,7 @@ class Guest final : public Session {
   void take(const Borrow& borrow);
   void take(const GiveBack& give_back);
   void take(const Move& move);
+  void take(const Pull& pull);
   void take(const auto& /*owners*/) { throw Malformed("a client spoke as an owner"); }
 
   void lend(std::uint64_t request);
@@ -73,8 +74,8 @@ class Guest final : public Session {
   std::uint64_t engine_ = 0;  ///< As the client first gave it.
   std::unordered_map<std::uint64_t, std::shared_ptr<Region>> regions_;
   std::map<std::uint64_t, Parcels::Parcel> parcels_;
-  std::uint64_t parcels_lent_ = 0;
   std::size_t borrowing_ = 0;
+  Clock::duration hoarding_for_{};
   Jobs ready_;
   /// What an honest client has no more of than its window: running moves and unsent replies.
   std::int64_t running_weight_ = 0;

@@ -10,27 +10,37 @@ namespace ferry::fabric {
 /// Holds the parcels that an engine lends within `message_bytes`. The clients wait their turn.
 class Parcels {
  public:
-  /// Fresh pages under a fresh key, so no client sees what another left.
   class Parcel {
    public:
-    explicit Parcel(Parcels& pool)
-        : pool_(pool),
-          registration_(
-              pool.hub_.transport().expose(pages_.data(), kParcelBytes, Access::read_write, {})) {
+    /// Without `shared` room it takes fresh pages under a fresh key, so that no client sees what
+    /// another left.
+    Parcel(Parcels& pool, std::shared_ptr<std::byte> shared)
+        : pool_(pool), data_(std::move(shared)) {
+      if (!data_) {
+        const auto pages = std::make_shared<Pages>(kParcelBytes);
+        data_ = {pages, pages->data()};
+        registration_ = pool.hub_.transport().expose(data(), kParcelBytes, Access::read_write, {});
+      }
       ++pool_.lent_;
     }
     ~Parcel() { --pool_.lent_; }
     Parcel(const Parcel&) = delete;
     Parcel& operator=(const Parcel&) = delete;
 
-    std::byte* data() const { return pages_.data(); }
+    std::byte* data() const { return data_.get(); }
     const RemoteKey& key() const { return registration_.key; }
+
+    /// Only once the client has given it back: one that is cut off may still be reading shared
+    /// pages.
+    void free_pages() const {
+      if (!registration_.region) madvise(data(), kParcelBytes, MADV_REMOVE);
+    }
 
     bool busy = false;
 
    private:
     Parcels& pool_;
-    Pages pages_{kParcelBytes};
+    std::shared_ptr<std::byte> data_;
     Registration registration_;
   };
 

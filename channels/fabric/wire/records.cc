@@ -34,10 +34,20 @@ void check(const Move& move) {
   }
 }
 
+void check(const Pull& pull) {
+  require(pull.offer < Pull::kOffers, "a pull names no offer");
+  std::int64_t left = kPayloadBytes;
+  for (const Pull::Run& run : pull.runs) {
+    require(run.size > 0 && run.size <= left, "a pull is empty or too large");
+    left -= run.size;
+  }
+}
+
 Record parse(Bytes whole) {
   Reader reader(whole.subspan(sizeof(Size)));
   Record record = read_record(reader.read<std::uint8_t>(), reader);
   if (const auto* move = std::get_if<Move>(&record)) check(*move);
+  if (const auto* pull = std::get_if<Pull>(&record)) check(*pull);
   if (const auto* reply = std::get_if<Reply>(&record)) {
     require(reply->verdict <= Reply::Verdict::forgotten, "a reply has an unknown verdict");
   }

@@ -16,10 +16,10 @@ namespace ferry::fabric {
 
 /// A parcel is memory that an owner lends to a client, which reaches it by RMA. It holds the
 /// payload of one request, and then the places of its points.
-inline constexpr std::int64_t kPayloadBytes = 512 << 10;
+inline constexpr std::int64_t kPayloadBytes = 2 << 20;
 inline constexpr std::int64_t kPlacesBytes = 512 << 10;
 inline constexpr std::int64_t kParcelBytes = kPayloadBytes + kPlacesBytes;
-inline constexpr std::size_t kParcelsPerClient = 4;
+inline constexpr std::size_t kParcelsPerClient = 6;
 /// The payload and places that a record may hold instead.
 inline constexpr std::int64_t kMostInlineBytes = 60 << 10;
 inline constexpr std::size_t kMostRecordBytes = 64 << 10;
@@ -34,6 +34,9 @@ struct RemoteKey {
   std::uint64_t key = 0;
   std::uint64_t base = 0;
 
+  RemoteKey at(std::int64_t offset) const {
+    return {key, base + static_cast<std::uint64_t>(offset)};
+  }
   static void fields(auto& self, auto& io) { io(self.key, self.base); }
 };
 
@@ -97,8 +100,8 @@ struct Borrow {
 };
 
 struct Loan {
-  std::uint64_t parcel = 0;
-  RemoteKey rma{};
+  std::uint64_t parcel = 0;  ///< From 1 to `kParcelsPerClient`.
+  RemoteKey rma{};  ///< Not needed where the link has room for parcels that both ends reach.
 
   static void fields(auto& self, auto& io) { io(self.parcel, self.rma); }
 };
@@ -130,6 +133,25 @@ struct Move {
   }
 };
 
+/// On one machine, the owner may do some of a large put's copying: it reads the runs that the
+/// client has listed in one of its link's offers.
+struct Pull {
+  struct Run {
+    std::int64_t offset = 0;
+    std::int64_t size = 0;
+
+    static void fields(auto& self, auto& io) { io(self.offset, self.size); }
+  };
+  static constexpr std::size_t kOffers = 2;
+
+  std::uint64_t request = 0;
+  std::uint64_t region = 0;
+  std::size_t offer = 0;
+  std::vector<Run> runs{};
+
+  static void fields(auto& self, auto& io) { io(self.request, self.region, self.offer, self.runs); }
+};
+
 struct Reply {
   enum class Verdict : std::uint8_t {
     done,
@@ -150,7 +172,7 @@ struct Reply {
 
 /// On the wire: its size in 4 bytes, the number of its alternative, and its fields.
 using Record =
-    std::variant<Ping, AttachRegion, Detach, Revoke, Signal, Borrow, GiveBack, Move, Reply>;
+    std::variant<Ping, AttachRegion, Detach, Revoke, Signal, Borrow, GiveBack, Move, Pull, Reply>;
 
 /// Cuts a text to what a record may hold.
 inline std::string clipped(const std::string& text) { return text.substr(0, Reader::kMostText); }
