@@ -60,7 +60,7 @@ TEST_P(NetworkConformance, PutsAndGets) {
 
 TEST_P(NetworkConformance, ArraysSpreadOverTwoPeersWithLittleRoom) {
   options_.staging_bytes = 256 << 10;
-  options_.network->message_bytes = 1 << 20;
+  options_.network->message_bytes = 3 << 20;
   engine_ = test::try_engine(options_);
   const std::vector places{GetParam().near_device ? place_in(*engine_, engine_->device(0)) : near_,
                            far(), far()};
