@@ -155,10 +155,9 @@ TEST_P(Faulty, AMalformedMessageFailsItsSenderAlone) {
 TEST_P(Faulty, AGreetingWithABadAddressSpoilsNoLaterOne) {
   if (GetParam() == "shm") GTEST_SKIP() << "its greetings hold no address";
   Engine owner(options());
-  std::atomic<bool> garble = true;
-  faults().tamper = [&](std::span<std::byte> hello) {
+  faults().tamper = [](std::span<std::byte> hello) {
     // It ends with the address, which starts with its family. No family has this number.
-    if (garble.exchange(false)) hello[hello.size() - sizeof(sockaddr_in)] = std::byte{0xf0};
+    hello[hello.size() - sizeof(sockaddr_in)] = std::byte{0xf0};
   };
   Engine stranger(faulty(200ms));
   const Shared far(owner, stranger, Words(1));
