@@ -163,8 +163,9 @@ class Planner {
     if (rows.members.size() < 2 && columns.members.size() < 2) return false;
     merge(rows.members, Tabled::rows, row_axes_);
     merge(columns.members, Tabled::columns, column_axes_);
-    const auto kept = std::ranges::remove(parts_, 0, [](const Part& p) { return p.cut.count; });
-    for (std::size_t n = kept.size(); n > 0; --n) parts_.pop_back();
+    const Part* const end = std::remove_if(parts_.begin(), parts_.end(),
+                                           [](const Part& part) { return part.cut.count == 0; });
+    while (parts_.end() != end) parts_.pop_back();
     return true;
   }
 

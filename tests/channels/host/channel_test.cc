@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
 
+#include <cstring>
 #include <stdexcept>
+#include <thread>
 
 #include "channels/host/pace.h"
 #include "tests/channels/host/rig.h"
@@ -95,6 +97,25 @@ TEST_F(HostChannel, AnUrgentTaskOvertakesOneUnderWay) {
   channel_->progress(finished_);
   EXPECT_EQ(finished_, std::vector{&urgent});
   finish(*channel_, 1, 2);
+}
+
+TEST_F(HostChannel, ManyThreadsReturnEachOfManyTasksOnce) {
+  std::vector<Step> steps;
+  steps.reserve(24);
+  for (int n = 0; n < 24; ++n) steps.push_back(copy_of(random_.pick({100, 600'000, 1'500'000})));
+  std::vector<Task> tasks;
+  tasks.reserve(steps.size());
+  for (const Step& step : steps) tasks.push_back(rig_.task(step));
+  std::thread submitter([&] {
+    for (Task& task : tasks) channel_->accept(std::array{&task}, task.step->bytes == 100);
+  });
+  finish(*channel_, tasks.size(), 3);
+  submitter.join();
+  EXPECT_EQ(channel_->progress(finished_), Activity::idle);
+  for (const Step& step : steps) {
+    const Nest& nest = std::get<Pairs>(step.shape).nests[0];
+    EXPECT_EQ(std::memcmp(rig_.bytes(nest.to).data(), rig_.bytes(nest.from).data(), step.bytes), 0);
+  }
 }
 
 TEST_F(HostChannel, HasNoRoomWhileItsWorkersHavePlentyToDo) {
