@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <utility>
 
 #include "kernels/host/conveyor.h"
 #include "kernels/host/copy.h"
@@ -97,7 +98,9 @@ class RecordMover {
       Plane plane = start_of(nest, row, 0);
       plane.inner = {count, nest.axes[0].from, nest.axes[0].to};
       plane.outer = {rows, nest.axes[1].from, nest.axes[1].to};
-      mover_.move(plane);
+      // The batch stays cached, so prefetches would only cost. A loop of a few turns would too.
+      if (count < 8 && count < rows) std::swap(plane.inner, plane.outer);
+      copy_cached(plane);
     }
   }
 
