@@ -71,12 +71,15 @@ HWY_NOINLINE HWY_FLATTEN void copy_with(const Plane& plane, const Move move) {
     // Lines past the plane's end may be another core's, which would have to fetch them back.
     const std::int64_t rows_left = outer.extent - 1 - row;
     if (far_from || far_to) {
-      for (std::int64_t i = 0; i < inner.extent; ++i) {
-        const std::int64_t ahead = std::min(steps, short_rows ? rows_left : inner.extent - 1 - i);
-        if (far_from) prefetch(from + i * inner.from + ahead * lead.from, reach);
-        if (far_to) prefetch(to + i * inner.to + ahead * lead.to, reach);
+      const std::int64_t ahead = short_rows ? std::min(steps, rows_left) : steps;
+      const std::int64_t fetching = inner.extent - (short_rows || rows_left > 0 ? 0 : steps);
+      std::int64_t i = 0;
+      for (; i < fetching; ++i) {
+        if (far_from) prefetch(displaced(from, i * inner.from + ahead * lead.from), reach);
+        if (far_to) prefetch(displaced(to, i * inner.to + ahead * lead.to), reach);
         move(to + i * inner.to, from + i * inner.from);
       }
+      for (; i < inner.extent; ++i) move(to + i * inner.to, from + i * inner.from);
     } else {
       prefetch(from + std::min(steps, rows_left) * outer.from);
       prefetch(to + std::min(steps, rows_left) * outer.to);
