@@ -15,6 +15,7 @@ struct Board {
   struct alignas(64) End {
     /// Changes when the other end has left something for the provider to do at this one.
     std::atomic<std::uint32_t> mail;
+    std::atomic<std::uint32_t> mail_seen;
     std::atomic<bool> asleep;
     std::atomic<bool> wants_turn;
     std::atomic<std::uint8_t> ending;  ///< An `Ending`, once it has closed.

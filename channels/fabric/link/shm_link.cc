@@ -11,8 +11,11 @@ namespace {
 
 /// Each direct copy leaves a note in the target's queue, which holds 1,024.
 constexpr unsigned kCopiesBetweenMail = 384;
-/// For how long a long copy waits for a peer that wants its turn.
+/// For how long a copy waits for a peer that wants its turn. A long one also waits for the peer to
+/// wake and read its mail, or the two would never work at the same time.
 constexpr std::chrono::microseconds kYield{10};
+constexpr std::chrono::microseconds kLongYield{60};
+constexpr std::size_t kLongCopyBytes = 1 << 20;
 /// A turn that is not for a long copy ends within this many pauses.
 constexpr int kTries = 32;
 /// A process cannot be stopped inside a copy, so one that pulls for longer is before or after it.
@@ -164,10 +167,12 @@ std::size_t ShmLink::send(Bytes bytes) {
   return sent;
 }
 
-bool ShmLink::yields_turn() {
-  if (theirs().wants_turn.load(std::memory_order_relaxed)) {
+bool ShmLink::yields_turn(const Rma& rma) {
+  const bool is_long = rma.remote[0].len >= kLongCopyBytes;
+  if (theirs().wants_turn.load() ||
+      (is_long && theirs().mail.load() != theirs().mail_seen.load())) {
     const Clock::time_point now = Clock::now();
-    if (yield_until_ == Clock::time_point()) yield_until_ = now + kYield;
+    if (yield_until_ == Clock::time_point()) yield_until_ = now + (is_long ? kLongYield : kYield);
     if (now < yield_until_) return true;
   }
   yield_until_ = {};
@@ -175,7 +180,7 @@ bool ShmLink::yields_turn() {
 }
 
 Link::Start ShmLink::start(const Rma& rma) {
-  if (!probed_ || peer_gone_ || yields_turn()) return Start::later;
+  if (!probed_ || peer_gone_ || yields_turn(rma)) return Start::later;
   Turn turn(*this);
   if (!turn.reaches_peer()) return Start::later;
   std::list<Operation> one(1);
@@ -236,11 +241,11 @@ void ShmLink::collect() {
 
 bool ShmLink::exchange() {
   const std::uint32_t mail = mine().mail.load();
-  const bool has_mail = mail != mail_seen_;
+  const bool has_mail = mail != mine().mail_seen.load();
   if ((!has_mail && !must_be_polled()) || !board_->accepted.load()) return false;
   Turn turn(*this);
   if (!turn.reaches_peer()) return false;
-  mail_seen_ = mail;
+  mine().mail_seen.store(mail, std::memory_order_relaxed);
   if (!peer_) meet_peer();
   collect();
   connected_ |= role_ == kClient && !inbox_.empty();
@@ -305,7 +310,8 @@ void ShmLink::on_readable() noexcept {
 bool ShmLink::prepare_to_sleep() noexcept {
   if (closed_ || board_ == nullptr) return true;
   mine().asleep.store(true);
-  const bool may_collect = mine().mail.load() != mail_seen_ && !board_->turn_taken.load();
+  const bool may_collect =
+      mine().mail.load() != mine().mail_seen.load() && !board_->turn_taken.load();
   return !may_collect && inbox_.empty();
 }
 

@@ -70,7 +70,7 @@ class ShmLink final : public Link {
   void collect();
   void deliver();
   void finish();
-  bool yields_turn();
+  bool yields_turn(const Rma& rma);
   void wake_peer();
 
   const Provider& provider_;
@@ -84,7 +84,6 @@ class ShmLink final : public Link {
   std::shared_ptr<Pages> pages_;
   Board* board_ = nullptr;
   std::uint64_t id_ = 0;
-  std::uint32_t mail_seen_ = 0;
   Clock::time_point yield_until_{};
 
   std::array<Receive, 16> receives_;

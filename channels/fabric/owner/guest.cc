@@ -145,7 +145,6 @@ void Guest::take(const Pull& pull) {
   }
   if (!link().pull(pull.offer, into)) return refuse(pull.request, "it cannot read this process");
   reply({.request = pull.request});
-  flush();
 }
 
 void Guest::begin(const Move& move, const std::shared_ptr<Region>& region,
