@@ -221,7 +221,9 @@ void ShmLink::collect() {
     }
     const std::span<const Completion> completions = endpoint_->poll();
     for (const Completion& completion : completions) {
-      provider_.library().check(-completion.error, "an operation");
+      // The provider reports a direct copy that failed as a success of nothing.
+      provider_.library().check(completion.context != nullptr ? -completion.error : -FI_EIO,
+                                "a copy");
       const auto operation = std::ranges::find(operations_, completion.context,
                                                [](Operation& each) -> Context* { return &each; });
       if (operation != operations_.end()) {
