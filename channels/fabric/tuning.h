@@ -28,7 +28,7 @@ inline constexpr Costs kSharedMemoryCosts{.long_run_bytes = 8 << 10,
                                           .inline_bytes = 16 << 10,
                                           .latency_microseconds = 2,
                                           .byte_ns = 0.1,
-                                          .run_ns = 500};
+                                          .run_ns = 100};
 
 struct Tuning {
   /// What the owner of a region spends on unpacking.

@@ -15,7 +15,7 @@ constexpr unsigned kCopiesBetweenMail = 384;
 /// wake and read its mail, or the two would never work at the same time.
 constexpr std::chrono::microseconds kYield{10};
 constexpr std::chrono::microseconds kLongYield{60};
-constexpr std::size_t kLongCopyBytes = 1 << 20;
+constexpr std::size_t kLongCopyBytes = 64 << 10;
 /// A turn that is not for a long copy ends within this many pauses.
 constexpr int kTries = 32;
 /// A process cannot be stopped inside a copy, so one that pulls for longer is before or after it.
