@@ -12,6 +12,9 @@ using Clock = std::chrono::steady_clock;
 struct Costs {
   /// Runs of this many bytes go by RMA.
   std::int64_t long_run_bytes;
+  /// A strided get of `bulk_bytes` needs these. On shm each run is a system call: at 32 KiB that
+  /// gives 9 GB/s, and packing by the owner 18.
+  std::int64_t long_get_bytes;
   /// A request with up to this much data travels in messages, which saves it a round trip.
   std::int64_t inline_bytes;
   double latency_microseconds;
@@ -20,11 +23,13 @@ struct Costs {
 };
 
 inline constexpr Costs kNetworkCosts{.long_run_bytes = 16 << 10,
+                                     .long_get_bytes = 16 << 10,
                                      .inline_bytes = 48 << 10,
                                      .latency_microseconds = 12,
                                      .byte_ns = 0.2,
                                      .run_ns = 1000};
 inline constexpr Costs kSharedMemoryCosts{.long_run_bytes = 8 << 10,
+                                          .long_get_bytes = 64 << 10,
                                           .inline_bytes = 16 << 10,
                                           .latency_microseconds = 2,
                                           .byte_ns = 0.1,

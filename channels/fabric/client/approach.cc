@@ -73,6 +73,10 @@ Crossing::Crossing(const Step& whole, Memory remote)
       far(gets ? kFrom : kTo) {}
 
 bool Crossing::goes_by_runs(const Nest& nest, const Costs& costs) const {
+  if (gets && indirect == nullptr && step.transfer_bytes >= kTuning.bulk_bytes &&
+      nest.element < costs.long_get_bytes && !nest.axes.empty() && is_dense(*this, nest)) {
+    return false;
+  }
   return nest.element >= costs.long_run_bytes && !fills && !step.reduction && !last_wins();
 }
 
