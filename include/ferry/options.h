@@ -27,7 +27,7 @@ struct NetworkOptions {
   std::string interface {};
   /// A peer that owes an answer and is silent for this long counts as dead.
   std::chrono::milliseconds deadline{10'000};
-  /// The most memory that messages take up at once.
+  /// The most memory that it lends to peers for packed data: at least 2.5 MiB.
   std::size_t message_bytes = std::size_t{64} << 20;
   /// The libfabric to load, by name or by path.
   std::string library = "libfabric.so.1";
