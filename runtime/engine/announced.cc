@@ -27,7 +27,7 @@ bool only_announces(const Transfer& transfer) {
 
 Event announced(Core& core, const Arrival& arrival, const std::function<Event()>& submit) {
   std::unique_ptr<AnnouncedTransfer> both;
-  const Event transfer = core.guarded([&] {
+  Event transfer = core.guarded([&] {
     both = std::make_unique<AnnouncedTransfer>();
     return submit();
   });
