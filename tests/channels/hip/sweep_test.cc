@@ -273,7 +273,7 @@ TEST_P(Sweep, AFailedCallFailsItsDependantsAndNothingElse) {
       EXPECT_TRUE(journey.travel());
     });
   });
-  EXPECT_GT(failures, 10);
+  EXPECT_GT(failures, 3);  // How many calls there are depends on what shares a launch.
 }
 
 TEST_P(Sweep, ACrashFailsOneDeviceAndLeavesTheOtherAndTheHost) {
