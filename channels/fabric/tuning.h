@@ -19,6 +19,7 @@ struct Costs {
   std::int64_t inline_bytes;
   double latency_microseconds;
   double byte_ns;
+  /// Low enough that long runs are not staged: packing them costs a tenth more on tcp.
   double run_ns;
 };
 
@@ -27,7 +28,7 @@ inline constexpr Costs kNetworkCosts{.long_run_bytes = 16 << 10,
                                      .inline_bytes = 48 << 10,
                                      .latency_microseconds = 12,
                                      .byte_ns = 0.2,
-                                     .run_ns = 1000};
+                                     .run_ns = 50};
 inline constexpr Costs kSharedMemoryCosts{.long_run_bytes = 8 << 10,
                                           .long_get_bytes = 64 << 10,
                                           .inline_bytes = 16 << 10,
