@@ -18,10 +18,12 @@ target_sources(ferry_host PRIVATE
   indexed.cc
   indirect.cc
   mover.cc
+  plan_cache.cc
   point_mover.cc
   records.cc
   reducer.cc
   slab.cc
+  tile_plan.cc
   tiles.cc
   tiling.cc
   work.cc

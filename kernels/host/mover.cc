@@ -31,10 +31,11 @@ bool is_short_fill(const Block& block) {
 
 }  // namespace
 
-Mover::Mover(const Step& step, LockStripes& locks)
+Mover::Mover(const Step& step, LockStripes& locks, PlanCache* plans)
     // A seam puts off a store, so it must not be used where the order of stores matters.
     : streams_(is_past_caches(step) && !step.reduction && !step.repeats),
-      transfer_bytes_(step.transfer_bytes) {
+      transfer_bytes_(step.transfer_bytes),
+      plans_(plans) {
   if (step.reduction) reducer_.emplace(*step.reduction, step.shared ? &locks : nullptr);
 }
 

@@ -5,6 +5,7 @@
 #include "ferry/channel/step.h"
 #include "kernels/host/block.h"
 #include "kernels/host/fill.h"
+#include "kernels/host/plan_cache.h"
 #include "kernels/host/reducer.h"
 #include "kernels/host/seam.h"
 #include "kernels/host/shapes.h"
@@ -15,7 +16,8 @@ namespace ferry::host {
 /// for one share; the writes are complete and visible once it is destroyed.
 class Mover {
  public:
-  Mover(const Step& step, LockStripes& locks);
+  /// Without `plans`, it makes each one afresh.
+  Mover(const Step& step, LockStripes& locks, PlanCache* plans = nullptr);
   Mover(const Mover&) = delete;
   Mover& operator=(const Mover&) = delete;
   ~Mover();
@@ -27,6 +29,7 @@ class Mover {
   /// Whether the data is likely to be far enough from the core for prefetching to pay.
   bool prefetches() const { return transfer_bytes_ >= kTuning.prefetch_bytes; }
   std::int64_t transfer_bytes() const { return transfer_bytes_; }
+  PlanCache* plans() const { return plans_; }
 
   /// Moves a portion of a simplified block. Which bytes that is does not depend on the source's
   /// address.
@@ -47,6 +50,7 @@ class Mover {
   std::optional<Reducer> reducer_;
   bool streams_;
   std::int64_t transfer_bytes_;
+  PlanCache* plans_;
 };
 
 }  // namespace ferry::host

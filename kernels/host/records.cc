@@ -192,6 +192,18 @@ bool can_stream(const Transpose& table) {
          table.nests[0].axes[0].extent >= kLine;
 }
 
+/// Whether axis 0 is the nearest on both sides.
+bool is_in_order(const Transpose& table) {
+  const auto records = table.records_in_source ? &Axis::from : &Axis::to;
+  const auto arrays = table.records_in_source ? &Axis::to : &Axis::from;
+  return std::ranges::all_of(table.nests, [&](const Nest& nest) {
+    return nest.axes[0].*arrays == nest.element &&
+           std::ranges::all_of(nest.axes, [&](const Axis& axis) {
+             return std::abs(axis.*records) >= record_stride(table);
+           });
+  });
+}
+
 /// Apart from its caller, which then does not pay for the belt's frame.
 [[gnu::noinline]] void stream_records(const Transpose& table, const Task& task, Portion portion,
                                       Mover& mover) {
@@ -202,6 +214,10 @@ bool can_stream(const Transpose& table) {
 }  // namespace
 
 void move_records(const Transpose& table, const Task& task, Portion portion, Mover& mover) {
+  if (!is_in_order(table)) {
+    for (const Nest& nest : table.nests) mover.move(block_of(nest, task), portion);
+    return;
+  }
   if (mover.streams() && can_stream(table)) return stream_records(table, task, portion, mover);
   RecordMover(table, task, mover, nullptr).move(portion);
 }

@@ -2,257 +2,90 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <utility>
 
-#include "kernels/host/cell_plan.h"
 #include "kernels/host/conveyor.h"
 #include "kernels/host/copy.h"
-#include "kernels/host/lattice.h"
-#include "kernels/host/tiling.h"
+#include "kernels/host/tile_plan.h"
 
 namespace ferry::host {
 namespace {
-
-/// On both sides, with the gaps that share lines with elements.
-std::int64_t bytes_touched(const Block& block) {
-  Axes mirrored = block.axes;
-  for (Axis& axis : mirrored) axis.from = axis.to;
-  std::int64_t total = 0;
-  for (const std::span<const Axis> side :
-       {std::span<const Axis>(block.axes), std::span<const Axis>(mirrored)}) {
-    const Range span = source_span(side, block.element);
-    total += std::min(span.end - span.begin, volume(side) * (block.element + kLine));
-  }
-  return total;
-}
-
-/// The lines that a tile touches on one side.
-class TileLines {
- public:
-  void list(const Axes& tile, std::int64_t element, const std::byte* first) {
-    const Footprint lines = footprint(tile, element);
-    runs_.reset(lines.start);
-    std::int64_t offsets = past_line(displaced(first, lines.start));
-    for (const Axis& axis : lines.axes) {
-      runs_.extend(axis.extent, axis.from);
-      offsets |= axis.from;
-    }
-    bytes_ = lines.element;
-    lines_ = runs_.size() * divide_up(bytes_ + (offsets % kLine == 0 ? 0 : kLine - 1), kLine);
-  }
-
-  Lookahead at(const std::byte* tile) const {
-    return lines_ == 0 ? Lookahead() : Lookahead(tile, runs_.points(), bytes_, lines_);
-  }
-
- private:
-  Lattice<std::int64_t, 512> runs_;
-  std::int64_t bytes_ = 0;
-  std::int64_t lines_ = 0;
-};
 
 /// Goes through a block's tiles in the destination's order. A kernel puts each straight into the
 /// destination; or into a stage, from which it is streamed out by a belt, or reduced.
 class TileMover {
  public:
-  TileMover(const Block& block, Mover& mover, Belt* belt, Stage* stage)
-      : block_(block), mover_(mover), belt_(belt), stage_(stage), conveyor_(belt) {}
-
-  /// Says whether tiles of about this size fit the stage and the lists. Call it only once.
-  bool plan(std::int64_t tile_bytes) {
-    cuts_ = cut_into_tiles(block_, tile_bytes);
-    inside_ = block_.axes;
-    if (is_staged() && !plan_stage()) return false;
-    loops_ = reduces_directly() || volume(block_.axes) < kTuning.least_cell_elements
-                 ? element_loops(inside_, cuts_)
-                 : plan_cells(inside_, cuts_, block_.element, cell_, tables_);
-    return pick_inner_loop();
-  }
+  TileMover(const Block& block, TilePlan& plan, Mover& mover, Belt* belt, Stage* stage)
+      : block_(block), plan_(plan), mover_(mover), belt_(belt), stage_(stage), conveyor_(belt) {}
 
   void move(Portion portion) {
-    std::fill_n(extents_.begin(), cuts_.size(), 0);
-    const bool fetches =
-        belt_ != nullptr ||
-        std::max(bytes_touched(block_), 2 * mover_.transfer_bytes()) >= kTuning.tile_prefetch_bytes;
-    // Memory is read fastest in long runs, so far data goes in bands along the source.
-    const Order nearest = source_order(block_.axes);
-    const auto* const along =
-        std::ranges::find_if(nearest, [&](std::size_t a) { return cuts_[a].count > 1; });
-    const bool bands =
-        fetches && along != nearest.end() && *along >= std::max<std::size_t>(run_axes_, 1);
-    const std::size_t band_axis = bands ? *along : 0;
-    const std::int64_t most_band = seams_ == 0 ? kTuning.band_tiles : Belt::kMaxSeams / seams_;
-    const std::int64_t band = bands ? std::min(kTuning.band_tiles, most_band) : 1;
-    const Axes grid = TileWalk::loops_of(block_, cuts_, band_axis, band);
-    const Range tiles = portion.of(volume(grid));
-    const std::int64_t bytes = fetches ? list_lines() : 0;
-    source_end_ = block_.from + source_span(block_.axes, block_.element).end;
-
-    TileWalk tile(grid, band_axis, tiles.begin);
-    TileWalk next = tile;
+    const Range tiles = portion.of(volume(plan_.grid));
+    TileWalk tile(plan_.grid, plan_.band_axis, tiles.begin);
+    TileWalk next(plan_.grid, plan_.band_axis, tiles.begin);
     const auto look_ahead = [&](std::int64_t number) {
-      if (!fetches || number == tiles.end) return;
-      if (next.exists(cuts_)) {
-        conveyor_.look_ahead(source_lines_.at(block_.from + next.from()),
-                             destination_lines_.at(block_.to + next.to()), bytes);
+      if (plan_.fetched_bytes == 0 || number == tiles.end) return;
+      if (next.exists(plan_.cuts)) {
+        conveyor_.look_ahead(plan_.source_lines.at(block_.from + next.from()),
+                             plan_.destination_lines.at(block_.to + next.to()),
+                             plan_.fetched_bytes);
       }
       next.advance();
     };
     look_ahead(tiles.begin);
     for (std::int64_t t = tiles.begin; t < tiles.end; ++t, tile.advance()) {
       look_ahead(t + 1);
-      if (tile.exists(cuts_)) move_tile(tile, t >= tiles.begin + grid[0].extent);
+      if (tile.exists(plan_.cuts)) move_tile(tile, t >= tiles.begin + plan_.grid[0].extent);
     }
     if (belt_ != nullptr) belt_->finish();
   }
 
  private:
-  using Starts = Lattice<Spot, 512>;
-
-  bool is_staged() const { return belt_ != nullptr || stage_ != nullptr; }
-  bool reduces_directly() const { return mover_.reducer() != nullptr && stage_ == nullptr; }
-
-  /// A stage holds the tile densely, in the destination's order.
-  bool plan_stage() {
-    std::int64_t bytes = block_.element;
-    std::int64_t runs = 1;
-    std::int64_t offsets = 0;
-    bool in_run = true;
-    for (std::size_t a = 0; a < cuts_.size(); ++a) {
-      in_run = in_run && block_.axes[a].to == bytes;
-      if (in_run) run_axes_ = a + 1;
-      if (!in_run) runs *= cuts_[a].most();
-      if (!in_run) offsets |= block_.axes[a].to;
-      if (in_run && cuts_[a].count > 1) offsets |= cuts_[a].size * bytes;
-      in_run = in_run && cuts_[a].count == 1;
-      inside_[a].to = std::exchange(bytes, bytes * cuts_[a].most());
-    }
-    // Runs of whole lines leave no seams.
-    if (belt_ != nullptr && (offsets | past_line(block_.to)) % kLine != 0) seams_ = runs;
-    return bytes <= Stage::kBytes &&
-           runs <= (belt_ != nullptr ? Belt::kMaxRuns : Starts::kCapacity);
-  }
-
-  std::int64_t turns(const CellLoop& loop) const {
-    return divide_up(loop.inner * cuts_[loop.axis].most(), loop.by);
-  }
-
-  /// Rough cycles that each cell loses if this is the inner loop. It is best long, and along the
-  /// destination; but along the source if the kernel writes to a stage, where any order does.
-  double cost_as_inner(const CellLoop& loop) const {
-    const std::int64_t bytes = std::max(cell_.bytes, block_.element);
-    const std::int64_t stride = std::abs(is_staged() ? loop.first.from : loop.first.to) * loop.by;
-    double cost = kTuning.loop_cycles / double(turns(loop));
-    if (stride > std::max(2 * kLine, bytes)) cost += 0.5 + double(bytes) / (2 * kLine);
-    // Lines that are left half done must not compete for one set of the cache.
-    const auto is_crowded = [&](std::int64_t step) {
-      return step != 0 && step * loop.by % 1024 == 0;
-    };
-    if (turns(loop) > 8 && bytes < 8 * kLine) {
-      cost += (!is_staged() && is_crowded(loop.step.to) ? 16 : 0) +
-              (is_crowded(loop.step.from) ? 4 : 0);
-    }
-    return cost;
-  }
-
-  bool pick_inner_loop() {
-    inner_ = loops_.data();
-    double least = 1e9;
-    std::int64_t cells = 1;
-    for (const CellLoop& loop : loops_) {
-      if (turns(loop) == 1) continue;
-      cells *= turns(loop);
-      const double cost = cost_as_inner(loop);
-      if (cost < least) inner_ = &loop;
-      least = std::min(least, cost);
-    }
-    return cells <= Starts::kCapacity * turns(*inner_);
-  }
-
-  /// Returns the bytes in a tile.
-  std::int64_t list_lines() {
-    Axes tile = block_.axes;
-    for (std::size_t a = 0; a < tile.size(); ++a) tile[a].extent = cuts_[a].size;
-    source_lines_.list(tile, block_.element, block_.from);
-    for (Axis& axis : tile) axis.from = axis.to;
-    if (belt_ == nullptr) destination_lines_.list(tile, block_.element, block_.to);
-    return volume(tile) * block_.element;
-  }
-
-  /// Takes the tile's extents, and remakes the lists that they change.
-  void fit(const TileWalk& tile) {
-    bool new_starts = false;
-    bool new_runs = false;
-    for (std::size_t a = 0; a < cuts_.size(); ++a) {
-      const std::int64_t extent =
-          tile.digit(a) + 1 < cuts_[a].count ? cuts_[a].size : cuts_[a].last;
-      const std::int64_t before = std::exchange(extents_[a], extent);
-      new_starts |= extent != before && (a != inner_->axis || before == 0);
-      new_runs |= extent != before && (a >= run_axes_ || before == 0);
-    }
-    if (new_starts) {
-      starts_.reset();
-      for (const CellLoop& loop : loops_) {
-        if (&loop != inner_) starts_.extend(loop.inner * extents_[loop.axis], loop.step, loop.by);
-      }
-    }
-    if (new_runs && belt_ != nullptr) {
-      belt_->finish();
-      runs_.reset({0, 0, inside_[run_axes_ - 1].to});
-      for (std::size_t a = run_axes_; a < cuts_.size(); ++a) {
-        runs_.extend(extents_[a], {inside_[a].to, block_.axes[a].to, 0});
-      }
-    }
-  }
-
   void move_tile(const TileWalk& tile, bool follows_another) {
-    fit(tile);
+    plan_.fit(tile, belt_);
     std::byte* const to = block_.to + tile.to();
-    const std::byte* const from = block_.from + tile.from();
-    std::int64_t reach = block_.element + kLine;
-    for (std::size_t a = 0; a < cuts_.size(); ++a) {
-      reach += (extents_[a] - 1) * std::max<std::int64_t>(inside_[a].from, 0);
-    }
+    const bool nears_end = plan_.source_end - tile.from() < plan_.source_reach + kLine;
+    const CellLoop& inner = plan_.inner;
     const Course course{.to = belt_ != nullptr    ? belt_->stage()
                               : stage_ != nullptr ? stage_->data()
                                                   : to,
-                        .from = from,
+                        .from = block_.from + tile.from(),
                         .element = block_.element,
-                        .starts = starts_.points(),
-                        .extent = inner_->inner * extents_[inner_->axis],
-                        .by = inner_->by,
-                        .step = inner_->step,
-                        .row_offsets = tables_.rows.points().data(),
-                        .column_offsets = tables_.columns.points().data(),
-                        .source_end = source_end_ - from < reach ? source_end_ : nullptr,
+                        .starts = plan_.starts.points(),
+                        .extent = inner.inner * plan_.extents[inner.axis],
+                        .by = inner.by,
+                        .step = inner.step,
+                        .row_offsets = plan_.tables.rows.points().data(),
+                        .column_offsets = plan_.tables.columns.points().data(),
+                        .source_end = nears_end ? block_.from + plan_.source_end : nullptr,
                         .conveyor = conveyor_};
-    if (reduces_directly()) {
+    if (mover_.reducer() != nullptr && stage_ == nullptr) {
       conveyor_.finish_lookahead();
       return mover_.reducer()->apply(course);
     }
-    cell_.bytes != 0 ? move_cells(cell_, course) : copy_course(course);
+    plan_.cell.bytes != 0 ? move_cells(plan_.cell, course) : copy_course(course);
 
     if (belt_ != nullptr) {
-      belt_->send(to, runs_.points(), extents_[run_axes_ - 1], tile.place_in_band() * seams_,
-                  follows_another && tile.digit(run_axes_ - 1) > 0);
+      const std::size_t last = plan_.run_axes - 1;
+      belt_->send(to, plan_.runs.points(), plan_.extents[last], tile.place_in_band() * plan_.seams,
+                  follows_another && tile.digit(last) > 0);
     } else if (stage_ != nullptr) {
       reduce_stage(to);
     }
   }
 
   void reduce_stage(std::byte* to) {
-    std::size_t a = run_axes_;
+    const Axes& inside = plan_.inside;
+    std::size_t a = plan_.run_axes;
     Course course{.to = to,
                   .from = stage_->data(),
-                  .element = a == 0 ? block_.element : inside_[a - 1].to * extents_[a - 1],
+                  .element = a == 0 ? block_.element : inside[a - 1].to * plan_.extents[a - 1],
                   .conveyor = conveyor_};
-    Starts starts;
-    for (; a < cuts_.size(); ++a) {
-      const Spot step{inside_[a].to, block_.axes[a].to, 0, 0};
+    TilePlan::Starts starts;
+    for (; a < inside.size(); ++a) {
+      const Spot step{inside[a].to, block_.axes[a].to, 0, 0};
       if (course.extent > 1) {
-        starts.extend(extents_[a], step);
+        starts.extend(plan_.extents[a], step);
       } else {
-        course.extent = extents_[a];
+        course.extent = plan_.extents[a];
         course.step = step;
       }
     }
@@ -261,46 +94,25 @@ class TileMover {
   }
 
   const Block& block_;
+  TilePlan& plan_;
   Mover& mover_;
   Belt* belt_;
   Stage* stage_;
   Conveyor conveyor_;
-
-  Cuts cuts_;
-  /// The strides as a kernel sees them, to a stage if there is one.
-  Axes inside_;
-  /// How many axes of a stage run on in the destination.
-  std::size_t run_axes_ = 0;
-  /// The seams that each tile of a band needs.
-  std::int64_t seams_ = 0;
-  Cell cell_;
-  CellTables tables_;
-  CellLoops loops_;
-  const CellLoop* inner_ = nullptr;
-  const std::byte* source_end_ = nullptr;
-  TileLines source_lines_;
-  TileLines destination_lines_;
-
-  // For the current tile.
-  Counters extents_;
-  Starts starts_;
-  Lattice<Run, Belt::kMaxRuns> runs_;
 };
 
 // These are apart from their callers, so that a block pays only for the frames that it needs.
 
 [[gnu::noinline]] void move_tiles(const Block& block, Portion portion, Mover& mover, Belt* belt,
                                   Stage* stage) {
-  const bool needs_room = block.element <= 2 && std::abs(block.axes[0].from) >= kLine;
-  const bool small = stage != nullptr || (belt != nullptr && !needs_room);
-  std::int64_t bytes = small ? kTuning.staged_tile_bytes : kTuning.tile_bytes;
-  // The gaps between neighbours take room in the cache too.
-  if (!transposes(block) && bytes_touched(block) >= 3 * volume(block.axes) * block.element)
-    bytes /= 2;
-  for (;; bytes /= 2) {
-    TileMover tiles(block, mover, belt, stage);
-    if (tiles.plan(bytes)) return tiles.move(portion);
-  }
+  const Sink sink = belt != nullptr              ? Sink::belt
+                    : stage != nullptr           ? Sink::stage
+                    : mover.reducer() != nullptr ? Sink::reducer
+                                                 : Sink::destination;
+  const TileTerms terms{block, sink, 2 * mover.transfer_bytes() >= kTuning.tile_prefetch_bytes};
+  PlanCache::with<TilePlan>(mover.plans(), terms, [&](TilePlan& plan) {
+    TileMover(block, plan, mover, belt, stage).move(portion);
+  });
 }
 
 [[gnu::noinline]] void stream_tiles(const Block& block, Portion portion, Mover& mover) {

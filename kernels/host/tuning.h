@@ -96,6 +96,9 @@ struct Tuning {
   /// From this size, string instructions fill a fifth faster than vectors do.
   std::int64_t string_fill_bytes = 1 << 20;
 
+  /// Enough for a few transfers that take turns, each with fields of a few sizes.
+  std::int64_t plans_per_cpu = 8;
+
   /// A box of this size is worth planning by itself.
   std::int64_t large_box_bytes = 8 << 10;
 };

@@ -90,7 +90,7 @@ class DirectWork final : public Work {
 
   void run(std::int64_t lane, std::int64_t round) override {
     const Portion portion{lane + round, lane + round + 1, shares_};
-    Mover mover(*task_.step, resources_.locks);
+    Mover mover(*task_.step, resources_.locks, &resources_.plans);
     ends_.empty() ? move_nests(task_, portion, mover) : move_some_nests(portion, mover);
   }
 
@@ -150,7 +150,7 @@ class IndirectWork final : public Work {
       share.lane = lane;
       share.lanes = phase_.lanes;
     }
-    Mover mover(*task_.step, resources_.locks);
+    Mover mover(*task_.step, resources_.locks, &resources_.plans);
     tally_.add(move_indirect(step_, task_, share, mover));
   }
 
@@ -221,7 +221,7 @@ std::unique_ptr<Work> divide(Task& task, Resources& resources) {
 }
 
 void run_whole(Task& task, Resources& resources) {
-  Mover mover(*task.step, resources.locks);
+  Mover mover(*task.step, resources.locks, &resources.plans);
   if (const auto* indirect = std::get_if<Indirect>(&task.step->shape)) {
     const BadPoints bad = move_indirect(*indirect, task, {}, mover);
     if (indirect->counts_bad) task.bad = bad;

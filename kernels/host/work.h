@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "ferry/channel/channel.h"
+#include "kernels/host/plan_cache.h"
 #include "kernels/host/reducer.h"
 
 namespace ferry::host {
@@ -19,6 +20,7 @@ struct Phase {
 struct Resources {
   std::int64_t workers = 1;
   LockStripes locks{};
+  PlanCache plans{};
 };
 
 /// A task cut into shares, in one phase or several.
