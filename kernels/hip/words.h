@@ -58,6 +58,35 @@ __device__ __forceinline__ T load(const std::byte* address) {
   return *reinterpret_cast<const T*>(address);
 }
 
+/// Like `load`, of global memory whose neighbours nobody wants. A plain load that misses brings a
+/// whole line into the cache, and this one half as much.
+template <class T>
+__device__ __forceinline__ T load_alone(const std::byte* address) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 750
+  std::uint32_t parts[4] = {};
+  if constexpr (sizeof(T) == 16) {
+    asm volatile("ld.global.L1::no_allocate.L2::64B.v4.u32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(parts[0]), "=r"(parts[1]), "=r"(parts[2]), "=r"(parts[3])
+                 : "l"(address));
+  } else if constexpr (sizeof(T) == 8) {
+    asm volatile("ld.global.L1::no_allocate.L2::64B.v2.u32 {%0, %1}, [%2];"
+                 : "=r"(parts[0]), "=r"(parts[1])
+                 : "l"(address));
+  } else if constexpr (sizeof(T) == 4) {
+    asm volatile("ld.global.L1::no_allocate.L2::64B.u32 %0, [%1];" : "=r"(parts[0]) : "l"(address));
+  } else if constexpr (sizeof(T) == 2) {
+    asm volatile("ld.global.L1::no_allocate.L2::64B.u16 %0, [%1];" : "=r"(parts[0]) : "l"(address));
+  } else {
+    asm volatile("ld.global.L1::no_allocate.L2::64B.u8 %0, [%1];" : "=r"(parts[0]) : "l"(address));
+  }
+  T value;
+  memcpy(&value, parts, sizeof value);
+  return value;
+#else
+  return load<T>(address);
+#endif
+}
+
 template <class T>
 __device__ __forceinline__ void store(std::byte* address, const T& value) {
   *reinterpret_cast<T*>(address) = value;
