@@ -31,17 +31,6 @@ Shape ordered(const FerryBox& bounds, FerryOrder order) {
   return shape;
 }
 
-Layout layout_of(const FerryArray& array, Scalar scalar) {
-  const std::size_t rank = array.bounds.rank;
-  check_order(array.order, rank, array.strides, "strides");
-  const std::int64_t size = array.element_size != 0 ? array.element_size : size_of(scalar);
-  if (size == 0) {
-    throw Error(Code::invalid_argument, "an array needs its `scalar` or its `element_size`");
-  }
-  if (array.strides == nullptr) return Layout::dense(ordered(array.bounds, array.order), size);
-  return Layout::strided(box_of(array.bounds), size, point_of(array.strides, rank, "strides"));
-}
-
 }  // namespace
 
 Shape shape_of(const FerryShape& shape) {
@@ -59,7 +48,17 @@ Base base_of(const FerryBase& base) {
 
 View view_of(const FerryArray& array) {
   const Scalar scalar = scalar_of(array.base.scalar);
-  return {base_of(array.base), layout_of(array, scalar), scalar};
+  const std::size_t rank = array.bounds.rank;
+  check_order(array.order, rank, array.strides, "strides");
+  const std::int64_t size = array.element_size != 0 ? array.element_size : size_of(scalar);
+  if (size == 0) {
+    throw Error(Code::invalid_argument, "an array needs its `scalar` or its `element_size`");
+  }
+  if (array.strides == nullptr) {
+    return {base_of(array.base), ordered(array.bounds, array.order), size, scalar};
+  }
+  return {base_of(array.base), box_of(array.bounds), size, point_of(array.strides, rank, "strides"),
+          scalar};
 }
 
 const View& view_of(const FerryView* view, const char* name) {

@@ -24,6 +24,10 @@ class Buffer : public View {
   /// The `size` bytes at `bytes`, as a 1-D array. It and its transfers share their ownership.
   static Buffer adopt(std::shared_ptr<void> bytes, std::size_t size, Memory memory = {},
                       Access access = Access::read_write);
+  /// One field with any byte strides, whose lower corner is at `base`. The buffer's bytes reach
+  /// from its lowest to its highest. It and its transfers share `owner`.
+  static Buffer adopt(std::shared_ptr<void> owner, Base base, const Box& bounds,
+                      std::int64_t element_size, const Point& strides, Scalar scalar);
 
   /// The first byte of the allocation, as a pointer of its own memory.
   template <class T = std::byte>
@@ -49,6 +53,9 @@ class Buffer : public View {
 
   Buffer(std::shared_ptr<void> bytes, std::size_t size, Memory memory, Layout layout,
          std::int64_t offset, Scalar scalar, Access access = Access::read_write);
+  Buffer(Base base, const Box& bounds, std::int64_t element_size, const Point& strides,
+         Scalar scalar)
+      : View(std::move(base), bounds, element_size, strides, scalar) {}
 
   std::shared_ptr<void> bytes_;
   std::size_t size_ = 0;

@@ -104,8 +104,9 @@ class Layout {
   static Layout strided(const Box& bounds, std::int64_t element_size, const Point& strides);
   /// Fields with any offsets and strides.
   static Layout strided(const Box& bounds, std::span<const StridedField> fields);
-  /// One dense array a field, back to back.
-  static Layout struct_of_arrays(const Shape& shape, const std::vector<std::int64_t>& sizes);
+  /// One dense array a field, each at the next multiple of `alignment`: by default, back to back.
+  static Layout struct_of_arrays(const Shape& shape, const std::vector<std::int64_t>& sizes,
+                                 std::int64_t alignment = 1);
   /// One packed record a point.
   static Layout array_of_structs(const Shape& shape, const std::vector<std::int64_t>& sizes);
   /// One record of `record_size` bytes a point. Bytes outside `members` are padding.
@@ -144,6 +145,8 @@ class Layout {
 
   /// Checks the parts, and merges those that continue one another's fields.
   Layout(Box bounds, Parts parts, std::int64_t padded_size = 0);
+  /// One field, unchecked.
+  Layout(const Box& bounds, std::int64_t element_size, const Point& strides);
   Layout() = default;
 
   Box bounds_;

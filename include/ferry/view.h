@@ -34,6 +34,10 @@ class View {
   /// No array: a transfer that names it is refused.
   View() = default;
   View(Base base, Layout layout, Scalar scalar = Scalar::unknown);
+  /// The same for `Layout::dense` and `Layout::strided`, and quicker: the layout is built in place.
+  View(Base base, const Shape& shape, std::int64_t element_size, Scalar scalar);
+  View(Base base, const Box& bounds, std::int64_t element_size, const Point& strides,
+       Scalar scalar);
 
   /// One view with the fields of all `views`, in order. They have equal bounds, and may lie in
   /// different allocations and memories.
@@ -49,6 +53,12 @@ class View {
   Scalar scalar() const { return scalar_; }
   /// Whether this came from `window`.
   bool is_window() const { return window_; }
+  /// Where a field of a point lies, as a pointer of its own memory: for your kernels. It refuses an
+  /// address that is misaligned for `T`.
+  template <class T = std::byte>
+  T* address_of(const Point& point, std::int64_t field = 0) const {
+    return static_cast<T*>(aligned_address(point, field, alignof(T)));
+  }
 
   /// The points within one range a dimension, renumbered to start at the origin.
   View slice(std::span<const Range> ranges) const;
@@ -92,7 +102,10 @@ class View {
   Side at_ranges(const Side& ranges, std::int64_t count) const;
 
  private:
+  friend class Buffer;
+
   View with(Layout layout) const;
+  void* aligned_address(const Point& point, std::int64_t field, std::size_t alignment) const;
 
   Layout layout_;
   Bases bases_;
@@ -100,20 +113,25 @@ class View {
   bool window_ = false;
 };
 
+namespace detail {
+template <class T>
+Base base_at(T* pointer, Memory memory) {
+  auto* address = static_cast<std::byte*>(const_cast<void*>(static_cast<const void*>(pointer)));
+  return {.address = address, .memory = memory, .writable = !std::is_const_v<T>};
+}
+}  // namespace detail
+
 /// A view of any layout whose offsets count from `base`. A view of `const` data is read-only.
 template <class T>
 View view(T* base, Layout layout, Memory memory = {}) {
-  auto* address = static_cast<std::byte*>(const_cast<void*>(static_cast<const void*>(base)));
-  return {{.address = address, .memory = memory, .writable = !std::is_const_v<T>},
-          std::move(layout),
-          kScalarOf<T>};
+  return {detail::base_at(base, memory), std::move(layout), kScalarOf<T>};
 }
 
 /// A view of a dense array of `T`.
 template <class T>
 View view(T* base, const Shape& shape, Memory memory = {}) {
   static_assert(std::is_trivially_copyable_v<T>, "Ferry moves bytes, not objects");
-  return view(base, Layout::dense(shape, sizeof(T)), memory);
+  return {detail::base_at(base, memory), shape, sizeof(T), kScalarOf<T>};
 }
 
 }  // namespace ferry

@@ -1,6 +1,7 @@
 #include "ferry/buffer.h"
 
 #include "runtime/model/arithmetic.h"
+#include "runtime/model/parts.h"
 #include "runtime/model/refusal.h"
 
 namespace ferry {
@@ -9,6 +10,23 @@ Buffer::Buffer(std::shared_ptr<void> bytes, std::size_t size, Memory memory, Lay
                std::int64_t offset, Scalar scalar, Access access)
     : bytes_(std::move(bytes)), size_(size), memory_(memory), access_(access) {
   View::operator=(view(std::move(layout), offset, scalar));
+}
+
+Buffer Buffer::adopt(std::shared_ptr<void> owner, Base base, const Box& bounds,
+                     std::int64_t element_size, const Point& strides, Scalar scalar) {
+  Buffer buffer(std::move(base), bounds, element_size, strides, scalar);
+  Base& corner = buffer.bases_[0];
+  const Range span = bounds.empty() ? Range() : runtime::span_of(buffer.layout().parts()[0]);
+  if (corner.address == nullptr && span.end != 0) {
+    runtime::refuse("the array to adopt has elements, but its data is null");
+  }
+  buffer.bytes_ = {std::move(owner), corner.address + span.begin};
+  buffer.size_ = static_cast<std::size_t>(span.end - span.begin);
+  buffer.memory_ = corner.memory;
+  buffer.access_ = corner.writable ? Access::read_write : Access::read;
+  corner.owned = true;
+  corner.owner = buffer.bytes_;
+  return buffer;
 }
 
 Buffer Buffer::adopt(std::shared_ptr<void> bytes, std::size_t size, Memory memory, Access access) {

@@ -121,8 +121,8 @@ Shape column_major(const Point& extents) {
 }
 
 Shape row_major(const Point& extents) {
-  Shape shape = column_major(extents);
-  std::ranges::reverse(shape.order);
+  Shape shape{Box::of(extents), extents};
+  std::iota(std::ranges::rbegin(shape.order), std::ranges::rend(shape.order), 0);
   return shape;
 }
 
@@ -139,18 +139,27 @@ Layout::Layout(Box bounds, Parts parts, std::int64_t padded_size)
   if (parts_.size() > 1) std::ranges::stable_sort(parts_, {}, &Part::first_field);
 }
 
+// Callers make one of these for each side of each request, so it is built in place.
+Layout::Layout(const Box& bounds, std::int64_t element_size, const Point& strides)
+    : bounds_(bounds), field_count_(1) {
+  Part& part = parts_.emplace_back();
+  part.bounds.lo.append(bounds.lo);
+  part.bounds.extents.append(bounds.extents);
+  part.strides.append(strides);
+  part.field_size = element_size;
+}
+
 Layout Layout::dense(const Shape& shape, std::int64_t element_size) {
   check_shape(shape);
-  return strided(shape.bounds, element_size, lay_out(shape, element_size).strides);
+  const Dense array = lay_out(shape, element_size);
+  // Laying it out has checked its span, but an empty one has yet to get its only form.
+  if (array.bytes == 0) return strided(shape.bounds, element_size, array.strides);
+  return {shape.bounds, element_size, array.strides};
 }
 
 Layout Layout::strided(const Box& bounds, std::int64_t element_size, const Point& strides) {
-  // Callers make one of these for each side of each request, so it is built in place.
   check_box(bounds, "the layout");
-  Layout layout;
-  layout.bounds_ = bounds;
-  layout.field_count_ = 1;
-  layout.parts_.push_back({.bounds = bounds, .strides = strides, .field_size = element_size});
+  Layout layout(bounds, element_size, strides);
   settle(layout.parts_[0], bounds.rank());
   return layout;
 }
@@ -162,13 +171,16 @@ Layout Layout::strided(const Box& bounds, std::span<const StridedField> fields) 
   return {bounds, std::move(parts)};
 }
 
-Layout Layout::struct_of_arrays(const Shape& shape, const std::vector<std::int64_t>& sizes) {
+Layout Layout::struct_of_arrays(const Shape& shape, const std::vector<std::int64_t>& sizes,
+                                std::int64_t alignment) {
   check_shape(shape);
+  if (alignment <= 0) refuse("arrays cannot be aligned to ", alignment, " bytes");
   check_field_count(sizes.size());
   Parts parts;
   std::int64_t offset = 0;
   for (const std::int64_t size : sizes) {
     const Dense array = lay_out(shape, size);
+    offset = checked_bytes(ceil_div<Wide>(offset, alignment) * alignment, shape);
     add_field(parts, shape.bounds, {offset, size, array.strides});
     offset = checked_bytes(Wide{offset} + array.bytes, shape);
   }
@@ -237,16 +249,7 @@ Range Layout::span() const {
 }
 
 std::int64_t Layout::offset_of(const Point& point, std::int64_t field) const {
-  const Box unit{point, Point::filled(point.size(), 1)};
-  check_box(unit, "the point");
-  for (const Part& part : parts_) {
-    if (point.size() == rank() && field >= part.first_field &&
-        field < part.first_field + part.field_count && part.bounds.contains(unit)) {
-      return offset_at(part, point) + (field - part.first_field) * part.field_stride;
-    }
-  }
-  refuse("the layout, with ", field_count_, " fields over ", bounds_, ", does not hold field ",
-         field, " of the point ", point);
+  return place_of(*this, point, field).offset;
 }
 
 }  // namespace ferry

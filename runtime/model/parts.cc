@@ -47,6 +47,19 @@ std::int64_t offset_at(const Part& part, const Point& point) {
   return offset;
 }
 
+FieldPlace place_of(const Layout& layout, const Point& point, std::int64_t field) {
+  const Box unit{point, Point::filled(point.size(), 1)};
+  check_box(unit, "the point");
+  for (const Part& part : layout.parts()) {
+    if (point.size() == layout.rank() && field >= part.first_field &&
+        field < part.first_field + part.field_count && part.bounds.contains(unit)) {
+      return {part.base, offset_at(part, point) + (field - part.first_field) * part.field_stride};
+    }
+  }
+  refuse("the layout, with ", layout.field_count(), " fields over ", layout.bounds(),
+         ", does not hold field ", field, " of the point ", point);
+}
+
 Range span_of(const Part& part) {
   Range span{part.offset, part.offset + part.field_size};
   for_each_term(part, [&](std::int64_t stride, std::int64_t steps) {

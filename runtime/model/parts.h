@@ -15,6 +15,13 @@ std::int64_t next_block(const Blocking& blocking, std::int64_t at);
 
 /// Where the part's first field lies at `point`, which is within its bounds.
 std::int64_t offset_at(const Part& part, const Point& point);
+/// Where a field of a point lies.
+struct FieldPlace {
+  std::uint32_t base = 0;
+  std::int64_t offset = 0;
+};
+/// Refuses what the layout does not hold.
+FieldPlace place_of(const Layout& layout, const Point& point, std::int64_t field);
 /// The offsets from the lowest byte of a checked, non-empty part to one past its highest.
 Range span_of(const Part& part);
 /// Refuses a part whose span is past the limit.

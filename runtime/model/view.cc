@@ -56,10 +56,33 @@ View::View(Base base, Layout layout, Scalar scalar) : layout_(std::move(layout))
   bases_.push_back(std::move(base));
 }
 
+View::View(Base base, const Shape& shape, std::int64_t element_size, Scalar scalar)
+    : layout_(Layout::dense(shape, element_size)), scalar_(scalar) {
+  bases_.emplace_back() = std::move(base);
+}
+
+View::View(Base base, const Box& bounds, std::int64_t element_size, const Point& strides,
+           Scalar scalar)
+    : layout_(Layout::strided(bounds, element_size, strides)), scalar_(scalar) {
+  bases_.emplace_back() = std::move(base);
+}
+
 View View::with(Layout layout) const {
   View result = *this;
   result.layout_ = std::move(layout);
   return result;
+}
+
+void* View::aligned_address(const Point& point, std::int64_t field, std::size_t alignment) const {
+  const FieldPlace place = place_of(layout_, point, field);
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(bases_[place.base].address) +
+                                 static_cast<std::uintptr_t>(place.offset);
+  if (address % alignment != 0) {
+    refuse("field ", field, " of the point ", point, " lies ", address % alignment,
+           " bytes past a multiple of its type's alignment, ", alignment,
+           "; Layout::struct_of_arrays takes an alignment");
+  }
+  return reinterpret_cast<void*>(address);
 }
 
 View View::of_fields(const std::vector<View>& views) {

@@ -61,6 +61,30 @@ TEST_F(Interop, ConstElementsAreReadOnly) {
   EXPECT_EQ(numbers[3], 3);
 }
 
+TEST_F(Interop, ARangeTakesAnyLayoutThatStaysWithinIt) {
+  const std::span five(numbers.data(), 5);
+  EXPECT_THAT(read(view(five, Layout::strided(Box::of({3}), 4, {8}))), ElementsAre(0, 2, 4));
+  EXPECT_THAT(thrown_by([&] { view(five, Layout::strided(Box::of({4}), 4, {8})); }),
+              FailsWith(Code::invalid_argument, "from 0 to 28, but the range has 20"));
+  EXPECT_THAT(thrown_by([&] { view(five, Layout::strided(Box::of({2}), 4, {-4})); }),
+              FailsWith(Code::invalid_argument, "from -4"));
+}
+
+TEST_F(Interop, KernelsGetAlignedPointersToFields) {
+  const Shape three = row_major(3);
+  const Buffer packed = engine.allocate(engine.host(), Layout::struct_of_arrays(three, {1, 8}));
+  EXPECT_EQ(packed.address_of({1}, 1), packed.data() + 11);
+  EXPECT_THAT(thrown_by([&] { packed.address_of<double>({0}, 1); }),
+              FailsWith(Code::invalid_argument, "3 bytes past"));
+  const Buffer spaced = engine.allocate(engine.host(), Layout::struct_of_arrays(three, {1, 8}, 64));
+  EXPECT_EQ(View::of_fields({packed, spaced}).address_of<double>({2}, 3),
+            spaced.data<double>() + 10);
+  EXPECT_THAT(thrown_by([&] { spaced.address_of({3}); }),
+              FailsWith(Code::invalid_argument, "does not hold"));
+  EXPECT_THAT(thrown_by([&] { Layout::struct_of_arrays(three, {1}, 0); }),
+              FailsWith(Code::invalid_argument, "aligned to 0"));
+}
+
 TEST_F(Interop, MdspansKeepTheirStrides) {
   EXPECT_THAT(read(view(StridedArray<int, 2>{&numbers[1], {2, 3}, {1, 6}})),
               ElementsAre(1, 7, 13, 2, 8, 14));
@@ -177,6 +201,26 @@ TEST_F(Interop, AnAdoptedTensorLivesUntilItsTransfersEnd) {
   }
   EXPECT_EQ(deletions, 1);
   EXPECT_THAT(values, ElementsAre(2, 6, 10, 1, 5, 9));
+}
+
+TEST_F(Interop, AnAdoptedTensorOwnsTheBytesFromItsLowestToItsHighest) {
+  strides = {-4, 1};
+  DLManagedTensor managed{tensor, nullptr, nullptr};
+  managed.dl_tensor.data = &numbers[6];
+  managed.dl_tensor.byte_offset = 0;
+  managed.dl_tensor.strides = strides.data();
+  View left;
+  {
+    const Buffer adopted = adopt(&managed, engine);
+    EXPECT_EQ(adopted.data<int>(), &numbers[2]);
+    EXPECT_EQ(adopted.size(), 7 * sizeof(int));
+    EXPECT_THAT(read(adopted), ElementsAre(6, 7, 8, 2, 3, 4));
+    left = adopted;
+  }
+  EXPECT_THAT(clear(left), FailsWith(Code::invalid_argument, "destroyed"));
+  managed.dl_tensor.data = nullptr;
+  EXPECT_THAT(thrown_by([&] { adopt(&managed, engine); }),
+              FailsWith(Code::invalid_argument, "null"));
 }
 
 /// As DLPack 1 declares it.

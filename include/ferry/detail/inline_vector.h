@@ -67,6 +67,12 @@ class InlineVector {
     reserve(size_ + 1);
     std::construct_at(data_ + size_++, std::move(item));
   }
+  /// Adds a default item, to be filled in where it stays.
+  T& emplace_back() {
+    reserve(size_ + 1);
+    ::new (static_cast<void*>(data_ + size_)) T;
+    return data_[size_++];
+  }
   void pop_back() { std::destroy_at(data_ + --size_); }
   void append(std::span<const T> items) {
     reserve(size_ + items.size());

@@ -44,26 +44,41 @@ inline Scalar scalar_of(DLDataType type) {
   }
 }
 
-inline Layout layout_of(const DLTensor& tensor) {
-  if (tensor.ndim < 0) refuse_tensor(Code::invalid_argument, "rank", tensor.ndim, "");
-  const auto rank = static_cast<std::size_t>(tensor.ndim);
-  if (rank > kMaxRank)
-    refuse_tensor(Code::limit_exceeded, "rank", tensor.ndim, "; the limit is 16");
-  if (rank != 0 && tensor.shape == nullptr) {
-    refuse_tensor(Code::invalid_argument, "rank", tensor.ndim, ", but its `shape` is null");
+/// A tensor's extents, and its sizes in bytes.
+struct TensorGeometry {
+  explicit TensorGeometry(const DLTensor& tensor) {
+    if (tensor.ndim < 0) refuse_tensor(Code::invalid_argument, "rank", tensor.ndim, "");
+    const auto rank = static_cast<std::size_t>(tensor.ndim);
+    if (rank > kMaxRank)
+      refuse_tensor(Code::limit_exceeded, "rank", tensor.ndim, "; the limit is 16");
+    if (rank != 0 && tensor.shape == nullptr) {
+      refuse_tensor(Code::invalid_argument, "rank", tensor.ndim, ", but its `shape` is null");
+    }
+    const std::int64_t bits = std::int64_t{tensor.dtype.bits} * tensor.dtype.lanes;
+    if (bits == 0 || bits % 8 != 0) {
+      refuse_tensor(Code::unsupported, "elements of", bits, " bits, but Ferry moves whole bytes");
+    }
+    element_size = bits / 8;
+    for (std::size_t d = 0; d < rank; ++d) {
+      bounds.lo.push_back(0);
+      bounds.extents.push_back(tensor.shape[d]);
+      strides.push_back(tensor.strides != nullptr
+                            ? byte_stride(tensor.strides[d], element_size, tensor.shape[d])
+                            : element_size);
+    }
+    if (tensor.strides != nullptr) return;
+    // Row-major. A stride that overflows is refused with the layout, if anything steps by it.
+    for (std::size_t d = rank; d-- > 1;) {
+      if (__builtin_mul_overflow(strides[d], tensor.shape[d], &strides[d - 1])) {
+        strides[d - 1] = INT64_MAX;
+      }
+    }
   }
-  const std::int64_t bits = std::int64_t{tensor.dtype.bits} * tensor.dtype.lanes;
-  if (bits == 0 || bits % 8 != 0) {
-    refuse_tensor(Code::unsupported, "elements of", bits, " bits, but Ferry moves whole bytes");
-  }
-  const Point extents = std::span<const std::int64_t>(tensor.shape, rank);
-  if (tensor.strides == nullptr) return Layout::dense(row_major(extents), bits / 8);
+
+  Box bounds;
+  std::int64_t element_size = 0;
   Point strides;
-  for (std::size_t d = 0; d < rank; ++d) {
-    strides.push_back(byte_stride(tensor.strides[d], bits / 8, extents[d]));
-  }
-  return Layout::strided(Box::of(extents), bits / 8, strides);
-}
+};
 
 inline Memory gpu_of(const DLTensor& tensor, const Engine& engine) {
   const MemoryInfo* found = nullptr;
@@ -97,11 +112,7 @@ inline Memory memory_of(const DLTensor& tensor, const Engine& engine) {
   }
 }
 
-}  // namespace detail
-
-/// A view of a tensor's elements, with its dimensions, in the memory of `engine` that holds them.
-/// Throws `Error` for a device that the engine does not use, or elements that are not whole bytes.
-inline View view(const DLTensor& tensor, const Engine& engine, Access access = Access::read_write) {
+inline Base base_of(const DLTensor& tensor, const Engine& engine, Access access) {
   if (tensor.byte_offset > static_cast<std::uint64_t>(kMaxBytes)) {
     throw Error(Code::limit_exceeded, "the tensor has a `byte_offset` of " +
                                           std::to_string(tensor.byte_offset) +
@@ -109,10 +120,18 @@ inline View view(const DLTensor& tensor, const Engine& engine, Access access = A
   }
   // A transfer refuses null data unless it is empty, so the offset must not hide that.
   auto* data = static_cast<std::byte*>(tensor.data);
-  return {{.address = data != nullptr ? data + tensor.byte_offset : nullptr,
-           .memory = detail::memory_of(tensor, engine),
-           .writable = access == Access::read_write},
-          detail::layout_of(tensor),
+  return {.address = data != nullptr ? data + tensor.byte_offset : nullptr,
+          .memory = memory_of(tensor, engine),
+          .writable = access == Access::read_write};
+}
+
+}  // namespace detail
+
+/// A view of a tensor's elements, with its dimensions, in the memory of `engine` that holds them.
+/// Throws `Error` for a device that the engine does not use, or elements that are not whole bytes.
+inline View view(const DLTensor& tensor, const Engine& engine, Access access = Access::read_write) {
+  const detail::TensorGeometry array(tensor);
+  return {detail::base_of(tensor, engine, access), array.bounds, array.element_size, array.strides,
           detail::scalar_of(tensor.dtype)};
 }
 
@@ -136,25 +155,21 @@ Buffer adopt(Managed* managed, const Engine& engine) {
     }
     if ((managed->flags & kReadOnlyFlag) != 0) access = Access::read;
   }
-  const View elements = view(managed->dl_tensor, engine, access);
-  const Base& base = elements.bases()[0];
-  const Range span = elements.layout().span();
-  if (base.address == nullptr && span.end != 0) {
-    throw Error(Code::invalid_argument, "the tensor has elements, but its `data` is null");
-  }
 
   struct Owner {
     ~Owner() {
-      if (tensor != nullptr && tensor->deleter != nullptr) tensor->deleter(tensor);
+      if (taken != nullptr && taken->deleter != nullptr) taken->deleter(taken);
     }
-    Managed* tensor = nullptr;
+    Managed* taken = nullptr;
   };
-  const auto owner = std::make_shared<Owner>();
+  const DLTensor& tensor = managed->dl_tensor;
+  const detail::TensorGeometry array(tensor);
+  auto owner = std::make_shared<Owner>();
+  Managed*& taken = owner->taken;
   Buffer buffer =
-      Buffer::adopt({owner, base.address + span.begin},
-                    static_cast<std::size_t>(span.end - span.begin), base.memory, access);
-  static_cast<View&>(buffer) = buffer.view(elements.layout(), -span.begin, elements.scalar());
-  owner->tensor = managed;
+      Buffer::adopt(std::move(owner), detail::base_of(tensor, engine, access), array.bounds,
+                    array.element_size, array.strides, detail::scalar_of(tensor.dtype));
+  taken = managed;
   return buffer;
 }
 

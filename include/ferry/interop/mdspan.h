@@ -79,7 +79,7 @@ View view(const Array& array, Memory memory = {}) {
   }
   Element* origin = detail::data_of(array);
   if (!bounds.empty()) origin += detail::origin_of(array, std::make_index_sequence<kRank>());
-  return view(origin, Layout::strided(bounds, sizeof(Element), strides), memory);
+  return {detail::base_at(origin, memory), bounds, sizeof(Element), strides, kScalarOf<Element>};
 }
 
 }  // namespace ferry

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <ranges>
+#include <span>
 #include <string>
 #include <type_traits>
 
@@ -32,7 +33,11 @@ View view(Elements&& elements, Memory memory = {}) {
   static_assert(std::is_trivially_copyable_v<Element>, "Ferry moves bytes, not objects");
   constexpr std::int64_t kSize = sizeof(Element);
   const auto count = static_cast<std::int64_t>(std::ranges::size(elements));
-  return view(std::ranges::data(elements), Layout::strided({{0}, {count}}, kSize, {kSize}), memory);
+  return {detail::base_at(std::ranges::data(elements), memory),
+          Box{{0}, {count}},
+          kSize,
+          {kSize},
+          kScalarOf<Element>};
 }
 
 /// The elements as a dense array. Throws `Error` unless `shape` has as many points. A built-in
@@ -47,6 +52,19 @@ View view(Elements&& elements, const Shape& shape, Memory memory = {}) {
                                             " elements");
   }
   return result;
+}
+
+/// The elements' bytes under any layout, such as some members of each. Throws `Error` if it reaches
+/// outside them.
+template <detail::SpanLikeClass Elements>
+View view(Elements&& elements, Layout layout, Memory memory = {}) {
+  const auto size = static_cast<std::int64_t>(std::span(elements).size_bytes());
+  if (const Range span = layout.span(); span.begin < 0 || span.end > size) {
+    throw Error(Code::invalid_argument,
+                "the layout takes the bytes from " + std::to_string(span.begin) + " to " +
+                    std::to_string(span.end) + ", but the range has " + std::to_string(size));
+  }
+  return view(std::ranges::data(elements), std::move(layout), memory);
 }
 
 }  // namespace ferry
