@@ -98,14 +98,24 @@ Uuid uuid_of(int /*device*/, const hipDeviceProp_t& properties) {
 Whereabouts whereabouts(const void* address) {
   unsigned type = 0;
   unsigned managed = 0;
+  CUdeviceptr on_device = 0;
   Whereabouts place;
-  std::array names{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+  // Finding the allocation is most of a query's cost, so one asks for everything.
+  std::array names{CU_POINTER_ATTRIBUTE_MEMORY_TYPE,    CU_POINTER_ATTRIBUTE_IS_MANAGED,
                    CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
-                   CU_POINTER_ATTRIBUTE_RANGE_SIZE};
-  std::array<void*, names.size()> values{&type, &managed, &place.device, &place.begin, &place.size};
+                   CU_POINTER_ATTRIBUTE_RANGE_SIZE,     CU_POINTER_ATTRIBUTE_DEVICE_POINTER};
+  std::array<void*, names.size()> values{&type,        &managed,    &place.device,
+                                         &place.begin, &place.size, &on_device};
   const auto bits = reinterpret_cast<CUdeviceptr>(address);
-  const CUresult result =
-      driver_calls().get_attributes(names.size(), names.data(), values.data(), bits);
+  const auto ask = [&](unsigned count) {
+    return driver_calls().get_attributes(count, names.data(), values.data(), bits);
+  };
+  CUresult result = ask(names.size());
+  // The last alone depends on the current context. Without one it is 0, or may fail.
+  if (result != CUDA_SUCCESS) {
+    on_device = 0;
+    result = ask(names.size() - 1);
+  }
   if (result == CUDA_ERROR_INVALID_VALUE) return {};
   check_driver(result, "locate an address");
   if (type == 0) return {};
@@ -114,13 +124,7 @@ Whereabouts whereabouts(const void* address) {
                : type == CU_MEMORYTYPE_DEVICE ? Whereabouts::Kind::device
                                               : Whereabouts::Kind::pinned;
   if (place.kind != Whereabouts::Kind::pinned) return place;
-  // Asked apart, since it alone depends on the current context, and may fail without one.
-  CUpointer_attribute name = CU_POINTER_ATTRIBUTE_DEVICE_POINTER;
-  CUdeviceptr on_device = 0;
-  void* value = &on_device;
-  const bool known =
-      driver_calls().get_attributes(1, &name, &value, bits) == CUDA_SUCCESS && on_device != 0;
-  place.aliased = known ? on_device != bits : !shares_host_addresses(place.device);
+  place.aliased = on_device != 0 ? on_device != bits : !shares_host_addresses(place.device);
   return place;
 }
 

@@ -42,6 +42,9 @@ void run(Engine& engine, const hipExtent& extent, int rounds) {
   block.dstPtr = {to.data(), extent.width, extent.width, extent.height};
   block.extent = extent;
   block.kind = hipMemcpyHostToDevice;
+  std::vector<std::byte> unpinned(from.size());
+  hipMemcpy3DParms pageable = block;
+  pageable.srcPtr.ptr = unpinned.data();
   hip_Memcpy2D plane{};
   plane.srcMemoryType = hipMemoryTypeHost;
   plane.dstMemoryType = hipMemoryTypeDevice;
@@ -62,18 +65,19 @@ void run(Engine& engine, const hipExtent& extent, int rounds) {
       {"memcpy_3d, driver asked", 0, [&] { return device::memcpy_3d(engine, block); }},
       {"memcpy_2d, driver asked", 0, [&] { return plainly(engine); }},
       {"hip_Memcpy2D, driver asked", 0, [&] { return device::memcpy_2d(engine, plane); }},
-      {"fill, strided view", 7,
+      {"memcpy_3d, asked, pageable", 0, [&] { return device::memcpy_3d(engine, pageable); }},
+      {"fill, strided view", 8,
        [&] { return Transfer{.from = constant(std::byte{1}), .to = own(to)}; }},
-      {"memset_3d, memory given", 7,
+      {"memset_3d, memory given", 8,
        [&] { return device::memset_3d(known, block.dstPtr, 1, extent); }},
-      {"memset_3d, driver asked", 7,
+      {"memset_3d, driver asked", 8,
        [&] { return device::memset_3d(engine, block.dstPtr, 1, extent); }},
-      {"copy, dense views", 10,
+      {"copy, dense views", 11,
        [&] {
          return Transfer{.from = dense(from, column_major(extents)),
                          .to = dense(to, column_major(extents))};
        }},
-      {"vector types", 10, [&] {
+      {"vector types", 11, [&] {
          return Transfer{.from = dense(from, device::shape(extent)),
                          .to = dense(to, device::shape(extent))};
        }}};

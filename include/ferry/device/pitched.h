@@ -125,13 +125,13 @@ struct PitchedSide {
             Scalar scalar = Scalar::unknown) const {
     const auto number = [](std::size_t value) { return static_cast<std::int64_t>(value); };
     if (extent.width == 0 || extent.height == 0 || extent.depth == 0) {
-      return {Base(), Layout::strided(Box::of({0, 0, 0}), number(size), {0, 0, 0}), scalar};
+      return {Base(), Box::of({0, 0, 0}), number(size), {0, 0, 0}, scalar};
     }
     Base base = locate(where, extent);
     const Box bounds{{0, 0, 0},
                      {number(extent.width / size), number(extent.height), number(extent.depth)}};
     const Point strides{number(size), number(pitch), extent.depth > 1 ? number(pitch * rows) : 0};
-    return {std::move(base), Layout::strided(bounds, number(size), strides), scalar};
+    return {std::move(base), bounds, number(size), strides, scalar};
   }
 };
 
