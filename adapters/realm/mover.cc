@@ -16,6 +16,10 @@ std::size_t number_of(Kind kind) { return static_cast<std::size_t>(kind); }
 void Mover::start(std::vector<Request> requests) {
   Domain domain;
   try {
+    if (requests.size() == 1 && reader_.suits_realm(requests[0]) &&
+        hand_back(requests[0], "its instances have many small pieces")) {
+      return;
+    }
     domain = reader_.domain_of(requests[0]);
   } catch (const Error& error) {
     return fail(requests, error.status());
@@ -75,17 +79,26 @@ void Mover::conclude(std::span<const Request> requests, std::uint64_t bytes, con
   for (const Request& request : requests) request.finish();
 }
 
+bool Mover::hand_back(const Request& request, std::string_view why) {
+  // Once Realm has it, the operation may end at any moment.
+  const Realm::Event event = request.operation->get_finish_event();
+  handed_back_.fetch_add(1, std::memory_order_relaxed);
+  if (!request.hand_on()) {
+    handed_back_.fetch_sub(1, std::memory_order_relaxed);
+    return false;
+  }
+  log_.info() << "handed back " << kKindNames[number_of(request.kind())] << ": event=" << event
+              << ": " << why;
+  return true;
+}
+
 void Mover::fail(std::span<const Request> requests, const Status& status) {
   for (const Request& request : requests) {
-    const char* kind = kKindNames[number_of(request.kind())];
-    const Realm::Event event = request.operation->get_finish_event();
-    handed_back_.fetch_add(1, std::memory_order_relaxed);
-    if (status.destination_unspecified() || !request.hand_on()) {
-      // As Realm's own channels do: its callers do not expect a transfer that has begun to fail.
-      log_.fatal() << "the " << kind << " of event " << event << " failed: " << status.message();
-      std::abort();
-    }
-    log_.info() << "handed back " << kind << ": event=" << event << ": " << status.message();
+    if (!status.destination_unspecified() && hand_back(request, status.message())) continue;
+    // As Realm's own channels do: its callers do not expect a transfer that has begun to fail.
+    log_.fatal() << "the " << kKindNames[number_of(request.kind())] << " of event "
+                 << request.operation->get_finish_event() << " failed: " << status.message();
+    std::abort();
   }
 }
 

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdint>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "adapters/realm/reader.h"
@@ -34,6 +35,8 @@ class Mover {
   std::vector<Group> join(std::vector<Request> requests, const Domain& domain);
   void submit(Group group, const Domain& domain);
   void conclude(std::span<const Request> requests, std::uint64_t bytes, const Status& status);
+  /// False if Realm has no channel for it.
+  bool hand_back(const Request& request, std::string_view why);
   /// Hands the requests back to Realm, or else stops the program.
   void fail(std::span<const Request> requests, const Status& status);
 

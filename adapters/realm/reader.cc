@@ -3,6 +3,7 @@
 #include <realm/deppart/inst_helper.h>
 #include <realm/deppart/sparsity_impl.h>
 
+#include <algorithm>
 #include <string>
 #include <typeinfo>
 
@@ -58,37 +59,53 @@ Rect rect_of(const Realm::Rect<N, T>& rect) {
 }
 
 template <int N, class T>
+std::size_t boxes_in(const Realm::IndexSpace<N, T>& space) {
+  return space.dense() ? 1 : space.sparsity.impl()->get_entries().size();
+}
+
+template <int N, class T>
 Domain points_of(const Realm::IndexSpace<N, T>& space) {
   std::vector<std::int64_t> words;
+  words.reserve(2 * N * boxes_in(space));
   for (Realm::IndexSpaceIterator<N, T> walk(space); walk.valid; walk.step()) {
-    const Box box = box_of(rect_of(walk.rect));
-    words.insert(words.end(), box.lo.begin(), box.lo.end());
-    words.insert(words.end(), box.extents.begin(), box.extents.end());
+    const auto& [lo, hi] = walk.rect;
+    for (int d = 0; d < N; ++d) words.push_back(static_cast<std::int64_t>(lo[d]));
+    for (int d = 0; d < N; ++d) words.push_back(extent_of(lo[d], hi[d]));
   }
   return {N, std::move(words)};
+}
+
+template <int N, class T>
+const Realm::AffineLayoutPiece<N, T>& affine(const Realm::InstanceLayoutPiece<N, T>& piece) {
+  if (piece.layout_type != Realm::PieceLayoutTypes::AffineLayoutType) {
+    throw Error(Code::unsupported, "the instance has a piece that is not affine");
+  }
+  return static_cast<const Realm::AffineLayoutPiece<N, T>&>(piece);
 }
 
 template <int N, class T>
 std::vector<Piece> pieces_of(const Realm::InstancePieceList<N, T>& list) {
   std::vector<Piece> pieces;
   pieces.reserve(list.pieces.size());
-  for (const Realm::InstanceLayoutPiece<N, T>* piece : list.pieces) {
-    if (piece->layout_type != Realm::PieceLayoutTypes::AffineLayoutType) {
-      throw Error(Code::unsupported, "the instance has a piece that is not affine");
-    }
-    const auto& affine = static_cast<const Realm::AffineLayoutPiece<N, T>&>(*piece);
-    pieces.push_back({rect_of(affine.bounds), point_of(affine.strides), affine.offset});
+  for (const Realm::InstanceLayoutPiece<N, T>* each : list.pieces) {
+    const auto& piece = affine(*each);
+    pieces.push_back({rect_of(piece.bounds), point_of(piece.strides), piece.offset});
   }
   return pieces;
 }
 
 template <template <int, class> class Iterator, int N, class T>
+const Realm::InstanceLayout<N, T>& layout_of(const Iterator<N, T>& iterator) {
+  const Realm::RegionInstanceImpl& realm = *(iterator.*&Members<Iterator<N, T>>::inst_impl);
+  return static_cast<const Realm::InstanceLayout<N, T>&>(*realm.metadata.layout);
+}
+
+template <template <int, class> class Iterator, int N, class T>
 Instance instance_of(const Iterator<N, T>& iterator, const Memories& memories) {
   using Shown = Members<Iterator<N, T>>;
-  const Realm::RegionInstanceImpl& realm = *(iterator.*&Shown::inst_impl);
-  const auto& layout = static_cast<const Realm::InstanceLayout<N, T>&>(*realm.metadata.layout);
+  const auto& layout = layout_of(iterator);
   const std::vector<Realm::FieldID>& ids = iterator.*&Shown::fields;
-  Instance instance{.base = memories.base_of(realm)};
+  Instance instance{.base = memories.base_of(*(iterator.*&Shown::inst_impl))};
   int list = -1;
   auto field = layout.fields.begin();
   for (std::size_t i = 0; i < ids.size(); ++i, ++field) {
@@ -111,13 +128,52 @@ Instance instance_of(const Iterator<N, T>& iterator, const Memories& memories) {
   return instance;
 }
 
+enum class Grain : std::uint8_t {
+  strided,  ///< Several fields, or one with gaps along dimension 0.
+  blocks,
+  crumbs,  ///< Many small pieces.
+};
+
+template <int N, class T>
+Grain grain_of(const Direct<N, T>& iterator) {
+  // Translating a piece takes about 0.3 microseconds on each side, and Realm about 0.1 to step
+  // into one. Below these, Ferry's faster copying does not win that back.
+  constexpr std::size_t kManyPieces = 32;
+  constexpr std::size_t kSmallPieceBytes = std::size_t{256} << 10;
+  using Shown = Members<Direct<N, T>>;
+  const std::vector<Realm::FieldID>& ids = iterator.*&Shown::fields;
+  const auto& layout = layout_of(iterator);
+  const auto field = ids.size() == 1 ? layout.fields.find(ids[0]) : layout.fields.end();
+  if (field == layout.fields.end()) return Grain::strided;
+  const std::size_t size = (iterator.*&Shown::fld_sizes)[0];
+  const auto& pieces = layout.piece_lists[field->second.list_idx].pieces;
+  std::size_t bytes = 0;
+  for (const Realm::InstanceLayoutPiece<N, T>* piece : pieces) {
+    if (affine(*piece).strides[0] != size) return Grain::strided;
+    bytes += piece->bounds.volume() * size;
+  }
+  // Realm pays more for each box of the domain than Ferry does.
+  const bool many = pieces.size() >= std::max(kManyPieces, boxes_in(space_of(iterator)) / 2);
+  return many && bytes < kSmallPieceBytes * pieces.size() ? Grain::crumbs : Grain::blocks;
+}
+
 }  // namespace
 
 std::size_t Reader::boxes_of(const Request& request) {
-  return visit_as<Direct>(request.direct_port(), [](const auto& iterator) -> std::size_t {
-    const auto& space = space_of(iterator);
-    return space.dense() ? 1 : space.sparsity.impl()->get_entries().size();
-  });
+  return visit_as<Direct>(request.direct_port(),
+                          [](const auto& iterator) { return boxes_in(space_of(iterator)); });
+}
+
+bool Reader::suits_realm(const Request& request) const {
+  if (request.kind() != Kind::copy) return false;
+  bool crumbled = false;
+  for (const Realm::XferDesPortInfo* port : {request.inputs.data(), request.outputs.data()}) {
+    const Grain grain =
+        visit_as<Direct>(*port, [](const auto& iterator) { return grain_of(iterator); });
+    if (grain == Grain::strided || !memories_.has_on_host(port->mem)) return false;
+    crumbled |= grain == Grain::crumbs;
+  }
+  return crumbled;
 }
 
 Domain Reader::domain_of(const Request& request) {

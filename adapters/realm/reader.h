@@ -19,6 +19,9 @@ class Reader {
 
   /// The most boxes that the request's domain can have.
   static std::size_t boxes_of(const Request& request);
+  /// Whether Realm's own channel is quicker: for one field's rows, within the host, between
+  /// instances of many small pieces.
+  bool suits_realm(const Request& request) const;
   Domain domain_of(const Request& request);
   /// `domain` is the request's, and is not empty.
   Move move_of(const Request& request, const Domain& domain);

@@ -17,7 +17,7 @@ struct Counters {
   std::uint64_t gathers = 0;
   std::uint64_t scatters = 0;
   std::uint64_t bytes = 0;  ///< Written by all of those.
-  /// Parts of calls that Ferry took and then refused, so that a channel of Realm's moved them.
+  /// Parts of calls that Ferry took and then left to a channel of Realm's.
   std::uint64_t handed_back = 0;
 };
 

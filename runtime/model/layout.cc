@@ -127,16 +127,22 @@ Shape row_major(const Point& extents) {
 }
 
 Layout::Layout(Box bounds, Parts parts, std::int64_t padded_size)
-    : bounds_(std::move(bounds)), padded_size_(padded_size) {
+    : bounds_(std::move(bounds)), parts_(std::move(parts)), padded_size_(padded_size) {
   check_box(bounds_, "the layout");
-  if (parts.empty()) refuse("a layout needs at least one field");
-  for (Part& part : parts) {
+  if (parts_.empty()) refuse("a layout needs at least one field");
+  std::size_t kept = 0;
+  for (Part& part : parts_) {
     settle(part, rank());
     field_count_ = std::max(field_count_, part.first_field + part.field_count);
-    if (parts_.empty() || !absorb(parts_.back(), part)) parts_.push_back(std::move(part));
+    if (kept != 0 && absorb(parts_[kept - 1], part)) continue;
+    if (Part& place = parts_[kept++]; &place != &part) place = std::move(part);
   }
+  // A layout of many like fields keeps no room for those that were merged.
+  if (kept != parts_.size()) parts_ = Parts(std::span<const Part>(parts_).first(kept));
   check_field_count(static_cast<std::size_t>(field_count_));
-  if (parts_.size() > 1) std::ranges::stable_sort(parts_, {}, &Part::first_field);
+  if (!std::ranges::is_sorted(parts_, {}, &Part::first_field)) {
+    std::ranges::stable_sort(parts_, {}, &Part::first_field);
+  }
 }
 
 // Callers make one of these for each side of each request, so it is built in place.

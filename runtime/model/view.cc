@@ -22,6 +22,7 @@ class Assembly {
   explicit Assembly(const std::vector<View>& views) {
     if (views.empty()) refuse("a view cannot be made of no views");
     scalar = views[0].scalar();
+    parts.reserve(views.size());
   }
 
   void add(const View& view, std::int64_t first_field) {
@@ -122,9 +123,11 @@ View View::of_pieces(const std::vector<View>& pieces) {
   }
   const BoxTree tree = build_tree(boxes);
   for (std::size_t i = 0; i < boxes.size(); ++i) {
-    for (const std::size_t other : overlapping(tree, boxes[i])) {
+    const auto anywhere = [](std::size_t /*node*/) { return true; };
+    visit_overlapping(tree, boxes[i], anywhere, [&](std::size_t other) {
       if (other != i) refuse("the pieces ", boxes[i], " and ", boxes[other], " overlap");
-    }
+      return true;
+    });
   }
   View result;
   result.layout_ = {bounds, std::move(assembly.parts)};

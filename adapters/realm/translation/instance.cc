@@ -68,11 +68,7 @@ View view_of(const Instance& instance, const Box* box) {
 
 Box box_of(const Rect& rect) {
   Box box{rect.lo, rect.hi};
-  for (std::size_t d = 0; d < box.rank(); ++d) {
-    // An extent that overflows comes out negative, and is refused with the box.
-    const std::uint64_t extent = static_cast<std::uint64_t>(rect.hi[d]) - rect.lo[d] + 1;
-    box.extents[d] = rect.hi[d] < rect.lo[d] ? 0 : static_cast<std::int64_t>(extent);
-  }
+  for (std::size_t d = 0; d < box.rank(); ++d) box.extents[d] = extent_of(rect.lo[d], rect.hi[d]);
   return box;
 }
 

@@ -15,6 +15,10 @@ struct Rect {
   Point hi{};
 };
 
+/// From `lo` to `hi`, both included. One that overflows comes out negative, and its box is refused.
+inline std::int64_t extent_of(std::int64_t lo, std::int64_t hi) {
+  return hi < lo ? 0 : static_cast<std::int64_t>(static_cast<std::uint64_t>(hi) - lo + 1);
+}
 Box box_of(const Rect& rect);
 
 /// An affine piece. As in Realm, offsets are taken modulo 2^64.

@@ -199,6 +199,24 @@ TEST_F(ModuleTest, WhatFerryRefusesGoesBackToRealm) {
   EXPECT_EQ(counts(), (Counts{0, 0, 0, 0, 0, 5}));
 }
 
+TEST_F(ModuleTest, OnlyPlainCopiesOfManySmallPiecesGoBackToRealm) {
+  std::vector<Rect2> rows;
+  for (int y = 5; y <= 304; y += 3) rows.push_back({{-3, y}, {196, y + 2}});
+  const std::array order{0, 1};
+  const std::unique_ptr<Realm::InstanceLayoutGeneric> layout(
+      Realm::InstanceLayoutGeneric::choose_instance_layout<2, int>(
+          kWhole, rows, {std::vector<std::size_t>{8}, 0}, order.data()));
+  const Placed crumbs(*layout, Place::host);
+  const Fields between{Realm::CopySrcDstField().set_field(crumbs.instance(), 0, 8)};
+  const Grid from(kWhole, {8});
+  const Grid to(kWhole, {8}, Order::rows);
+  kWhole.copy(from.fields(), between, {}).wait();
+  EXPECT_EQ(counts(), (Counts{0, 0, 0, 0, 0, 1}));
+  kWhole.copy(between, to.fields(), {}).wait();
+  EXPECT_EQ(counts(), (Counts{1, 0, 0, 0, 0, 1}));
+  EXPECT_EQ(differences(from, to, kWhole), 0);
+}
+
 TEST_F(ModuleTest, AnIndexOutOfRangeStopsTheProgramWithItsCause) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const Mirror indices;
