@@ -32,7 +32,7 @@ int main() {
                                          .arrival = net.import_counter(swap(arrived.handle()))});
   ferry::Event::merge({sent, arrived.reached(1)}).wait().check();
 
-  expect(grid.data<double>()[layout.offset_of({63, 0}, 2) / 8] == 1.5 - rank, "the halo is here");
+  expect(*grid.address_of<double>({63, 0}, 2) == 1.5 - rank, "the halo is here");
   int status = 0;
   return rank == 0 && (wait(&status) < 0 || status != 0) ? 1 : 0;
 }
