@@ -1,7 +1,7 @@
 find_package(hwy 1.0 REQUIRED)
 
 # Objects, so that tests can drive the channel without an engine.
-add_library(ferry_host OBJECT channel.cc plugin.cc share_queue.cc)
+add_library(ferry_host OBJECT backlog.cc board.cc channel.cc dispatcher.cc job.cc plugin.cc rally.cc)
 add_subdirectory("${PROJECT_SOURCE_DIR}/kernels/host" kernels)
 ferry_configure(ferry_host)
 target_link_libraries(ferry_host PUBLIC hwy::hwy PkgConfig::hwloc Threads::Threads)

@@ -10,6 +10,7 @@
 #include "kernels/host/effort.h"
 #include "kernels/host/indirect.h"
 #include "kernels/host/mover.h"
+#include "kernels/host/sharing.h"
 
 namespace ferry::host {
 namespace {
@@ -28,8 +29,8 @@ class HistogramWork final : public Work {
   using Copies = std::unique_ptr<std::byte[]>;
 
   /// `bins` is the array, as offsets from the patch's corner. Copies lie `pitch` apart.
-  HistogramWork(Task& task, Resources& resources, Range bins, std::int64_t lanes,
-                std::int64_t pitch, Copies copies)
+  HistogramWork(Task& task, Resources& resources, std::int64_t threads, Range bins,
+                std::int64_t lanes, std::int64_t pitch, Copies copies)
       : task_(task),
         resources_(resources),
         table_(*task.step->reduction),
@@ -54,8 +55,8 @@ class HistogramWork final : public Work {
     own_step_.shared = false;
 
     const double sweep = static_cast<double>(2 * lanes * pitch) * kTuning.byte_ns;
-    sweeps_ = share_count(sweep, resources.workers);
-    rounds_ = divide_up(share_count(effort(own_step_) / 2, resources.workers), lanes);
+    sweeps_ = share_count(sweep, threads);
+    rounds_ = divide_up(share_count(effort(own_step_) / 2, threads), lanes);
   }
 
   Phase phase() const override {
@@ -158,7 +159,7 @@ std::optional<Range> bins_of(const Indirect& step) {
 
 }  // namespace
 
-std::unique_ptr<Work> divide_as_histogram(Task& task, Resources& resources) {
+std::unique_ptr<Work> divide_as_histogram(Task& task, Resources& resources, std::int64_t threads) {
   const Step& step = *task.step;
   const auto* const indirect = std::get_if<Indirect>(&step.shape);
   if (indirect == nullptr || !step.reduction || !step.reduction->built_in || !step.repeats ||
@@ -172,16 +173,17 @@ std::unique_ptr<Work> divide_as_histogram(Task& task, Resources& resources) {
   const std::int64_t pitch = round_up(bins->end - bins->begin, kLine);
   // Every worker helps with those, so with more workers more copies pay.
   const std::int64_t repaid = step.bytes / (step.shared ? 2 : 4) / pitch;
-  const auto balanced = static_cast<std::int64_t>(std::sqrt(repaid * resources.workers));
-  const std::int64_t lanes =
-      std::min({share_count(effort(step), resources.workers), resources.workers,
-                repaid < 2 ? repaid : std::max(repaid, balanced), kTuning.histogram_bytes / pitch});
-  if (lanes < (step.shared ? 1 : 2) || lanes * 8 < std::min<std::int64_t>(resources.workers, 16)) {
+  const auto balanced = static_cast<std::int64_t>(std::sqrt(repaid * threads));
+  const std::int64_t lanes = std::min({share_count(effort(step), threads), threads,
+                                       repaid < 2 ? repaid : std::max(repaid, balanced),
+                                       kSharing.histogram_bytes / pitch});
+  if (lanes < (step.shared ? 1 : 2) || lanes * 8 < std::min<std::int64_t>(threads, 16)) {
     return nullptr;
   }
   HistogramWork::Copies copies(new (std::nothrow) std::byte[lanes * pitch + kLine]);
   if (!copies) return nullptr;
-  return std::make_unique<HistogramWork>(task, resources, *bins, lanes, pitch, std::move(copies));
+  return std::make_unique<HistogramWork>(task, resources, threads, *bins, lanes, pitch,
+                                         std::move(copies));
 }
 
 }  // namespace ferry::host

@@ -12,6 +12,7 @@
 #include "kernels/host/mover.h"
 #include "kernels/host/ranges.h"
 #include "kernels/host/records.h"
+#include "kernels/host/sharing.h"
 
 namespace ferry::host {
 namespace {
@@ -30,7 +31,8 @@ bool is_crowded_scatter(const Step& step) {
   if (!loops || element == 0 || element > kLine / 2) return false;
   std::int64_t reach = element;
   for (const Axis& axis : *loops) reach += (axis.extent - 1) * std::abs(axis.to);
-  return reach <= (step.repeats ? kTuning.serial_scatter_bytes : kTuning.serial_scatter_bytes / 4);
+  return reach <=
+         (step.repeats ? kSharing.serial_scatter_bytes : kSharing.serial_scatter_bytes / 4);
 }
 
 /// Whether the points of a scatter that have different addresses write different bytes.
@@ -62,20 +64,22 @@ void move_nests(const Task& task, Portion portion, Mover& mover) {
   for (const Nest& nest : nests_of(*task.step)) move_nest(nest, task, portion, mover);
 }
 
+/// Whether it is better for a share to take a few of the nests than a portion of each.
+bool has_small_nests(const Step& step, std::int64_t shares) {
+  constexpr std::int64_t kLeastPart = 2048;
+  const std::int64_t nests = std::ssize(nests_of(step));
+  return shares > 1 && nests > 1 && !std::holds_alternative<Transpose>(step.shape) &&
+         step.bytes / shares < kLeastPart * nests;
+}
+
 /// Pairs, fills and transposes.
 class DirectWork final : public Work {
  public:
-  DirectWork(const Task& task, Resources& resources)
-      : task_(task),
-        resources_(resources),
-        shares_(share_count(effort(*task.step), resources.workers)) {
-    constexpr std::int64_t kLeastPart = 2048;
+  DirectWork(const Task& task, Resources& resources, std::int64_t threads)
+      : task_(task), resources_(resources), shares_(share_count(effort(*task.step), threads)) {
     const Step& step = *task.step;
+    if (!has_small_nests(step, shares_)) return;
     const std::span<const Nest> nests = nests_of(step);
-    if (shares_ == 1 || nests.size() == 1 || std::holds_alternative<Transpose>(step.shape) ||
-        step.bytes / shares_ >= kLeastPart * std::ssize(nests)) {
-      return;
-    }
     ends_.reserve(nests.size());
     std::int64_t end = 0;
     for (const Nest& nest : nests) {
@@ -90,13 +94,13 @@ class DirectWork final : public Work {
 
   void run(std::int64_t lane, std::int64_t round) override {
     const Portion portion{lane + round, lane + round + 1, shares_};
-    Mover mover(*task_.step, resources_.locks, &resources_.plans);
-    ends_.empty() ? move_nests(task_, portion, mover) : move_some_nests(portion, mover);
+    ends_.empty() ? run_plain(task_, portion, resources_) : move_some_nests(portion);
   }
 
  private:
   /// Lays the nests end to end, and moves a portion of that.
-  void move_some_nests(Portion portion, Mover& mover) const {
+  void move_some_nests(Portion portion) const {
+    Mover mover(*task_.step, resources_.locks, &resources_.plans);
     const std::span<const Nest> nests = nests_of(*task_.step);
     const auto [begin, end] = portion.of(ends_.back());
     for (std::size_t n = std::ranges::upper_bound(ends_, begin) - ends_.begin(); n < ends_.size();
@@ -119,17 +123,18 @@ class DirectWork final : public Work {
 /// First counts the entries of its ranges, if it has any, and then moves.
 class IndirectWork final : public Work {
  public:
-  IndirectWork(Task& task, const Indirect& step, Resources& resources)
+  IndirectWork(Task& task, const Indirect& step, Resources& resources, std::int64_t threads)
       : task_(task),
         step_(step),
         resources_(resources),
+        threads_(threads),
         by_rounds_(shares_collide(*task.step) || is_crowded_scatter(*task.step)),
         counting_(range_effort(step) > 0),
         tally_(task) {
     for_each_directory([](RangeDirectory& directory, const Lookup&, const Ranges& ranges) {
       directory.reserve(ranges);
     });
-    phase_ = counting_ ? Phase{share_count(range_effort(step), resources.workers)} : moving_phase();
+    phase_ = counting_ ? Phase{share_count(range_effort(step), threads)} : moving_phase();
   }
 
   Phase phase() const override { return phase_; }
@@ -175,9 +180,9 @@ class IndirectWork final : public Work {
 
   Phase moving_phase() const {
     const Step& step = *task_.step;
-    const std::int64_t shares = share_count(effort(step), resources_.workers);
+    const std::int64_t shares = share_count(effort(step), threads_);
     if (!by_rounds_) return {.lanes = shares};
-    const std::int64_t lanes = std::min(shares, most_threads(step, resources_.workers));
+    const std::int64_t lanes = std::min(shares, most_threads(step, threads_));
     // A lane reads every index, so its rounds shrink less than its part of the writes does.
     return {.lanes = lanes, .rounds = divide_up(shares, std::min<std::int64_t>(lanes, 4))};
   }
@@ -185,6 +190,7 @@ class IndirectWork final : public Work {
   Task& task_;
   const Indirect& step_;
   Resources& resources_;
+  std::int64_t threads_;
   /// Whether rounds, rather than lanes, share out the points.
   bool by_rounds_;
   bool counting_;
@@ -203,37 +209,60 @@ void BadTally::add(BadPoints bad) {
   task_.bad.count += bad.count;
 }
 
-std::int64_t share_count(double nanoseconds, std::int64_t workers) {
-  const auto count = [&](double share) { return static_cast<std::int64_t>(nanoseconds / share); };
-  if (count(kTuning.least_share_ns) <= workers)
-    return std::max<std::int64_t>(count(kTuning.least_share_ns), 1);
-  const std::int64_t even = std::clamp<std::int64_t>(count(kTuning.least_split_ns) / workers, 1,
-                                                     kTuning.shares_per_worker);
-  return std::max(even * workers, round_up(count(kTuning.most_share_ns), workers));
+std::int64_t share_count(double nanoseconds, std::int64_t threads) {
+  constexpr double kMostShares = 1 << 30;
+  const auto count = [&](double share) {
+    return static_cast<std::int64_t>(std::min(nanoseconds / share, kMostShares));
+  };
+  if (count(kSharing.least_part) <= threads) {
+    return std::max<std::int64_t>(count(kSharing.least_part), 1);
+  }
+  const std::int64_t even = std::clamp<std::int64_t>(count(kSharing.least_split) / threads, 1,
+                                                     kSharing.shares_per_thread);
+  return std::max(even * threads, round_up(count(kSharing.most_share), threads));
 }
 
-std::unique_ptr<Work> divide(Task& task, Resources& resources) {
-  if (std::unique_ptr<Work> work = divide_as_histogram(task, resources)) return work;
-  if (const auto* indirect = std::get_if<Indirect>(&task.step->shape)) {
-    return std::make_unique<IndirectWork>(task, *indirect, resources);
+const Nest* single_run(const Step& step) {
+  const auto* const pairs = std::get_if<Pairs>(&step.shape);
+  if (pairs == nullptr || step.reduction || pairs->nests.size() != 1 || pairs->points.boxes) {
+    return nullptr;
   }
-  return std::make_unique<DirectWork>(task, resources);
+  return pairs->nests[0].axes.empty() ? pairs->nests.data() : nullptr;
+}
+
+std::unique_ptr<Work> divide(Task& task, Resources& resources, std::int64_t threads) {
+  if (std::unique_ptr<Work> work = divide_as_histogram(task, resources, threads)) return work;
+  if (const auto* indirect = std::get_if<Indirect>(&task.step->shape)) {
+    return std::make_unique<IndirectWork>(task, *indirect, resources, threads);
+  }
+  return std::make_unique<DirectWork>(task, resources, threads);
+}
+
+bool is_plain(const Step& step, std::int64_t shares) {
+  return !std::holds_alternative<Indirect>(step.shape) && !shares_collide(step) &&
+         !has_small_nests(step, shares) &&
+         std::ranges::all_of(nests_of(step), [](const Nest& nest) {
+           return std::max(nest.from.slot, nest.to.slot) < kPlainSlots;
+         });
+}
+
+void run_plain(const Task& task, Portion portion, Resources& resources) {
+  Mover mover(*task.step, resources.locks, &resources.plans);
+  move_nests(task, portion, mover);
 }
 
 void run_whole(Task& task, Resources& resources) {
+  const auto* const indirect = std::get_if<Indirect>(&task.step->shape);
+  if (indirect == nullptr) return run_plain(task, {}, resources);
   Mover mover(*task.step, resources.locks, &resources.plans);
-  if (const auto* indirect = std::get_if<Indirect>(&task.step->shape)) {
-    const BadPoints bad = move_indirect(*indirect, task, {}, mover);
-    if (indirect->counts_bad) task.bad = bad;
-  } else {
-    move_nests(task, {}, mover);
-  }
+  const BadPoints bad = move_indirect(*indirect, task, {}, mover);
+  if (indirect->counts_bad) task.bad = bad;
 }
 
 std::int64_t most_threads(const Step& step, std::int64_t workers) {
   if (is_crowded_scatter(step)) return 1;
   if (!shares_collide(step)) return workers;
-  return points_are_apart(step) ? std::min(workers, kTuning.most_scatter_lanes) : 1;
+  return points_are_apart(step) ? std::min(workers, kSharing.most_scatter_lanes) : 1;
 }
 
 }  // namespace ferry::host

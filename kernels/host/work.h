@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "ferry/channel/channel.h"
+#include "kernels/host/block.h"
 #include "kernels/host/plan_cache.h"
 #include "kernels/host/reducer.h"
 
@@ -18,7 +19,6 @@ struct Phase {
 
 /// What all tasks of a channel use.
 struct Resources {
-  std::int64_t workers = 1;
   LockStripes locks{};
   PlanCache plans{};
 };
@@ -46,11 +46,21 @@ class BadTally {
   std::mutex lock_;
 };
 
-/// How many shares work of this effort should come in.
-std::int64_t share_count(double nanoseconds, std::int64_t workers);
+/// How many shares work of this effort should come in, for so many threads.
+std::int64_t share_count(double nanoseconds, std::int64_t threads);
 
-/// Cuts a task into shares. It reads none of the task's data.
-std::unique_ptr<Work> divide(Task& task, Resources& resources);
+/// The step's only nest, if all it does is copy one run.
+const Nest* single_run(const Step& step);
+
+/// Cuts a task into shares for some threads. It reads none of the task's data.
+std::unique_ptr<Work> divide(Task& task, Resources& resources, std::int64_t threads);
+
+/// Whether `run_plain` suits a step that is to come in so many shares. All its slots are then below
+/// `kPlainSlots`.
+inline constexpr std::uint32_t kPlainSlots = 4;
+bool is_plain(const Step& step, std::int64_t shares);
+/// Runs a share that needs no `Work`.
+void run_plain(const Task& task, Portion portion, Resources& resources);
 
 /// Runs a whole task on this thread.
 void run_whole(Task& task, Resources& resources);

@@ -18,6 +18,19 @@ constexpr std::chrono::microseconds kBetweenDevicePolls{2};
 /// While requests keep coming, a worker lets this many pauses pass, so that they share a launch.
 constexpr int kMostPausesForABurst = 6;
 
+/// Once there has been work to spare for this long, no core is kept for its submitter.
+constexpr std::chrono::microseconds kSpareSubmittersCore{50};
+/// A wake costs its sender a few microseconds, and takes ten times as long to arrive. So a thread
+/// that has work to do sends one, and a worker that has just woken sends many.
+constexpr int kWokenByCaller = 1;
+constexpr int kWokenByWorker = 8;
+
+/// Leaves the cache line with its readers if there is nothing new.
+template <class Value>
+void update(std::atomic<Value>& variable, std::type_identity_t<Value> value) {
+  if (variable.load() != value) variable.store(value);
+}
+
 }  // namespace
 
 Crew::Guest::Guest(Crew& crew)
@@ -35,11 +48,16 @@ Crew::Crew(std::vector<Lane*> lanes, std::span<const Cpus> places)
       serves_device_(lanes_.size() == 1 && !lanes_[0]->info().concurrent) {
   for (const Cpus& cpus : places) {
     Worker& worker = workers_.emplace_back();
+    worker.place = workers_.size() - 1;
     worker.cpus = cpus;
     worker_by_cpu_.resize(std::max<std::size_t>(worker_by_cpu_.size(), std::ranges::max(cpus) + 1));
     for (const unsigned cpu : cpus) worker_by_cpu_[cpu] = &worker;
   }
   alert_ = workers_.size();
+  for (Lane* lane : lanes_) {
+    auto* const channel = dynamic_cast<Teamwork*>(&lane->channel());
+    if (channel != nullptr && !serves_device_) teamwork_.emplace_back(channel)->meet(*this);
+  }
 }
 
 void Crew::start(const Topology& topology, const std::shared_ptr<Helpable>& employer) {
@@ -76,13 +94,7 @@ Activity Crew::drive() {
   if (serves_device_ && most != Activity::idle) {
     polls_.store(polls_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   }
-  if (most == Activity::spare && embedder_ != nullptr) {
-    (*embedder_)();
-  } else if (most == Activity::spare && alert_.load(std::memory_order_relaxed) < size()) {
-    wanted_.store(size());
-    spared_.store(nullptr);
-    recruit(nullptr);
-  }
+  if (most == Activity::spare) embedder_ != nullptr ? (*embedder_)() : call_for_help();
   Agenda::run_internal();
   return most;
 }
@@ -102,25 +114,58 @@ void Crew::wake(std::size_t wanted) {
     if (embedder_away_.load() && embedder_away_.exchange(false)) (*embedder_)();
     return;
   }
-  const bool spare_caller = size() > 1 && Helpable::employer() == nullptr;
   wanted = std::clamp<std::size_t>(wanted, 1, size());
-  if (spare_caller && wanted > 1) --wanted;
+  if (size() > 1 && Helpable::employer() == nullptr) {
+    update(spared_, worker_of_this_core());
+    if (wanted > 1) --wanted;
+  }
   if (alert_.load() >= wanted) return;
-  const Worker* spared = spare_caller ? worker_of_this_core() : nullptr;
+  caller_.store(place());
   wanted_.store(wanted);
-  spared_.store(spared);
-  recruit(spared);
+  recruit(kWokenByCaller);
   if (alert_.load() == 0) {
     wanted_.store(1);
-    recruit(nullptr);
+    spared_.store(nullptr);
+    recruit(1);
   }
 }
 
-void Crew::recruit(const Worker* spared) {
-  int woken = 0;
-  for (Worker& worker : workers_) {
-    if (woken == 2 || alert_.load() >= wanted_.load()) return;
-    if (&worker != spared && worker.guests.load() == 0 && rouse(worker)) ++woken;
+std::size_t Crew::place() const {
+  const Worker* const worker = worker_of_this_core();
+  return worker != nullptr ? worker->place : static_cast<std::size_t>(sched_getcpu()) % size();
+}
+
+std::size_t Crew::awake_after(std::size_t place, std::size_t most) const {
+  if (embedder_ != nullptr) return 0;
+  std::size_t count = 0;
+  for (; count < most; ++count) {
+    place = place + 1 == size() ? 0 : place + 1;
+    const Worker& worker = workers_[place];
+    if (worker.asleep.load(std::memory_order_relaxed) != 0 ||
+        worker.guests.load(std::memory_order_relaxed) != 0 ||
+        worker.in_callback.load(std::memory_order_relaxed)) {
+      break;
+    }
+  }
+  return count;
+}
+
+void Crew::call(std::size_t count) {
+  if (embedder_ == nullptr) wake(count + 1);
+}
+
+void Crew::call_for_help() {
+  const std::size_t wanted = size() - (spared_.load() != nullptr ? 1 : 0);
+  if (alert_.load() >= wanted) return;
+  update(wanted_, wanted);
+  recruit(kWokenByCaller);
+}
+
+void Crew::recruit(int most) {
+  const std::size_t caller = caller_.load();
+  for (std::size_t k = 1; k <= size() && most > 0 && alert_.load() < wanted_.load(); ++k) {
+    Worker& worker = workers_[(caller + k) % size()];
+    if (&worker != spared_.load() && worker.guests.load() == 0 && rouse(worker)) --most;
   }
 }
 
@@ -131,7 +176,7 @@ bool Crew::rouse(Worker& worker) {
   return true;
 }
 
-Crew::Worker* Crew::worker_of_this_core() {
+Crew::Worker* Crew::worker_of_this_core() const {
   const auto cpu = static_cast<std::size_t>(sched_getcpu());
   return cpu < worker_by_cpu_.size() ? worker_by_cpu_[cpu] : nullptr;
 }
@@ -144,9 +189,13 @@ void Crew::work(Worker& self) {
   std::uint32_t polls_seen = 0;
   for (Patience patience; !stopping_.load(std::memory_order_relaxed);) {
     const bool displaced = self.guests.load(std::memory_order_relaxed) != 0;
-    if (!displaced) patience.note(serves_device_ ? poll_device(polls_seen) : drive());
+    if (!displaced) patience.note(serves_device_ ? poll_device(polls_seen) : poll_host(self));
+    if (patience.overloaded_for() > kSpareSubmittersCore && spared_.load() != nullptr) {
+      spared_.store(nullptr);
+      call_for_help();
+    }
     if (Agenda::owes_callbacks()) {
-      run_callbacks();
+      run_callbacks(self);
     } else if (displaced || patience.idle_too_long()) {
       sleep(self);
       patience = {};
@@ -154,6 +203,13 @@ void Crew::work(Worker& self) {
       std::this_thread::sleep_for(kNap);
     }
   }
+}
+
+Activity Crew::poll_host(const Worker& self) {
+  for (Teamwork* channel : teamwork_) {
+    if (channel->assist(self.place)) return std::max(drive(), Activity::worked);
+  }
+  return drive();
 }
 
 Activity Crew::poll_device(std::uint32_t& polls_seen) {
@@ -181,15 +237,17 @@ void Crew::sleep(Worker& self) {
     return;
   }
   while (self.asleep.load() != 0) sleep_while(self.asleep, 1);
-  recruit(spared_.load());
+  recruit(kWokenByWorker);
 }
 
-void Crew::run_callbacks() {
+void Crew::run_callbacks(Worker& self) {
+  self.in_callback.store(true, std::memory_order_relaxed);
   alert_.fetch_sub(1);
   if (busy()) wake(1);
   in_callbacks_.fetch_add(1);
   Agenda::run_all();
   in_callbacks_.fetch_sub(1);
+  self.in_callback.store(false, std::memory_order_relaxed);
   alert_.fetch_add(1);
 }
 

@@ -5,6 +5,7 @@
 #include <thread>
 #include <vector>
 
+#include "ferry/channel/workers.h"
 #include "runtime/events/event_state.h"
 #include "runtime/machine/topology.h"
 #include "runtime/scheduler/lane.h"
@@ -12,7 +13,7 @@
 namespace ferry::runtime {
 
 /// The threads that drive some lanes. They poll briefly when work runs out, and then sleep.
-class Crew {
+class Crew final : private Workers {
   struct Worker;
 
  public:
@@ -60,21 +61,31 @@ class Crew {
   struct alignas(kCacheLine) Worker {
     std::atomic<std::uint32_t> asleep = 0;
     std::atomic<int> guests = 0;
+    std::atomic<bool> in_callback = false;
+    std::size_t place = 0;
     Cpus cpus;
     std::thread thread;
   };
 
+  std::size_t place() const override;
+  std::size_t awake_after(std::size_t place, std::size_t most) const override;
+  void call(std::size_t count) override;
+
   void work(Worker& self);
+  Activity poll_host(const Worker& self);
   Activity poll_device(std::uint32_t& polls_seen);
   void sleep(Worker& self);
-  void run_callbacks();
-  /// Wakes up to two workers, who do the same: no one thread pays for waking many.
-  void recruit(const Worker* spared);
+  void run_callbacks(Worker& self);
+  /// Wakes whoever is asleep, but for the spared worker.
+  void call_for_help();
+  /// Wakes some of the workers that are wanted, who then wake the others.
+  void recruit(int most);
   bool rouse(Worker& worker);
-  Worker* worker_of_this_core();
+  Worker* worker_of_this_core() const;
   bool busy() const;
 
   std::vector<Lane*> lanes_;
+  std::vector<Teamwork*> teamwork_;
   bool serves_device_;
   std::deque<Worker> workers_;
   std::vector<Worker*> worker_by_cpu_;
@@ -85,6 +96,9 @@ class Crew {
   alignas(kCacheLine) std::atomic<std::size_t> alert_ = 0;
   std::atomic<std::size_t> in_callbacks_ = 0;
   std::atomic<std::size_t> wanted_ = 0;
+  /// Recruiting starts after this place.
+  std::atomic<std::size_t> caller_ = 0;
+  /// The worker on the core of the last thread to submit, which often waits next or submits more.
   std::atomic<const Worker*> spared_ = nullptr;
   /// Changes whenever some thread polls a busy device.
   alignas(kCacheLine) std::atomic<std::uint32_t> polls_ = 0;

@@ -19,6 +19,7 @@ class Patience {
   void note(Activity activity) {
     now_ = Clock::now();
     if (activity != Activity::idle) last_busy_ = now_;
+    if (activity != Activity::spare) last_level_ = now_;
     if (activity >= Activity::worked) {
       last_worked_ = now_;
     } else if (now_ - last_yield_ > kBetweenYields && fruitless_for() > kBetweenYields) {
@@ -33,6 +34,8 @@ class Patience {
   Clock::time_point now() const { return now_; }
   bool idle_too_long() const { return now_ - last_busy_ > kWhileIdle; }
   Clock::duration fruitless_for() const { return now_ - last_worked_; }
+  /// For how long every poll has left work to spare.
+  Clock::duration overloaded_for() const { return now_ - last_level_; }
 
  private:
   static constexpr std::chrono::microseconds kBetweenYields{20};
@@ -40,6 +43,7 @@ class Patience {
   Clock::time_point now_ = Clock::now();
   Clock::time_point last_busy_ = now_;
   Clock::time_point last_worked_ = now_;
+  Clock::time_point last_level_ = now_;
   Clock::time_point last_yield_ = now_;
 };
 

@@ -7,7 +7,8 @@ add_executable(host_channel_test
   plugin_test.cc
   reduction_test.cc
   reference.cc
-  rig.cc)
+  rig.cc
+  sharing_test.cc)
 ferry_configure(host_channel_test)
 target_compile_options(host_channel_test PRIVATE -O1)
 target_link_libraries(host_channel_test PRIVATE ferry_host GTest::gtest_main)

@@ -22,7 +22,8 @@ class HostChannel : public testing::Test {
 
   Random random_{1};
   Rig rig_{random_};
-  std::unique_ptr<Channel> channel_ = test_channel(4);
+  IdleWorkers workers_{4, false};
+  std::unique_ptr<Channel> channel_ = test_channel(workers_);
   std::vector<Task*> finished_;
 };
 
@@ -42,7 +43,8 @@ TEST_F(HostChannel, DeclinesAReductionWithNoHostCode) {
 }
 
 TEST_F(HostChannel, QuotesReflectShortRunsAndWorkers) {
-  const auto busy = [](std::size_t workers, const Nest& nest) {
+  const auto busy = [](std::size_t count, const Nest& nest) {
+    IdleWorkers workers(count, false);
     const Step step{.shape = Pairs{.nests = {nest}}, .bytes = nest.bytes()};
     return test_channel(workers)->quote(step).value_or(Quote{}).busy_microseconds;
   };
@@ -61,16 +63,39 @@ TEST_F(HostChannel, RunsOnlySmallTasksAtOnce) {
   EXPECT_EQ(channel_->commands(), 0);
 }
 
-TEST(HostPace, SendsAFloodOfColdTasksToTheWorkersAndThenTriesAgain) {
-  const std::chrono::nanoseconds cold(kTuning.cold_ns);
+TEST_F(HostChannel, RunsLargerTasksAtOnceWithWorkersThatAreAwake) {
+  workers_.awake = true;
+  EXPECT_TRUE(rig_.agrees(copy_of(1 << 20), {},
+                          [&](Task& task) { EXPECT_TRUE(channel_->run_at_once(task)); }));
+  const Step large = copy_of(16 << 20);
+  Task task = rig_.task(large);
+  EXPECT_FALSE(channel_->run_at_once(task));
+}
+
+TEST(HostPace, TurnsTasksAwayAfterSetbacksInARowAndThenTriesAgain) {
   Pace pace;
-  for (std::int64_t n = 0; n < 10 * kTuning.cold_streak; ++n) {
+  for (std::int64_t n = 0; n < 10 * kSharing.setbacks; ++n) {
     ASSERT_TRUE(pace.admits());
-    pace.note(n % kTuning.cold_streak == kTuning.cold_streak - 1 ? cold / 2 : cold);
+    pace.note(n % kSharing.setbacks != kSharing.setbacks - 1);
   }
-  for (std::int64_t n = 0; n < kTuning.cold_streak; ++n) pace.note(cold);
-  for (std::int64_t n = 0; n < kTuning.cold_tasks; ++n) ASSERT_FALSE(pace.admits());
+  for (std::int64_t n = 0; n < kSharing.setbacks; ++n) pace.note(true);
+  for (std::int64_t n = 0; n < kSharing.tasks_turned_away; ++n) ASSERT_FALSE(pace.admits());
   EXPECT_TRUE(pace.admits());
+}
+
+TEST(HostDemand, AsksForWorkersOnlyForAQuickStreakFromOneCore) {
+  const std::chrono::nanoseconds gap(kSharing.demand_gap_ns);
+  const auto asks = [](std::size_t places, std::chrono::nanoseconds step) {
+    Demand demand;
+    std::int64_t count = 0;
+    for (std::int64_t n = 0; n < 3 * kSharing.demand_streak; ++n) {
+      count += demand.note(n % places, std::chrono::steady_clock::time_point(n * step)) ? 1 : 0;
+    }
+    return count;
+  };
+  EXPECT_EQ(asks(1, gap / 2), 3);
+  EXPECT_EQ(asks(1, gap * 2), 0);
+  EXPECT_EQ(asks(2, gap / 2), 0);
 }
 
 TEST_F(HostChannel, SaysWhenThereIsWorkToSpare) {

@@ -227,7 +227,8 @@ TEST(Indirect, ARangeOfEveryIntegerSuppliesBadEntries) {
                          reinterpret_cast<std::byte*>(to.data()),
                          reinterpret_cast<std::byte*>(ranges.data())};
   Task task{.step = &step, .bases = bases.data()};
-  const auto channel = test_channel(2);
+  IdleWorkers workers(2, false);
+  const auto channel = test_channel(workers);
   channel->accept(std::array{&task}, false);
   finish(*channel, 1, 1);
   EXPECT_EQ(to, (std::array<std::uint8_t, 5>{11, 12, 0, 0, 0}));

@@ -129,7 +129,8 @@ TEST(SharedReductions, AllCountWhateverTheSizeAndAlignment) {
         .shape = Pairs{.nests = {nest}}, .reduction = operation.reduction, .shared = true};
     nest.axes.insert(nest.axes.begin(), {kTasks, 0, 0});
     return rig.agrees({.shape = Pairs{.nests = {nest}}}, operation.combine, [&](Task& /*all*/) {
-      const auto channel = test_channel(4);
+      IdleWorkers workers(4, false);
+      const auto channel = test_channel(workers);
       std::vector<Task> tasks(kTasks, rig.task(one));
       for (Task& task : tasks) channel->accept(std::array{&task}, false);
       finish(*channel, kTasks, 4);

@@ -95,7 +95,8 @@ testing::AssertionResult Rig::channel_agrees(Step step, const Combine& combine) 
       step.bytes, random_.pick<std::int64_t>({0, kTuning.prefetch_bytes, 2 * kTuning.cached_bytes,
                                               2 * kTuning.cached_bytes}));
   return agrees(step, combine, [&](Task& subject) {
-    const auto channel = test_channel(random_.pick({1, 3, 16}));
+    IdleWorkers workers(random_.pick({1, 3, 16}), true);
+    const auto channel = test_channel(workers);
     ASSERT_TRUE(channel->quote(step));
     if (random_.one_in(2) && channel->run_at_once(subject)) return;
     channel->accept(std::array{&subject}, false);
@@ -103,11 +104,15 @@ testing::AssertionResult Rig::channel_agrees(Step step, const Combine& combine) 
   });
 }
 
-std::unique_ptr<Channel> test_channel(std::size_t workers) {
+std::size_t IdleWorkers::place() const { return gettid() % count; }
+
+std::unique_ptr<Channel> test_channel(IdleWorkers& workers) {
   static const std::vector<MemoryInfo> kMemories{{.memory = {0}, .kind = MemoryKind::host},
                                                  {.memory = {1}, .kind = MemoryKind::pinned},
                                                  {.memory = {2}, .kind = MemoryKind::device}};
-  return make_channel(kMemories, workers);
+  std::unique_ptr<Channel> channel = make_channel(kMemories, workers.count);
+  dynamic_cast<Teamwork&>(*channel).meet(workers);
+  return channel;
 }
 
 void finish(Channel& channel, std::size_t tasks, std::size_t threads) {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "ferry/channel/channel.h"
+#include "ferry/channel/workers.h"
 #include "tests/channels/host/reference.h"
 
 namespace ferry::host::test {
@@ -67,8 +68,22 @@ class Rig {
   std::vector<std::byte*> bases_;
 };
 
+/// Workers that only claim to be awake, or not even that. A thread has a place by its id.
+struct IdleWorkers final : Workers {
+  IdleWorkers(std::size_t how_many, bool seem_awake) : count(how_many), awake(seem_awake) {}
+  std::size_t place() const override;
+  std::size_t awake_after(std::size_t /*place*/, std::size_t most) const override {
+    return awake ? most : 0;
+  }
+  void call(std::size_t how_many) override { called = how_many; }
+
+  std::size_t count;
+  bool awake;
+  std::size_t called = 0;
+};
+
 /// A channel for memories 0 (host), 1 (pinned) and 2 (a device).
-std::unique_ptr<Channel> test_channel(std::size_t workers);
+std::unique_ptr<Channel> test_channel(IdleWorkers& workers);
 
 /// Drives a channel until it has returned `tasks` tasks.
 void finish(Channel& channel, std::size_t tasks, std::size_t threads);

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <atomic>
+#include <span>
+#include <vector>
+
+#include "channels/host/backlog.h"
+#include "channels/host/board.h"
+#include "channels/host/pace.h"
+#include "channels/host/rally.h"
+#include "ferry/channel/workers.h"
+
+namespace ferry::host {
+
+/// Decides which threads run a task, and runs it. Its calls are those of `Channel` and `Teamwork`.
+class Dispatcher {
+ public:
+  explicit Dispatcher(std::int64_t places)
+      : places_(places), rally_(places, resources_), board_(places) {}
+
+  void meet(Workers& workers) { workers_ = &workers; }
+  bool assist(std::size_t place) { return rally_.assist(place); }
+
+  bool run_at_once(Task& task);
+  std::size_t room(bool urgent) const;
+  void accept(std::span<Task* const> batch, bool urgent);
+  Activity progress(std::vector<Task*>& finished);
+
+  /// How many threads a step of this effort is worth when they have nothing else to do.
+  std::int64_t threads_for(double effort) const;
+
+ private:
+  void run_here(Task& task);
+  Activity run_and_close(const Board::Share& share, std::size_t place,
+                         std::vector<Task*>& finished);
+  void linger(const Board::Share& share);
+  Activity start_next(std::size_t place, std::vector<Task*>& finished);
+
+  std::int64_t places_;
+  Workers* workers_ = nullptr;
+  Resources resources_;
+  Rally rally_;
+  Board board_;
+  Backlog backlog_;
+  /// A task of a few hundred KiB is quickest inside its submit while its data is cached, but cold
+  /// ones would hold their submitter up. Only the clock can tell them apart.
+  alignas(kLine) Pace at_once_;
+  /// Workers that are awake may yet be kept from their cores.
+  Pace with_help_;
+  Demand demand_;
+};
+
+}  // namespace ferry::host

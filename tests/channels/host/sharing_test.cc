@@ -1,0 +1,128 @@
+// Each share runs exactly once, however the threads come and go.
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <atomic>
+#include <thread>
+#include <vector>
+
+#include "channels/host/board.h"
+#include "channels/host/rally.h"
+
+namespace ferry::host::test {
+namespace {
+
+constexpr std::size_t kPlaces = 5;
+
+/// Counts the rounds of each lane without atomics, and so notices any that overlap or repeat.
+class Counting final : public Work {
+ public:
+  explicit Counting(Phase phase) : phase_(phase), rounds_run_(phase.lanes) {}
+  Phase phase() const override { return phase_; }
+  void run(std::int64_t lane, std::int64_t round) override {
+    EXPECT_EQ(rounds_run_[lane]++, round);
+  }
+  bool is_complete() const {
+    return std::ranges::count(rounds_run_, phase_.rounds) == phase_.lanes;
+  }
+
+ private:
+  Phase phase_;
+  std::vector<std::int64_t> rounds_run_;
+};
+
+class HostBoard : public testing::Test {
+ protected:
+  void open(Phase phase, bool urgent, std::size_t place, Board::Slot& slot) {
+    board_.open(slot, *new Job{&task_, std::make_unique<Counting>(phase), urgent}, place);
+  }
+
+  /// Says whether there was a share.
+  bool run_one(std::size_t place) {
+    const std::optional<Board::Share> share = board_.claim(place, false).share;
+    if (!share) return false;
+    share->offer.job->run(share->lane, share->round);
+    board_.note_done(*share, place);
+    if (board_.close(share->offer)) {
+      const std::unique_ptr<Job> job(share->offer.job);
+      EXPECT_TRUE(static_cast<const Counting&>(*job->work).is_complete());
+      board_.release(*share->offer.slot);
+      ++closed_;
+    }
+    return true;
+  }
+
+  Task task_;
+  Board board_{kPlaces};
+  std::atomic<int> closed_ = 0;
+};
+
+TEST_F(HostBoard, ClosesEachJobOnceThoughSlotsAreReusedAndPlacesAreEmpty) {
+  constexpr int kJobs = 3000;
+  const auto work = [&](std::size_t place) {
+    while (closed_ < kJobs) {
+      if (!run_one(place)) std::this_thread::yield();
+    }
+  };
+  const std::jthread first(work, 0);
+  const std::jthread second(work, 3);
+  for (int n = 0; n < kJobs; ++n) {
+    const bool urgent = n % 7 == 0;
+    Board::Slot* slot = nullptr;
+    while ((slot = board_.reserve(urgent)) == nullptr) run_one(3);
+    open(n % 3 == 0 ? Phase{1 + n % 5, 1 + n % 4} : Phase{1 + n % 13}, urgent, n % kPlaces, *slot);
+    if (n % 100 < 50) run_one(3);
+  }
+}
+
+TEST_F(HostBoard, KeepsSlotsForUrgentJobs) {
+  while (board_.reserve(false) != nullptr) {
+  }
+  EXPECT_NE(board_.reserve(true), nullptr);
+}
+
+TEST_F(HostBoard, GivesAPlaceTheSameLanesWhoeverSubmits) {
+  for (std::size_t submitter = 0; submitter < kPlaces; ++submitter) {
+    Job job{&task_, std::make_unique<Counting>(Phase{2 * kPlaces})};
+    Board board(kPlaces);
+    board.open(*board.reserve(false), job, submitter);
+    EXPECT_EQ(board.claim(3, false).share.value_or(Board::Share{}).lane, 6);
+  }
+}
+
+TEST(HostRally, RunsEachPartOnceWhetherOrNotItsWorkerComes) {
+  constexpr int kTasks = 2000;
+  std::vector<int> sums(300);
+  std::vector<int> ones(sums.size(), 1);
+  const std::array bases{reinterpret_cast<std::byte*>(ones.data()),
+                         reinterpret_cast<std::byte*>(sums.data())};
+  const Nest nest{{0, 0}, {1, 0}, sizeof(int), {{std::ssize(sums), sizeof(int), sizeof(int)}}};
+  const Step step{
+      .shape = Pairs{.nests = {nest}},
+      .reduction = std::make_shared<ReductionTable>(ReductionTable{
+          .to_size = sizeof(int),
+          .from_size = sizeof(int),
+          .run =
+              [](std::byte* to, std::int64_t, const std::byte*, std::int64_t, std::int64_t count) {
+                for (int& sum : std::span(reinterpret_cast<int*>(to), count)) ++sum;
+              }}),
+      .bytes = nest.bytes()};
+  Resources resources;
+  Rally rally(kPlaces, resources);
+  const auto assist = [&](const std::stop_token& stop, std::size_t place) {
+    while (!stop.stop_requested()) {
+      if (!rally.assist(place)) std::this_thread::yield();
+    }
+  };
+  const std::jthread first(assist, 1);
+  const std::jthread second(assist, 2);
+  for (int n = 1; n <= kTasks; ++n) {
+    Task task{.step = &step, .bases = bases.data()};
+    ASSERT_TRUE(rally.lead(task, n % 3, 2 + n % (kPlaces - 1)));
+    ASSERT_EQ(std::ranges::count(sums, n), sums.size());
+  }
+}
+
+}  // namespace
+}  // namespace ferry::host::test
