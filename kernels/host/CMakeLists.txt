@@ -13,13 +13,16 @@ target_sources(ferry_host PRIVATE
   copy.cc
   effort.cc
   field_group.cc
+  field_plan.cc
   fill.cc
   histogram.cc
   indexed.cc
   indirect.cc
+  lookahead.cc
   mover.cc
   plan_cache.cc
   point_mover.cc
+  record_plan.cc
   records.cc
   reducer.cc
   slab.cc

@@ -141,4 +141,25 @@ void for_each_slab(std::span<const std::int64_t> extents, Range range, Visit&& v
   }
 }
 
+/// Calls `visit(slab)` for a few blocks, not simplified, that make up a portion of a block's points
+/// in the order of its axes; or of its bytes, if it `cuts_element`.
+template <class Visit>
+void for_each_slab(const Block& block, Portion portion, bool cuts_element, Visit&& visit) {
+  Axes axes;
+  if (cuts_element) axes.push_back({block.element, 1, 1});
+  axes.append(block.axes);
+  Counters extents;
+  std::ranges::transform(axes, extents.begin(), &Axis::extent);
+  const auto visit_box = [&](const Counters& lo, const Counters& size) {
+    Block slab{block.to, block.from, cuts_element ? 1 : block.element};
+    for (std::size_t a = 0; a < axes.size(); ++a) {
+      slab.from = displaced(slab.from, lo[a] * axes[a].from);
+      slab.to = displaced(slab.to, lo[a] * axes[a].to);
+      slab.axes.push_back({size[a], axes[a].from, axes[a].to});
+    }
+    visit(slab);
+  };
+  for_each_slab({extents.data(), axes.size()}, portion.of(volume(axes)), visit_box);
+}
+
 }  // namespace ferry::host

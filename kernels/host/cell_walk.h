@@ -55,15 +55,16 @@ template <int Twins, bool Even, class Move>
   using Rows = Cursor<const std::byte, Even>;
   using Columns = Cursor<std::byte, Even>;
   const std::int64_t by = course.by;
-  const std::int64_t calls = course.extent / (Twins * by);
   const std::int64_t rest = course.extent % (Twins * by);
+  const std::int64_t calls = course.extent / (Twins * by) + (rest != 0 ? 1 : 0);
   const Spot step = course.step * (Twins * by);
-  const Spot back = course.step * std::min<std::int64_t>(rest - by, 0);
+  const Spot back = course.step * (rest != 0 ? std::min<std::int64_t>(rest - by, 0) : 0);
   const Spot next_cell = course.step * ((Twins - 1) * by);
-  const Spot last_cell = course.step * std::max<std::int64_t>(rest - by, 0);
-  const std::int64_t most = course.conveyor.is_idle() ? calls : per_turn;
+  const Spot last_cell = rest != 0 ? course.step * std::max<std::int64_t>(rest - by, 0) : next_cell;
   const Rows first_rows(course.from, course.row_offsets, cell.rows);
   const Columns first_columns(course.to, course.column_offsets, cell.columns);
+  Conveyor& conveyor = course.conveyor;
+  std::int64_t until_turn = conveyor.is_idle() ? INT64_MAX : 1;
 
   for (const Spot& start : course.starts) {
     Rows rows = first_rows;
@@ -73,18 +74,15 @@ template <int Twins, bool Even, class Move>
       columns.advance(spot.to, spot.column);
     };
     advance(start);
-    for (std::int64_t left = calls + (rest != 0 ? 1 : 0); left > 0;) {
-      const bool is_rest = rest != 0 && left == 1;
-      const std::int64_t count = is_rest ? 1 : std::min(left - (rest != 0 ? 1 : 0), most);
-      const Spot twin = is_rest ? last_cell : next_cell;
-      if (is_rest) advance(back);
-      left -= count;
-      course.conveyor.note(count * noted);
-#pragma GCC unroll 1
-      for (std::int64_t n = count; n > 0; --n) {
-        move(rows, columns, twin);
-        advance(step);
+    for (std::int64_t left = calls;; advance(step)) {
+      if (--until_turn == 0) [[unlikely]] {
+        until_turn = per_turn;
+        conveyor.note(per_turn * noted);
       }
+      move(rows, columns, left == 1 ? last_cell : next_cell);
+      if (--left > 1) continue;
+      if (left == 0) break;
+      advance(back);
     }
   }
 }

@@ -36,4 +36,8 @@ Combiners combiners_of(const ReductionTable& table) {
   return combiners;
 }
 
+bool can_apply(const ReductionTable& table) {
+  return table.run_with_state || combiners_of(table).run != nullptr;
+}
+
 }  // namespace ferry::host

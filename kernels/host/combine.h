@@ -13,7 +13,7 @@ namespace ferry::host {
 
 /// Combines rows of `bytes` contiguous bytes, of any alignment, from each of the `starts`.
 using CombineRows = void (*)(std::byte* to, const std::byte* from, std::int64_t bytes, Axis rows,
-                             std::span<const Spot> starts);
+                             std::span<const Spot> starts, bool prefetches);
 
 /// The loops of one reduction. Any but `run` may be null.
 struct Combiners {
@@ -24,8 +24,11 @@ struct Combiners {
   IndexedKernel scatter = nullptr;
 };
 
-/// A user's own loops, or the built-in ones. With no `run`, the host cannot apply the reduction.
+/// A user's own loops, or the built-in ones.
 Combiners combiners_of(const ReductionTable& table);
+
+/// Whether the host has loops for it.
+bool can_apply(const ReductionTable& table);
 
 /// The vector loop of a built-in reduction.
 CombineRows row_combiner(Operator op, Scalar scalar);

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstring>
 
 #include "kernels/host/combine.h"
@@ -31,53 +32,65 @@ HWY_INLINE void combine_fixed(std::byte* HWY_RESTRICT to, const std::byte* HWY_R
   }
 }
 
-template <class Op>
-HWY_INLINE void combine_row(std::byte* to, const std::byte* from, std::int64_t bytes,
-                            std::int64_t to_ahead, std::int64_t from_ahead) {
-  constexpr std::int64_t kValue = sizeof(typename Op::To);
-  std::int64_t at = 0;
-  for (; at + kLine <= bytes; at += kLine) {
-    prefetch(displaced(to, at + to_ahead));
-    prefetch(displaced(from, at + from_ahead));
-    combine_fixed<Op, kLine>(to + at, from + at);
-  }
-  if ((bytes & 32) != 0) combine_fixed<Op, 32>(to + at, from + at);
+/// Calls `combine(piece, at)` for the pieces of a row's end, from `at` on, which is under a line.
+template <class Op, class Combine>
+HWY_INLINE void for_each_piece(std::int64_t at, std::int64_t bytes, const Combine& combine) {
+  constexpr std::size_t kValue = sizeof(typename Op::To);
+  if ((bytes & 32) != 0) combine(hwy::SizeTag<32>(), at);
   at += bytes & 32;
-  if ((bytes & 16) != 0) combine_fixed<Op, 16>(to + at, from + at);
+  if ((bytes & 16) != 0) combine(hwy::SizeTag<16>(), at);
   for (at += bytes & 16; at < bytes; at += kValue) {
-    combine_fixed<Op, kValue>(to + at, from + at);
+    combine(hwy::SizeTag<kValue>(), at);
     asm volatile("");  // Or g++ would vectorise this loop too, for a few turns.
+  }
+}
+
+/// Goes down a few rows for each piece, so that the loops have no other branches.
+template <class Op>
+HWY_INLINE void combine_short_rows(std::byte* to, const std::byte* from, std::int64_t bytes,
+                                   Axis rows) {
+  constexpr std::int64_t kBatch = 64;
+  for (std::int64_t first = 0; first < rows.extent; first += kBatch) {
+    const std::int64_t end = std::min(first + kBatch, rows.extent);
+    for_each_piece<Op>(
+        0, bytes, [&]<std::size_t Bytes>(hwy::SizeTag<Bytes>, std::int64_t at) HWY_ATTR {
+#pragma GCC unroll 1
+          for (std::int64_t row = first; row < end; ++row) {
+            combine_fixed<Op, Bytes>(to + row * rows.to + at, from + row * rows.from + at);
+            asm volatile("");
+          }
+        });
   }
 }
 
 template <class Op>
 HWY_FLATTEN void combine_rows(std::byte* to, const std::byte* from, std::int64_t bytes, Axis rows,
-                              std::span<const Spot> starts) {
-  constexpr std::int64_t kValue = sizeof(typename Op::To);
-  // Short rows look ahead along the loop over rows.
+                              std::span<const Spot> starts, bool prefetches) {
+  if (bytes < kLine) {
+    for (const Spot& start : starts) {
+      combine_short_rows<Op>(to + start.to, from + start.from, bytes, rows);
+    }
+    return;
+  }
+  // Rows of a few lines look ahead along the loop over rows.
   const std::int64_t lead =
       rows.extent == 1 ? 0 : std::min(kTuning.bytes_ahead / bytes, kTuning.rows_ahead);
   const std::int64_t to_ahead = lead == 0 ? kTuning.bytes_ahead : lead * rows.to;
   const std::int64_t from_ahead = lead == 0 ? kTuning.bytes_ahead : lead * rows.from;
   for (const Spot& start : starts) {
-    std::byte* const first_to = to + start.to;
-    const std::byte* const first_from = from + start.from;
-    const auto for_each_row = [&](auto combine) HWY_ATTR {
-#pragma GCC unroll 1
-      for (std::int64_t row = 0; row < rows.extent; ++row) {
-        combine(first_to + row * rows.to, first_from + row * rows.from);
-        asm volatile("");
+    for (std::int64_t row = 0; row < rows.extent; ++row) {
+      std::byte* const a = to + start.to + row * rows.to;
+      const std::byte* const b = from + start.from + row * rows.from;
+      std::int64_t at = 0;
+      for (; at + kLine <= bytes; at += kLine) {
+        if (prefetches) prefetch(displaced(a, at + to_ahead));
+        if (prefetches) prefetch(displaced(b, at + from_ahead));
+        combine_fixed<Op, kLine>(a + at, b + at);
       }
-    };
-    // The commonest short rows are a value and a pair of doubles.
-    if (bytes == kValue) {
-      for_each_row([](std::byte* a, const std::byte* b)
-                       HWY_ATTR { combine_fixed<Op, kValue>(a, b); });
-    } else if (bytes == 16) {
-      for_each_row([](std::byte* a, const std::byte* b) HWY_ATTR { combine_fixed<Op, 16>(a, b); });
-    } else {
-      for_each_row([&](std::byte* a, const std::byte* b)
-                       HWY_ATTR { combine_row<Op>(a, b, bytes, to_ahead, from_ahead); });
+      if (at == bytes) continue;
+      for_each_piece<Op>(at, bytes,
+                         [&]<std::size_t Bytes>(hwy::SizeTag<Bytes>, std::int64_t piece)
+                             HWY_ATTR { combine_fixed<Op, Bytes>(a + piece, b + piece); });
     }
   }
 }

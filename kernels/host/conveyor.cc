@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "ferry/limits.h"
-
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/host/conveyor.cc"
 #include <hwy/foreach_target.h>
@@ -21,7 +19,8 @@ HWY_INLINE void stream_joint(std::byte* to, const std::byte* first, const std::b
                              std::int64_t bytes) {
   const hn::ScalableTag<std::uint8_t> d;
   for (std::int64_t at = 0; at < kLine; at += kVector) {
-    const auto is_first = hn::FirstN(d, std::clamp<std::int64_t>(bytes - at, 0, kVector));
+    const auto is_first =
+        hn::FirstN(d, kVector == kLine ? bytes : std::clamp<std::int64_t>(bytes - at, 0, kVector));
     const auto joint =
         hn::IfThenElse(is_first, hn::Load(d, lanes(first + at)), hn::LoadU(d, lanes(second + at)));
     hn::Stream(joint, d, lanes(to + at));
@@ -34,10 +33,43 @@ HWY_INLINE void close_seam(Belt& belt, std::size_t run) {
   belt.ends[run] = nullptr;
 }
 
-}  // namespace
+/// Starts a run that does not go on from its seam, with the part before a line starts.
+HWY_NOINLINE void open_seam(Belt& belt, std::size_t seam, std::byte* to, const std::byte* from) {
+  close_seam(belt, seam);
+  past_line(to) == 0 ? stream_line(to, from) : move_short(to, from, until_line(to));
+}
 
-/// Streams about `budget` lines, or as many as are left.
-void run_belt(Belt& belt, std::int64_t budget) {
+/// Runs that are a multiple of a line end as they start, so each takes the same few steps. A large
+/// transpose is bound by the instructions here.
+HWY_INLINE void stream_even_runs(Belt& belt, std::int64_t budget) {
+  const std::int64_t lines = belt.even_lines;
+  const std::int64_t bytes = lines * kLine;
+  std::byte* const base = belt.base;
+  const std::byte* const stage = belt.stages[belt.filling ^ 1].data();
+  const Run* run = belt.runs.data() + belt.next;
+  const Run* const end = belt.runs.data() + belt.runs.size();
+  for (std::size_t seam = belt.first_seam + belt.next; budget > 0 && run != end;
+       budget -= lines, ++run, ++seam) {
+    std::byte* const to = displaced(base, run->to);
+    const std::int64_t held = past_line(to);
+    std::byte* const line = to - held;
+    const std::byte* const from = stage + run->from - held;
+    if (held == 0 && belt.ends[seam] == nullptr) {
+#pragma GCC unroll 1
+      for (std::int64_t at = 0; at != bytes; at += kLine) stream_line(line + at, from + at);
+      continue;
+    }
+    HWY_LIKELY(belt.ends[seam] == to) ? stream_joint(line, belt.held[seam].data(), from, held)
+                                      : open_seam(belt, seam, to, from + held);
+#pragma GCC unroll 1
+    for (std::int64_t at = kLine; at != bytes; at += kLine) stream_line(line + at, from + at);
+    move_fixed<kLine>(belt.held[seam].data(), from + bytes);
+    belt.ends[seam] = held != 0 ? to + bytes : nullptr;
+  }
+  belt.next = run - belt.runs.data();
+}
+
+HWY_NOINLINE void stream_any_runs(Belt& belt, std::int64_t budget) {
   std::byte* to = belt.to;
   const std::byte* from = belt.from;
   std::int64_t lines = belt.lines;
@@ -78,6 +110,13 @@ void run_belt(Belt& belt, std::int64_t budget) {
   belt.next = next;
 }
 
+}  // namespace
+
+/// Streams about `budget` lines, or as many as are left.
+void run_belt(Belt& belt, std::int64_t budget) {
+  belt.even_lines != 0 ? stream_even_runs(belt, budget) : stream_any_runs(belt, budget);
+}
+
 void close_seams(Belt& belt) {
   for (std::size_t run = 0; run < belt.seams; ++run) close_seam(belt, run);
 }
@@ -100,7 +139,7 @@ Belt::~Belt() {
 }
 
 void Belt::send(std::byte* destination, std::span<const Run> list, std::int64_t count,
-                std::size_t seam, bool resumed) {
+                std::size_t seam) {
   finish();
   filling ^= 1;
   base = destination;
@@ -108,39 +147,46 @@ void Belt::send(std::byte* destination, std::span<const Run> list, std::int64_t 
   items = count;
   first_seam = seam;
   next = 0;
+  even_lines = 0;
   for (; seams < seam + runs.size(); ++seams) ends[seams] = nullptr;
-  if (resumed) return;
-  // Partial lines take ordinary stores, which would hold up the stream if they missed.
-  for (std::size_t run = 0; run < runs.size(); ++run) {
-    const std::byte* const end = ends[seam + run];
-    const std::byte* const start = displaced(base, runs[run].to);
-    if (end != start && end != nullptr) prefetch(end);
-    if (end != start && past_line(start) != 0) prefetch(start);
-  }
+}
+
+void Belt::send_even(std::byte* destination, std::span<const Run> list, std::int64_t count,
+                     std::size_t seam) {
+  send(destination, list, count, seam);
+  const std::int64_t bytes = list[0].width * count;
+  if (bytes % kLine == 0 && bytes <= Conveyor::kTurnBytes) even_lines = bytes / kLine;
 }
 
 void Belt::finish() {
   if (lines > 0 || next < runs.size()) HWY_DYNAMIC_DISPATCH(run_belt)(*this, INT64_MAX);
 }
 
-void Conveyor::look_ahead(const Lookahead& source, const Lookahead& destination,
-                          std::int64_t bytes) {
-  finish_lookahead();
-  aheads_ = {source, destination};
-  paces_ = {divide_up(source.lines() * kTurnBytes, bytes),
-            divide_up(destination.lines() * kTurnBytes, bytes)};
+void Conveyor::look_ahead(std::span<Lookahead> aheads, std::int64_t bytes) {
+  aheads_ = aheads;
+  std::int64_t lines = 0;
+  for (const Lookahead& ahead : aheads) lines += std::ssize(ahead.lines);
+  pace_ = divide_up(lines * kTurnBytes, bytes);
   due_ = std::min(due_, kTurnBytes);
 }
 
-void Conveyor::finish_lookahead() {
-  for (Lookahead& ahead : aheads_) ahead.advance(kMaxBytes / kLine);
+void Conveyor::fetch(std::size_t lines) {
+  for (; !aheads_.empty(); aheads_ = aheads_.subspan(1)) {
+    const auto [base, offsets] = aheads_[0];
+    const std::size_t count = std::min(lines, offsets.size());
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < count; ++i) prefetch_far(displaced(base, offsets[i]));
+    aheads_[0].lines = offsets.subspan(count);
+    lines -= count;
+    if (lines == 0) return;
+  }
 }
 
-void Conveyor::turn() {
-  due_ += kTurnBytes;
-  if (belt_ != nullptr) HWY_DYNAMIC_DISPATCH(run_belt)(*belt_, kTurnBytes / kLine);
-  aheads_[0].advance(paces_[0]);
-  if (paces_[1] != 0) aheads_[1].advance(paces_[1]);
+[[gnu::flatten]] void Conveyor::turn() {
+  for (; due_ <= 0; due_ += kTurnBytes) {
+    if (belt_ != nullptr) HWY_DYNAMIC_DISPATCH(run_belt)(*belt_, kTurnBytes / kLine);
+    fetch(pace_);
+  }
 }
 
 }  // namespace ferry::host

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "kernels/host/lookahead.h"
+#include "kernels/host/shapes.h"
 
 namespace ferry::host {
 
@@ -29,6 +30,12 @@ class Stage {
  public:
   static constexpr std::int64_t kBytes = 40 << 10;
 
+  /// A masked store is very slow if it reaches a page that has never been touched.
+  Stage() noexcept {
+    for (std::size_t at = 0; at < bytes_.size(); at += 4096) bytes_[at] = {};
+    bytes_.back() = {};
+  }
+
   std::byte* data() { return bytes_.data() + kLine; }
 
  private:
@@ -51,10 +58,13 @@ struct Belt {
   /// The stage to fill.
   std::byte* stage() { return stages[filling].data(); }
   /// Starts to stream out `count` items of each run, and offers the other stage. The list must last
-  /// until the next `send` or `finish`. The runs have the seams from number `seam` on, and
-  /// `resumed` hints that the runs go on from where they ended.
-  void send(std::byte* destination, std::span<const Run> list, std::int64_t count, std::size_t seam,
-            bool resumed);
+  /// until the next `send` or `finish`. The runs have the seams from number `seam` on. Partial
+  /// lines take ordinary stores, which hold up the stream unless the caller has prefetched them.
+  void send(std::byte* destination, std::span<const Run> list, std::int64_t count,
+            std::size_t seam);
+  /// The same for a list whose items all have one width, which is quicker if the runs are short.
+  void send_even(std::byte* destination, std::span<const Run> list, std::int64_t count,
+                 std::size_t seam);
   void finish();
 
   std::array<Stage, 2> stages;
@@ -65,6 +75,8 @@ struct Belt {
   std::int64_t items = 0;
   std::size_t first_seam = 0;
   std::size_t next = 0;
+  /// If all the runs are alike, short and a multiple of a line: how many lines. Otherwise 0.
+  std::int64_t even_lines = 0;
   /// The whole lines that are left of the run under way.
   std::byte* to = nullptr;
   const std::byte* from = nullptr;
@@ -86,13 +98,13 @@ class Conveyor {
   /// `belt` may be null.
   explicit Conveyor(Belt* belt) : belt_(belt), due_(belt != nullptr ? kTurnBytes : INT64_MAX) {}
 
-  /// Finishes the current lookaheads, and spreads these over the making of `bytes`.
-  void look_ahead(const Lookahead& source, const Lookahead& destination, std::int64_t bytes);
+  /// Spreads these over the making of `bytes`. It uses them up, and they must last until then.
+  void look_ahead(std::span<Lookahead> aheads, std::int64_t bytes);
 
   /// Whether turns have nothing to do.
   bool is_idle() const { return due_ > kTurnBytes; }
-  /// For a kernel that takes no turns.
-  void finish_lookahead();
+  /// Prefetches all that is left.
+  void finish_lookahead() { fetch(SIZE_MAX); }
 
   /// Called by a kernel as it makes bytes, about `kTurnBytes` at a time at most.
   void note(std::int64_t bytes) {
@@ -104,11 +116,12 @@ class Conveyor {
 
  private:
   void turn();
+  void fetch(std::size_t lines);
 
   Belt* belt_;
   std::int64_t due_;  ///< Bytes until the next turn.
-  std::array<Lookahead, 2> aheads_{};
-  std::array<std::int64_t, 2> paces_{};  ///< Lines in each turn.
+  std::span<Lookahead> aheads_{};
+  std::size_t pace_ = 0;  ///< Lines in each turn.
 };
 
 }  // namespace ferry::host

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <type_traits>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/host/copy.cc"
@@ -25,6 +26,26 @@ template <std::int64_t Bytes>
 struct MoveEnds {
   std::int64_t bytes;
   void operator()(std::byte* to, const std::byte* from) const { move_ends<Bytes>(to, from, bytes); }
+};
+
+/// The same in one move, where vectors have masks.
+template <std::int64_t Most>
+struct MoveMasked {
+  std::int64_t bytes;
+  void operator()(std::byte* to, const std::byte* from) const { move_short<Most>(to, from, bytes); }
+};
+
+/// Moves more than `Count - 1` lines' worth, and up to `Count`. Aligning so few stores would cost
+/// more in mispredicted loops than it saves.
+template <std::int64_t Count>
+struct MoveLines {
+  std::int64_t bytes;
+  void operator()(std::byte* to, const std::byte* from) const {
+    for (std::int64_t at = 0; at < (Count - 1) * kLine; at += kLine) {
+      move_fixed<kLine>(to + at, from + at);
+    }
+    move_fixed<kLine>(to + bytes - kLine, from + bytes - kLine);
+  }
 };
 
 struct MoveLong {
@@ -131,11 +152,22 @@ void copy_sized(const Shape& shape) {
     case 64: return copy_with(shape, MoveFixed<64>{});
     default: break;
   }
-  if (bytes < 4) return copy_with(shape, MoveEnds<2>{bytes});
-  if (bytes < 8) return copy_with(shape, MoveEnds<4>{bytes});
-  if (bytes < 16) return copy_with(shape, MoveEnds<8>{bytes});
-  if (bytes < 32) return copy_with(shape, MoveEnds<16>{bytes});
-  if (bytes < 64) return copy_with(shape, MoveEnds<32>{bytes});
+  // Elsewhere data is far, and a masked move would wait for lines that it does not need.
+  constexpr bool kIsNear = std::is_same_v<Shape, Course> || std::is_same_v<Shape, CachedPlane>;
+  if constexpr (FERRY_BYTE_MASKS && kIsNear) {
+    if (bytes < 16) return copy_with(shape, MoveMasked<16>{bytes});
+    if (bytes < 32) return copy_with(shape, MoveMasked<32>{bytes});
+    if (bytes < 64) return copy_with(shape, MoveMasked<64>{bytes});
+    if (bytes <= 2 * kLine) return copy_with(shape, MoveLines<2>{bytes});
+    if (bytes <= 3 * kLine) return copy_with(shape, MoveLines<3>{bytes});
+    if (bytes <= 4 * kLine) return copy_with(shape, MoveLines<4>{bytes});
+  } else {
+    if (bytes < 4) return copy_with(shape, MoveEnds<2>{bytes});
+    if (bytes < 8) return copy_with(shape, MoveEnds<4>{bytes});
+    if (bytes < 16) return copy_with(shape, MoveEnds<8>{bytes});
+    if (bytes < 32) return copy_with(shape, MoveEnds<16>{bytes});
+    if (bytes < 64) return copy_with(shape, MoveEnds<32>{bytes});
+  }
   copy_with(shape, MoveLong{bytes});
 }
 

@@ -1,163 +1,121 @@
 #include "kernels/host/field_group.h"
 
 #include <algorithm>
-#include <bit>
-#include <span>
 #include <utility>
 
-namespace ferry::host {
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/host/field_group.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "kernels/host/squares-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace ferry::host::HWY_NAMESPACE {
+
+#if FERRY_BYTE_MASKS
+
 namespace {
 
-/// Wider fields are moved well enough one by one.
-constexpr std::int64_t kWidestField = 8;
-/// In all the lanes of a group. Each has one more line, for a last cell and to spread their sets.
-constexpr std::int64_t kLaneBytes = 16 << 10;
+/// Moves `Count` squares that follow one another, from record number `at` of a row.
+template <int Side, bool Unpacks, int Count>
+HWY_INLINE void move_squares(const FieldGroup& group, std::byte* records, std::int64_t at) {
+  const Bytes d;
+  const Vector picks = hn::LoadU(d, group.window.picks.data());
+  const std::uint64_t mask = group.window.mask;
+  const std::int64_t pitch = group.pitch;
+  const auto next_records = [&] { return std::exchange(records, displaced(records, pitch)); };
+  Vector lanes[Count][Side];
+  const auto transpose = [&]() HWY_ATTR {
+#pragma GCC unroll 4
+    for (Vector(&square)[Side] : lanes) {
+      transpose_square<Side>(
+          [&](int k) HWY_ATTR {
+            return Unpacks ? permute(load_masked(next_records(), mask), picks) : square[k];
+          },
+          [&](int k, Vector bytes) HWY_ATTR {
+            if (Unpacks) square[k] = bytes;
+            if (!Unpacks) store_masked(next_records(), mask, permute(bytes, picks));
+          });
+    }
+  };
 
-std::int64_t power_of_two_within(std::int64_t value) {
-  return static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(value)));
+  if (Unpacks) transpose();
+  const FieldGroup::Field* field = group.fields.data();
+#pragma GCC unroll 16
+  for (int k = 0; k < Side; ++k) {
+#pragma GCC unroll 4
+    for (int s = 0; s < Count && !Unpacks; ++s) lanes[s][k] = hn::Zero(d);
+#pragma GCC unroll 1
+    for (; field->lane == k; ++field) {
+      const Vector own_picks = hn::LoadU(d, field->picks.data());
+      const std::uint64_t own_mask = field->mask;
+      const std::int64_t step = field->bytes;
+      std::byte* array = field->row + at * field->size;
+#pragma GCC unroll 4
+      for (int s = 0; s < Count; ++s, array = displaced(array, step)) {
+        Vector& lane = lanes[s][k];
+        if (Unpacks) store_masked(array, own_mask, permute(lane, own_picks));
+        if (!Unpacks) lane = hn::Or(lane, permute(load_masked(array, own_mask), own_picks));
+      }
+    }
+  }
+  if (!Unpacks) transpose();
+}
+
+template <int Side, bool Unpacks>
+HWY_NOINLINE HWY_FLATTEN void move_batch(FieldGroup& group, const RecordBatch& batch) {
+  // Finding a field costs more than moving it does, so as many squares share that as fit.
+  constexpr int kCount = Side <= 8 ? 4 : 1;
+  const std::int64_t by = group.records;
+  const std::int64_t count = batch.count;
+  for (std::int64_t row = 0; row < batch.rows; ++row) {
+    std::byte* const records = batch.records + row * batch.row_stride + group.offset;
+    for (FieldGroup::Field& field : group.fields) {
+      const Column& column = batch.columns[field.column];
+      field.row = column.array + row * column.row_stride;
+    }
+    std::int64_t next = 0;
+    for (; kCount > 1 && next + kCount * by <= count; next += kCount * by) {
+      batch.conveyor.note(kCount * group.bytes);
+      move_squares<Side, Unpacks, kCount>(group, records + next * group.stride, next);
+    }
+    // The last square is pulled back to overlap the one before.
+    for (; next < count; next += by) {
+      const std::int64_t at = std::min(next, count - by);
+      batch.conveyor.note(group.bytes);
+      move_squares<Side, Unpacks, 1>(group, records + at * group.stride, at);
+    }
+  }
+}
+
+template <int Side = 1>
+void move_by_side(FieldGroup& group, const RecordBatch& batch) {
+  if constexpr (Side <= FieldGroup::kMaxSide) {
+    if (group.side != Side) return move_by_side<2 * Side>(group, batch);
+    group.unpacks ? move_batch<Side, true>(group, batch) : move_batch<Side, false>(group, batch);
+  }
 }
 
 }  // namespace
 
-FieldGroup::FieldGroup(const Transpose& table, std::size_t& next, Numbers& others)
-    : unpacks_(table.records_in_source),
-      record_(unpacks_ ? table.nests[0].axes[0].from : table.nests[0].axes[0].to) {
-  const auto side = unpacks_ ? &Nest::from : &Nest::to;
-  std::int64_t widest = 1;
-  for (; next < table.nests.size(); ++next) {
-    const Nest& nest = table.nests[next];
-    const std::int64_t offset = (nest.*side).offset - (table.nests[0].*side).offset;
-    if (nest.element > kWidestField) {
-      others.push_back(next);
-      continue;
-    }
-    if (fields_.empty()) offset_ = offset;
-    if (offset - offset_ + nest.element > kLine) break;
-    fields_.push_back({next, offset - offset_, nest.element});
-    widest = std::max(widest, nest.element);
-  }
-  if (fields_.empty()) return;
+void move_group(FieldGroup& group, const RecordBatch& batch) { move_by_side(group, batch); }
 
-  // A cell has as many records as a vector of the widest field holds.
-  const std::int64_t records = power_of_two_within(kLine / widest);
-  const std::int64_t span = fields_.back().offset + fields_.back().size;
-  per_vector_ = power_of_two_within(std::min((kLine - span) / record_ + 1, records));
-  square_.side = std::min(records / per_vector_, kMaxSide);
-  item_ = kLine / least_count();
-  if (fields_.size() * per_vector_ == 1) {
-    others.push_back(fields_.back().nest);
-    fields_.clear();
-    return;
-  }
-  fill_lanes(others);
-  describe_cells();
-}
+#else
 
-FieldGroup::Numbers FieldGroup::nests() const {
-  Numbers numbers;
-  for (const Field& field : fields_) numbers.push_back(field.nest);
-  return numbers;
-}
+void move_group(FieldGroup& /*group*/, const RecordBatch& /*batch*/) {}
 
-void FieldGroup::fill_lanes(Numbers& others) {
-  std::array<std::int64_t, kMaxSide> used{};
-  std::size_t kept = 0;
-  for (Field field : fields_) {
-    while (field.lane < square_.side && used[field.lane] + field.size > item_) ++field.lane;
-    if (field.lane == square_.side) {
-      others.push_back(field.nest);
-      continue;
-    }
-    field.place = std::exchange(used[field.lane], used[field.lane] + field.size);
-    lanes_ = std::max(lanes_, field.lane + 1);
-    fields_[kept++] = field;
-  }
-  while (fields_.size() > kept) fields_.pop_back();
-}
+#endif
 
-void FieldGroup::describe_cells() {
-  const std::int64_t side = square_.side;
-  square_.rows = unpacks_ ? side : lanes_;
-  square_.columns = unpacks_ ? lanes_ : side;
-  // Where a field goes straight to or from its array, every byte of the lane is its own.
-  Window& in_lanes = unpacks_ ? square_.destination : square_.source;
-  for (std::int64_t b = 0; b < kLine; ++b) in_lanes.pick(b, b);
-  in_lanes.mask = ~std::uint64_t{0};
+}  // namespace ferry::host::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
 
-  for (const Field& field : fields_) {
-    const std::int64_t first = field.lane * (kLine / side) + field.place;
-    for (std::int64_t r = 0; r < per_vector_; ++r) {
-      for (std::int64_t b = 0; b < field.size; ++b) {
-        const std::int64_t in_record = r * record_ + field.offset + b;
-        const std::int64_t in_lane = first + r * item_ + b;
-        // With one lane, only the destination's window permutes.
-        (unpacks_ && side > 1 ? square_.source : square_.destination)
-            .pick(unpacks_ ? in_lane : in_record, unpacks_ ? in_record : in_lane);
-        (unpacks_ ? square_.source : square_.destination).mask |= std::uint64_t{1} << in_record;
-      }
-    }
-    if (field.size == item_) {
-      square_.bytes += kLine;
-      continue;
-    }
-    Cell cell{.bytes = field.size * least_count(), .is_even = true};
-    for (std::int64_t r = 0, in_array = 0; r < least_count(); ++r) {
-      for (std::int64_t b = 0; b < field.size; ++b, ++in_array) {
-        const std::int64_t in_lane = r * item_ + field.place + b;
-        cell.connect(unpacks_ ? in_array : in_lane, unpacks_ ? in_lane : in_array);
-      }
-    }
-    cells_.push_back(cell);
-  }
-}
+#if HWY_ONCE
+namespace ferry::host {
 
-void FieldGroup::move(std::byte* records, std::byte* const* arrays, std::int64_t count,
-                      Conveyor& conveyor) const {
-  const std::int64_t most = kLaneBytes / square_.side / item_;
-  for (std::int64_t begin = 0, end = 0; begin < count; begin = end) {
-    end = count - begin < most + least_count() ? count : begin + most;
-    move_part(records + offset_ + begin * record_, arrays, {begin, end}, conveyor);
-  }
-}
+HWY_EXPORT(move_group);
 
-void FieldGroup::move_part(std::byte* records, std::byte* const* arrays, Range part,
-                           Conveyor& conveyor) const {
-  alignas(kLine) std::array<std::byte, kLaneBytes + kMaxSide * kLine> lanes;
-  const std::int64_t pitch = kLaneBytes / square_.side + kLine;
-  std::array<std::int64_t, kMaxSide> record_offsets{};
-  std::array<std::int64_t, kMaxSide> lane_offsets{};
-  for (std::int64_t k = 0; k < square_.side; ++k) {
-    record_offsets[k] = k * per_vector_ * record_;
-    lane_offsets[k] = k * pitch;
-  }
-  const auto array_of = [&](const Field& field) {
-    return arrays[field.nest] + part.begin * field.size;
-  };
-  for (const Field& field : fields_) {
-    if (field.size == item_) lane_offsets[field.lane] = distance(lanes.data(), array_of(field));
-  }
-
-  // Goes between `near`, which is on the side of the records, and `far`.
-  const auto pass = [&](const Cell& cell, std::byte* near, std::int64_t near_stride, std::byte* far,
-                        std::int64_t far_stride, const std::int64_t* far_offsets) {
-    move_cells(cell, {.to = unpacks_ ? far : near,
-                      .from = unpacks_ ? near : far,
-                      .extent = part.end - part.begin,
-                      .by = least_count(),
-                      .step = {unpacks_ ? near_stride : far_stride,
-                               unpacks_ ? far_stride : near_stride, 0, 0},
-                      .row_offsets = unpacks_ ? record_offsets.data() : far_offsets,
-                      .column_offsets = unpacks_ ? far_offsets : record_offsets.data(),
-                      .conveyor = conveyor});
-  };
-  if (unpacks_) pass(square_, records, record_, lanes.data(), item_, lane_offsets.data());
-  const Cell* cell = cells_.data();
-  for (const Field& field : fields_) {
-    if (field.size == item_) continue;
-    pass(*cell++, lanes.data() + field.lane * pitch, item_, array_of(field), field.size,
-         record_offsets.data());
-  }
-  if (!unpacks_) pass(square_, records, record_, lanes.data(), item_, lane_offsets.data());
-}
+void FieldGroup::move(const RecordBatch& batch) { HWY_DYNAMIC_DISPATCH(move_group)(*this, batch); }
 
 }  // namespace ferry::host
+#endif

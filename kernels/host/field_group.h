@@ -3,60 +3,75 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "ferry/detail/inline_vector.h"
 #include "kernels/host/cell.h"
 
 namespace ferry::host {
 
-/// Small fields that lie close together in a record, and go between records and arrays in two
-/// passes of `Cell`s. One transposes records to or from a few *lanes*, arrays whose items each hold
-/// some fields of a record; the other moves each field between its lane and its own array. A field
-/// that fills a lane needs only the first. The CPU must have masks; see `CellVectors`.
-class FieldGroup {
- public:
-  using Numbers = detail::InlineVector<std::size_t, 16>;
+/// A field of a table, and where the batch under way has it.
+struct Column {
+  std::int64_t offset = 0;  ///< In a record, from the table's first field.
+  std::int64_t size = 0;
+  std::int64_t row_stride = 0;  ///< In its array.
+  std::byte* array = nullptr;
+};
 
-  /// Takes as many as it can of the nests from `next` on, and moves `next` past them. Those that it
-  /// passes over are added to `others`.
-  FieldGroup(const Transpose& table, std::size_t& next, Numbers& others);
+/// Some rows of records. Kernels serve both ways, so they take both sides as writable.
+struct RecordBatch {
+  std::byte* records;
+  std::int64_t count;  ///< In each row.
+  std::int64_t rows;
+  std::int64_t row_stride;
+  const Column* columns;
+  Conveyor& conveyor;
+};
 
-  bool empty() const { return fields_.empty(); }
-  /// The nests that it took.
-  Numbers nests() const;
-  std::int64_t least_count() const { return square_.side * per_vector_; }
-
-  /// Moves its fields of at least `least_count` records. `arrays` has an address for each nest.
-  void move(std::byte* records, std::byte* const* arrays, std::int64_t count,
-            Conveyor& conveyor) const;
-
- private:
+/// Small fields that lie close together in a record, and go between records and arrays in
+/// registers, a few records at a time. Vectors of records are transposed as a square into *lanes*,
+/// whose items each hold some fields of one record. Each field is then one permute and one store
+/// from its array; or the other way round. The CPU must have masks; see `CellVectors`.
+struct FieldGroup {
   static constexpr std::int64_t kMaxSide = 16;
 
   struct Field {
-    std::size_t nest = 0;
-    std::int64_t offset = 0;  ///< From the group's first.
+    /// Between its lane and its array. In a lane, what is not its own is picked from past its end.
+    std::array<std::uint8_t, kLine> picks{};
+    /// In its array, for a square.
+    std::uint64_t mask = 0;
+    std::int64_t bytes = 0;
     std::int64_t size = 0;
-    std::int64_t lane = 0;
-    std::int64_t place = 0;  ///< Within an item of the lane.
+    std::int64_t lane = kMaxSide;
+    std::size_t column = 0;
+    std::byte* row = nullptr;  ///< For the kernel's use.
   };
 
-  /// Puts each field in the first lane with room, or among the `others`.
-  void fill_lanes(Numbers& others);
-  void describe_cells();
-  void move_part(std::byte* records, std::byte* const* arrays, Range part,
-                 Conveyor& conveyor) const;
+  /// Moves its fields of a batch, whose rows have at least `records` records.
+  void move(const RecordBatch& batch);
 
-  bool unpacks_;
-  std::int64_t record_;      ///< The stride of records.
-  std::int64_t offset_ = 0;  ///< Of its first field, from that of the table.
-  std::int64_t per_vector_ = 1;
-  std::int64_t item_ = 0;  ///< Bytes in an item of a lane.
-  std::int64_t lanes_ = 0;
-  Cell square_;
-  detail::InlineVector<Field, 16> fields_;
-  /// For each field that does not fill its lane.
-  detail::InlineVector<Cell, 16> cells_;
+  bool unpacks = false;
+  std::int64_t stride = 0;  ///< Of records.
+  std::int64_t pitch = 0;   ///< Of their vectors.
+  std::int64_t offset = 0;  ///< Of its first field.
+  std::int64_t side = 1;
+  std::int64_t records = 1;  ///< In a square.
+  std::int64_t bytes = 0;    ///< Likewise.
+  /// Between a vector of records and a row of the square.
+  Window window{};
+  /// By lane, with one of no lane to end them.
+  detail::InlineVector<Field, 13> fields{};
+};
+
+/// How the fields of a table are moved.
+struct FieldGroups {
+  /// For rows of at least `length` records, `stride` bytes apart.
+  FieldGroups(std::span<const Column> columns, std::int64_t stride, std::int64_t length,
+              bool unpacks);
+
+  detail::InlineVector<FieldGroup, 2> groups;
+  /// The columns that are quicker one element at a time.
+  detail::InlineVector<std::size_t, 16> others;
 };
 
 }  // namespace ferry::host

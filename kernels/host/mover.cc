@@ -36,7 +36,8 @@ Mover::Mover(const Step& step, LockStripes& locks, PlanCache* plans)
     : streams_(is_past_caches(step) && !step.reduction && !step.repeats),
       transfer_bytes_(step.transfer_bytes),
       plans_(plans) {
-  if (step.reduction) reducer_.emplace(*step.reduction, step.shared ? &locks : nullptr);
+  if (step.reduction)
+    reducer_.emplace(*step.reduction, step.shared ? &locks : nullptr, prefetches());
 }
 
 Mover::~Mover() {
@@ -61,23 +62,10 @@ void Mover::move(const Block& block, Portion portion) {
   if (move_by_tiles(block, portion, *this)) return;
   if (portion.is_all()) return move_by_planes(block);
 
-  const bool cut_element = !reducer_ && block.element >= kLongElement;
-  Axes axes;
-  if (cut_element) axes.push_back({block.element, 1, 1});
-  axes.append(block.axes);
-  Counters extents;
-  std::ranges::transform(axes, extents.begin(), &Axis::extent);
-  const auto move_slab = [&](const Counters& lo, const Counters& size) {
-    Block slab{block.to, block.from, cut_element ? 1 : block.element};
-    for (std::size_t a = 0; a < axes.size(); ++a) {
-      slab.from += lo[a] * axes[a].from;
-      slab.to += lo[a] * axes[a].to;
-      slab.axes.push_back({size[a], axes[a].from, axes[a].to});
-    }
+  for_each_slab(block, portion, !reducer_ && block.element >= kLongElement, [this](Block& slab) {
     slab.simplify(!reducer_);
     move_by_planes(slab);
-  };
-  for_each_slab({extents.data(), axes.size()}, portion.of(volume(axes)), move_slab);
+  });
 }
 
 void Mover::move_by_planes(const Block& block) {

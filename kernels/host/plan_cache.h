@@ -16,7 +16,7 @@
 namespace ferry::host {
 
 /// All the numbers that a kernel's plan depends on.
-using Signature = detail::InlineVector<std::int64_t, 64>;
+using Signature = detail::InlineVector<std::int64_t, 96>;
 
 /// The last few plans that kernels made on each CPU. Making one takes as long as moving 64 KiB, and
 /// every share of every repeat of a transfer would make the same again.

@@ -2,224 +2,185 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <utility>
 
 #include "kernels/host/conveyor.h"
 #include "kernels/host/copy.h"
-#include "kernels/host/field_group.h"
+#include "kernels/host/record_plan.h"
 
 namespace ferry::host {
 namespace {
 
-constexpr std::int64_t kNoOffset = 0;
-
-std::int64_t record_stride(const Transpose& table) {
-  const Axis& along = table.nests[0].axes[0];
-  return table.records_in_source ? along.from : along.to;
-}
-
-/// Records in a batch. Arrays are written in whole lines if they can be, even those of single
-/// bytes.
-std::int64_t batch_of(const Transpose& table, std::int64_t bytes) {
-  const std::int64_t count = divide_up(bytes, std::max<std::int64_t>(record_stride(table), 1));
-  return round_up(count, count >= kLine / 2 ? kLine : 8);
-}
-
-/// Takes a batch of records small enough to stay cached, and goes over it once for each group of
-/// small fields and once for each other field.
+/// Goes over each tile of records once for each group of small fields, and once for each other
+/// field.
 class RecordMover {
  public:
   /// `belt` may be null.
-  RecordMover(const Transpose& table, const Task& task, Mover& mover, Belt* belt)
+  RecordMover(const Transpose& table, const Task& task, RecordPlan& plan, Belt* belt)
       : nests_(table.nests),
         task_(task),
         unpacks_(table.records_in_source),
-        mover_(mover),
+        plan_(plan),
         belt_(belt),
         conveyor_(belt),
-        record_(record_stride(table)),
-        batch_(batch_of(table,
-                        belt != nullptr ? kTuning.staged_tile_bytes : kTuning.record_batch_bytes)),
-        arrays_(decltype(arrays_)::filled(nests_.size(), nullptr)) {
-    for (const Nest& nest : nests_) payload_ += nest.element;
-    const std::span<const Axis> axes = nests_[0].axes;
-    const bool groups = cell_vectors().masks && record_ > 0 && axes[0].extent >= 2 * kLine &&
-                        volume(axes) >= kTuning.least_tiled_elements;
-    for (std::size_t n = 0; n < nests_.size();) {
-      if (!groups) {
-        others_.push_back(n++);
-      } else if (FieldGroup group(table, n, others_); !group.empty()) {
-        groups_.push_back(std::move(group));
-      }
-    }
-  }
+        stride_(nests_[0].axes[plan.order[0]].*plan.record_stride),
+        row_stride_(nests_[0].axes[plan.order[plan.rows_axis]].*plan.record_stride) {}
 
   void move(Portion portion) {
-    const std::span<const Axis> axes = nests_[0].axes;
-    const std::int64_t length = axes[0].extent;
-    // Shares meet on whole lines of the arrays, if those start on one.
-    const Range units = portion.of(divide_up(volume(axes), kLine));
-    const bool by_units = axes.size() == 1 && portion.splits_evenly(length / kLine);
-    const auto [begin, end] = by_units
-                                  ? Range{units.begin * kLine, std::min(units.end * kLine, length)}
-                                  : portion.of(volume(axes));
-    Odometer row(axes.subspan(1), begin / length);
-    for (std::int64_t at = begin, first = begin % length; at < end;) {
-      const std::int64_t count = std::min({batch_, length - first, end - at});
-      std::int64_t rows = 1;
-      if (count == length && axes.size() > 1 && belt_ == nullptr && groups_.empty()) {
-        rows = std::min(std::min(batch_, end - at) / length, axes[1].extent - row.digit(0));
+    Axes grid;
+    for (const Cut& cut : plan_.cuts) grid.push_back({cut.count});
+    const Range tiles = portion.of(volume(grid));
+    Odometer tile(grid, tiles.begin);
+    Odometer next(grid, tiles.begin);
+    for (std::int64_t t = tiles.begin - 1; t < tiles.end; ++t) {
+      if (!plan_.lines.empty() && t + 1 < tiles.end) {
+        look_ahead(next);
+        next.advance();
       }
-      rows > 1 ? move_rows(row, count, rows) : move_batch(row, first, count);
-      at += count * rows;
-      first += count;
-      if (first < length) continue;
-      first = 0;
-      for (; rows > 0; --rows) row.advance();
+      if (t < tiles.begin) continue;
+      move_tile(tile);
+      tile.advance();
     }
     if (belt_ != nullptr) belt_->finish();
   }
 
  private:
-  /// A nest's two addresses, `first` records into a row.
-  Plane start_of(const Nest& nest, const Odometer& row, std::int64_t first) const {
-    Plane plane{task_.address(nest.to), task_.address(nest.from), nest.element};
-    for (std::size_t a = 0; a < nest.axes.size(); ++a) {
-      const std::int64_t steps = a == 0 ? first : row.digit(a - 1);
-      plane.to += steps * nest.axes[a].to;
-      plane.from += steps * nest.axes[a].from;
+  /// Where a nest has a point, given in the plan's order.
+  std::byte* address(const Nest& nest, Operand Nest::*operand, std::int64_t Axis::*stride,
+                     const Counters& point) const {
+    std::byte* at = task_.address(nest.*operand);
+    for (std::size_t a = 0; a < plan_.order.size(); ++a) {
+      at += point[a] * nest.axes[plan_.order[a]].*stride;
     }
-    return plane;
+    return at;
+  }
+  std::byte* in_records(const Counters& point) const {
+    return address(nests_[0], plan_.record_operand, plan_.record_stride, point);
+  }
+  std::byte* in_array(std::size_t n, const Counters& point) const {
+    return address(nests_[n], plan_.array_operand, plan_.array_stride, point);
   }
 
-  void move_rows(const Odometer& row, std::int64_t count, std::int64_t rows) {
-    for (const Nest& nest : nests_) {
-      Plane plane = start_of(nest, row, 0);
-      plane.inner = {count, nest.axes[0].from, nest.axes[0].to};
-      plane.outer = {rows, nest.axes[1].from, nest.axes[1].to};
-      // The batch stays cached, so prefetches would only cost. A loop of a few turns would too.
-      if (count < 8 && count < rows) std::swap(plane.inner, plane.outer);
-      copy_cached(plane);
+  void look_ahead(const Odometer& tile) {
+    Counters corner;
+    std::int64_t bytes = plan_.payload;
+    for (std::size_t a = 0; a < plan_.cuts.size(); ++a) {
+      corner[a] = tile.digit(a) * plan_.cuts[a].size;
+      bytes *= plan_.cuts[a].size;
     }
+    conveyor_.finish_lookahead();
+    aheads_.clear();
+    for (std::size_t n = 0; n < plan_.lines.size(); ++n) {
+      if (plan_.lines[n].empty()) continue;
+      aheads_.push_back({n == 0 ? in_records(corner) : in_array(n - 1, corner), plan_.lines[n]});
+    }
+    conveyor_.look_ahead(aheads_, bytes);
   }
 
-  void move_batch(const Odometer& row, std::int64_t first, std::int64_t count) {
-    // Kernels serve both ways, so they take both sides as writable.
-    std::byte* records = nullptr;
-    for (std::size_t n = 0; n < nests_.size(); ++n) {
-      const Plane start = start_of(nests_[n], row, first);
-      arrays_[n] = unpacks_ ? start.to : const_cast<std::byte*>(start.from);
-      if (n == 0) records = unpacks_ ? const_cast<std::byte*>(start.from) : start.to;
+  void move_tile(const Odometer& tile) {
+    Axes rest;
+    for (std::size_t a = 0; a < plan_.cuts.size(); ++a) {
+      rest.push_back({plan_.cuts[a].extent_of(tile.digit(a))});
     }
-    if (2 * mover_.transfer_bytes() >= kTuning.tile_prefetch_bytes) look_ahead(records, count);
-    if (belt_ == nullptr) return move_fields(records, count);
+    const std::int64_t count = std::exchange(rest[0].extent, 1);
+    const std::int64_t rows = std::exchange(rest[plan_.rows_axis].extent, 1);
+    Odometer within(rest);
+    do {
+      Counters point;
+      for (std::size_t a = 0; a < rest.size(); ++a) {
+        point[a] = tile.digit(a) * plan_.cuts[a].size + within.digit(a);
+      }
+      for (std::size_t n = 0; n < nests_.size(); ++n) plan_.columns[n].array = in_array(n, point);
+      belt_ != nullptr ? stream_row(in_records(point), count)
+                       : move_rows(in_records(point), count, rows);
+    } while (within.advance());
+  }
 
+  void stream_row(std::byte* records, std::int64_t count) {
     auto& runs = runs_[belt_->filling];
     runs.clear();
     if (unpacks_) {
-      for (std::int64_t n = 0, staged = 0; n < std::ssize(nests_); ++n) {
-        runs.push_back({staged, reinterpret_cast<std::intptr_t>(arrays_[n]), nests_[n].element});
-        arrays_[n] = belt_->stage() + staged;
-        staged += batch_ * nests_[n].element;
+      std::int64_t staged = 0;
+      for (Column& column : plan_.columns) {
+        runs.push_back({staged, reinterpret_cast<std::intptr_t>(column.array), column.size});
+        column.array = belt_->stage() + staged;
+        staged += count * column.size;
       }
     } else {
-      runs.push_back({0, reinterpret_cast<std::intptr_t>(records), record_});
+      runs.push_back({0, reinterpret_cast<std::intptr_t>(records), stride_});
       records = belt_->stage();
     }
-    move_fields(records, count);
-    belt_->send(nullptr, runs, count, 0, false);
-  }
-
-  /// Starts to prefetch the records of the next batch. Arrays are read so evenly that the hardware
-  /// does better by itself.
-  void look_ahead(const std::byte* records, std::int64_t count) {
-    if (!unpacks_ && belt_ != nullptr) return;
-    const std::int64_t bytes = count * std::max<std::int64_t>(std::abs(record_), 1);
-    const Lookahead later(displaced(records, count * record_), {&kNoOffset, 1}, bytes,
-                          divide_up(bytes, kLine));
-    conveyor_.look_ahead(later, {}, count * payload_);
-  }
-
-  void move_fields(std::byte* records, std::int64_t count) {
-    for (const FieldGroup& group : groups_) {
-      if (count >= group.least_count()) {
-        group.move(records, arrays_.data(), count, conveyor_);
-      } else {
-        for (const std::size_t n : group.nests()) move_field(n, records, count);
+    if (plan_.has_gaps) {
+      for (const Run& run : runs) {
+        prefetch(reinterpret_cast<const std::byte*>(run.to));
+        prefetch(reinterpret_cast<const std::byte*>(run.to + count * run.width - 1));
       }
     }
-    for (const std::size_t n : others_) move_field(n, records, count);
+    move_rows(records, count, 1);
+    belt_->send(nullptr, runs, count, 0);
   }
 
-  void move_field(std::size_t n, std::byte* records, std::int64_t count) {
-    const Nest& nest = nests_[n];
-    const auto side = unpacks_ ? &Nest::from : &Nest::to;
-    std::byte* const field = records + ((nest.*side).offset - (nests_[0].*side).offset);
-    copy_course({.to = unpacks_ ? arrays_[n] : field,
-                 .from = unpacks_ ? field : arrays_[n],
-                 .element = nest.element,
-                 .extent = count,
-                 .step = {nest.axes[0].from, nest.axes[0].to, 0, 0},
-                 .conveyor = conveyor_});
+  void move_rows(std::byte* records, std::int64_t count, std::int64_t rows) {
+    for (FieldGroup& group : plan_.fields->groups) {
+      group.move({records, count, rows, row_stride_, plan_.columns.data(), conveyor_});
+    }
+    for (const std::size_t n : plan_.fields->others) {
+      const auto [offset, size, row_stride, array] = plan_.columns[n];
+      Plane plane = unpacks_ ? Plane{array,
+                                     records + offset,
+                                     size,
+                                     {count, stride_, size},
+                                     {rows, row_stride_, row_stride}}
+                             : Plane{records + offset,
+                                     array,
+                                     size,
+                                     {count, size, stride_},
+                                     {rows, row_stride, row_stride_}};
+      if (rows == 1 && !conveyor_.is_idle()) {
+        copy_course({.to = plane.to,
+                     .from = plane.from,
+                     .element = size,
+                     .extent = count,
+                     .step = {plane.inner.from, plane.inner.to, 0, 0},
+                     .conveyor = conveyor_});
+        continue;
+      }
+      // A loop of a few turns costs more than its moves do.
+      if (count < 8 && count < rows) std::swap(plane.inner, plane.outer);
+      conveyor_.note(count * rows * size);
+      copy_cached(plane);
+    }
   }
 
   std::span<const Nest> nests_;
   const Task& task_;
   bool unpacks_;
-  Mover& mover_;
+  RecordPlan& plan_;
   Belt* belt_;
   Conveyor conveyor_;
-  std::int64_t record_;
-  std::int64_t payload_ = 0;
-  std::int64_t batch_;
-  detail::InlineVector<FieldGroup, 2> groups_;
-  /// The nests that are in no group.
-  FieldGroup::Numbers others_;
-  /// Where each nest's part of the current batch lies, on the side of the arrays.
-  detail::InlineVector<std::byte*, 32> arrays_;
+  /// Of records: along a row, and from row to row.
+  std::int64_t stride_;
+  std::int64_t row_stride_;
+  detail::InlineVector<Lookahead, 32> aheads_;
   /// For each of the belt's stages.
   std::array<detail::InlineVector<Run, 32>, 2> runs_;
 };
 
-bool can_stream(const Transpose& table) {
-  std::int64_t payload = 0;
-  for (const Nest& nest : table.nests) payload += nest.element;
-  const std::int64_t batch = batch_of(table, kTuning.staged_tile_bytes);
-  // Padding must not be written, so padded records cannot be streamed.
-  return (table.records_in_source || payload == record_stride(table)) &&
-         batch * payload <= Stage::kBytes && std::ssize(table.nests) <= Belt::kMaxRuns &&
-         table.nests[0].axes[0].extent >= kLine;
-}
-
-/// Whether axis 0 is the nearest on both sides.
-bool is_in_order(const Transpose& table) {
-  const auto records = table.records_in_source ? &Axis::from : &Axis::to;
-  const auto arrays = table.records_in_source ? &Axis::to : &Axis::from;
-  return std::ranges::all_of(table.nests, [&](const Nest& nest) {
-    return nest.axes[0].*arrays == nest.element &&
-           std::ranges::all_of(nest.axes, [&](const Axis& axis) {
-             return std::abs(axis.*records) >= record_stride(table);
-           });
-  });
-}
-
 /// Apart from its caller, which then does not pay for the belt's frame.
-[[gnu::noinline]] void stream_records(const Transpose& table, const Task& task, Portion portion,
-                                      Mover& mover) {
+[[gnu::noinline]] void stream_records(const Transpose& table, const Task& task, RecordPlan& plan,
+                                      Portion portion) {
   Belt belt;
-  RecordMover(table, task, mover, &belt).move(portion);
+  RecordMover(table, task, plan, &belt).move(portion);
 }
 
 }  // namespace
 
 void move_records(const Transpose& table, const Task& task, Portion portion, Mover& mover) {
-  if (!is_in_order(table)) {
-    for (const Nest& nest : table.nests) mover.move(block_of(nest, task), portion);
-    return;
-  }
-  if (mover.streams() && can_stream(table)) return stream_records(table, task, portion, mover);
-  RecordMover(table, task, mover, nullptr).move(portion);
+  const RecordTerms terms{table, mover.prefetches_tiles(), mover.streams()};
+  PlanCache::with<RecordPlan>(mover.plans(), terms, [&](RecordPlan& plan) {
+    plan.streams ? stream_records(table, task, plan, portion)
+                 : RecordMover(table, task, plan, nullptr).move(portion);
+  });
 }
 
 }  // namespace ferry::host

@@ -33,7 +33,8 @@ auto swapper_of(std::int64_t size) {
 
 void Reducer::apply(const Plane& plane) const {
   const auto [to, from, element, inner, outer] = plane;
-  if (takes_rows(plane)) return combiners_.rows(to, from, inner.extent * element, outer, kOneStart);
+  if (takes_rows(plane))
+    return combiners_.rows(to, from, inner.extent * element, outer, kOneStart, prefetches_);
   for (std::int64_t row = 0; row < outer.extent; ++row) {
     run(to + row * outer.to, from + row * outer.from, inner);
   }
@@ -43,7 +44,7 @@ void Reducer::apply(const Course& course) const {
   const std::int64_t size = table_.to_size;
   const Axis rows{course.extent, course.step.from, course.step.to};
   if (has_vectors())
-    return combiners_.rows(course.to, course.from, course.element, rows, course.starts);
+    return combiners_.rows(course.to, course.from, course.element, rows, course.starts, false);
   const Axis values{course.element / size, size, size};
   const bool by_rows = values.extent < rows.extent && values.extent < 8;
   for (const Spot& start : course.starts) {
@@ -75,9 +76,10 @@ void Reducer::run_alone(std::byte* to, const std::byte* from, Axis axis) const {
   const std::int64_t size = table_.to_size;
   std::int64_t done = 0;
   if (combiners_.rows != nullptr && axis.to == size) {
-    if (axis.from == size) return combiners_.rows(to, from, axis.extent * size, {}, kOneStart);
+    if (axis.from == size)
+      return combiners_.rows(to, from, axis.extent * size, {}, kOneStart, prefetches_);
     if (const std::int64_t lines = axis.extent * size / kLine; axis.from == 0 && lines > 0) {
-      combiners_.rows(to, line_of(from).data(), kLine, {lines, 0, kLine}, kOneStart);
+      combiners_.rows(to, line_of(from).data(), kLine, {lines, 0, kLine}, kOneStart, prefetches_);
       done = lines * kLine >> std::countr_zero(static_cast<std::uint64_t>(size));
     }
   }
@@ -124,7 +126,7 @@ void Reducer::accumulate(std::byte* to, const std::byte* from, Axis axis) const 
   std::int64_t done = 0;
   if (axis.from == size) {
     done = axis.extent / width * width;
-    combiners_.rows(partial.data(), from, kLine, {done / width, kLine, 0}, kOneStart);
+    combiners_.rows(partial.data(), from, kLine, {done / width, kLine, 0}, kOneStart, prefetches_);
   }
   for (; done < axis.extent; done += width) {
     combiners_.run(partial.data(), size, from + done * axis.from, axis.from,

@@ -28,8 +28,8 @@ class LockStripes {
 class Reducer {
  public:
   /// `locks` is null if nobody else touches the destination.
-  Reducer(const ReductionTable& table, LockStripes* locks)
-      : table_(table), combiners_(combiners_of(table)), locks_(locks) {}
+  Reducer(const ReductionTable& table, LockStripes* locks, bool prefetches = true)
+      : table_(table), combiners_(combiners_of(table)), locks_(locks), prefetches_(prefetches) {}
 
   const ReductionTable& table() const { return table_; }
   /// Null if there is none.
@@ -42,7 +42,7 @@ class Reducer {
   bool has_vectors() const { return locks_ == nullptr && combiners_.rows != nullptr; }
 
   void apply(const Plane& plane) const;
-  /// Its elements are contiguous values, of one size on both sides.
+  /// Its elements are contiguous values, of one size on both sides. Nothing is prefetched.
   void apply(const Course& course) const;
   void apply(const Strips& strips) const;
   void apply(const Singles& singles) const;
@@ -59,6 +59,7 @@ class Reducer {
   const ReductionTable& table_;
   Combiners combiners_;
   LockStripes* locks_;
+  bool prefetches_;
 };
 
 }  // namespace ferry::host

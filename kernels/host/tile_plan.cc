@@ -21,9 +21,11 @@ std::int64_t bytes_touched(const Block& block) {
 }
 
 std::int64_t preferred_tile_bytes(const Block& block, Sink sink, std::int64_t touched) {
-  const bool needs_room = block.element <= 2 && std::abs(block.axes[0].from) >= kLine;
-  const bool small = sink == Sink::stage || (sink == Sink::belt && !needs_room);
-  const std::int64_t bytes = small ? kTuning.staged_tile_bytes : kTuning.tile_bytes;
+  // Single bytes need more room for runs of two lines, and a reduction has only one stage.
+  const bool needs_room = block.element == 1 && std::abs(block.axes[0].from) >= kLine;
+  const std::int64_t bytes = sink == Sink::belt ? (needs_room ? 2 : 1) * kTuning.staged_tile_bytes
+                             : sink == Sink::stage ? 2 * kTuning.staged_tile_bytes
+                                                   : kTuning.tile_bytes;
   // The gaps between neighbours take room in the cache too.
   const bool has_gaps = !transposes(block) && touched >= 3 * volume(block.axes) * block.element;
   return has_gaps ? bytes / 2 : bytes;
@@ -37,18 +39,6 @@ Signature TileTerms::signature() const {
                                        (past_line(block.to) == 0 ? 1 : 0)};
   for (const Axis& axis : block.axes) numbers.append(std::array{axis.extent, axis.from, axis.to});
   return numbers;
-}
-
-void TileLines::list(const Axes& tile, std::int64_t element, bool starts_line) {
-  const Footprint lines = footprint(tile, element);
-  runs_.reset(lines.start);
-  std::int64_t offsets = starts_line ? lines.start : 1;
-  for (const Axis& axis : lines.axes) {
-    runs_.extend(axis.extent, axis.from);
-    offsets |= axis.from;
-  }
-  bytes_ = lines.element;
-  lines_ = runs_.size() * divide_up(bytes_ + (offsets % kLine == 0 ? 0 : kLine - 1), kLine);
 }
 
 TilePlan::TilePlan(const TileTerms& terms)
@@ -150,17 +140,21 @@ void TilePlan::plan_walk(const Block& block, bool fetches) {
   Axes tile = axes_;
   for (std::size_t a = 0; a < tile.size(); ++a) tile[a].extent = cuts[a].size;
   fetched_bytes = volume(tile) * element_;
-  source_lines.list(tile, element_, past_line(block.from) == 0);
+  source_lines = lines_of(tile, element_, past_line(block.from) == 0);
   for (Axis& axis : tile) axis.from = axis.to;
-  if (sink_ != Sink::belt) destination_lines.list(tile, element_, past_line(block.to) == 0);
+  if (sink_ != Sink::belt) {
+    destination_lines = lines_of(tile, element_, past_line(block.to) == 0);
+  } else if (seams != 0) {
+    destination_lines = lines_of(std::span<const Axis>(tile).subspan(run_axes), 1, false);
+  }
 }
 
-void TilePlan::fit(const TileWalk& tile, Belt* belt) {
+void TilePlan::fit(const TileWalk& tile) {
   bool new_starts = false;
   bool new_runs = false;
   source_reach = element_;
   for (std::size_t a = 0; a < cuts.size(); ++a) {
-    const std::int64_t extent = tile.digit(a) + 1 < cuts[a].count ? cuts[a].size : cuts[a].last;
+    const std::int64_t extent = cuts[a].extent_of(tile.digit(a));
     const std::int64_t before = std::exchange(extents[a], extent);
     new_starts |= extent != before && (a != inner.axis || before == 0);
     new_runs |= extent != before && (a >= run_axes || before == 0);
@@ -172,8 +166,8 @@ void TilePlan::fit(const TileWalk& tile, Belt* belt) {
       starts.extend(loop.inner * extents[loop.axis], loop.step, loop.by);
     }
   }
-  if (new_runs && belt != nullptr) {
-    belt->finish();
+  if (new_runs && sink_ == Sink::belt) {
+    auto& runs = runs_[newer_runs_ ^= 1];
     runs.reset({0, 0, inside[run_axes - 1].to});
     for (std::size_t a = run_axes; a < cuts.size(); ++a) {
       runs.extend(extents[a], {inside[a].to, axes_[a].to, 0});

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 
 #include "kernels/host/block.h"
 #include "kernels/host/cell_plan.h"
@@ -30,21 +32,6 @@ struct TileTerms {
   Signature signature() const;
 };
 
-/// The lines that a tile touches on one side.
-class TileLines {
- public:
-  void list(const Axes& tile, std::int64_t element, bool starts_line);
-
-  Lookahead at(const std::byte* tile) const {
-    return lines_ == 0 ? Lookahead() : Lookahead(tile, runs_.points(), bytes_, lines_);
-  }
-
- private:
-  Lattice<std::int64_t, 512> runs_;
-  std::int64_t bytes_ = 0;
-  std::int64_t lines_ = 0;
-};
-
 /// How a simplified block is cut into tiles, the way through them, and the kernel for each.
 class TilePlan final : public PlanCache::Entry {
  public:
@@ -53,8 +40,10 @@ class TilePlan final : public PlanCache::Entry {
 
   explicit TilePlan(const TileTerms& terms);
 
-  /// Takes the extents of a tile, and remakes the lists that they change. `belt` may be null.
-  void fit(const TileWalk& tile, Belt* belt);
+  /// Takes the extents of a tile, and remakes the lists that they change.
+  void fit(const TileWalk& tile);
+  /// For a belt. A list lasts until another has been in use after it.
+  std::span<const Run> runs() const { return runs_[newer_runs_].points(); }
 
   Cuts cuts;
   /// The strides as a kernel sees them, to a stage if there is one.
@@ -77,11 +66,11 @@ class TilePlan final : public PlanCache::Entry {
   Counters extents;
   std::int64_t source_reach = 0;
   Starts starts;
-  Lattice<Run, Belt::kMaxRuns> runs;
 
   CellTables tables;
-  TileLines source_lines;
-  TileLines destination_lines;
+  Lines source_lines;
+  /// With a belt, only those in which runs start, and only if there are seams.
+  Lines destination_lines;
 
  private:
   bool is_staged() const { return sink_ == Sink::belt || sink_ == Sink::stage; }
@@ -98,6 +87,8 @@ class TilePlan final : public PlanCache::Entry {
   Axes axes_;
   /// Those besides `inner`.
   CellLoops loops_;
+  std::size_t newer_runs_ = 0;
+  std::array<Lattice<Run, Belt::kMaxRuns>, 2> runs_;
 };
 
 }  // namespace ferry::host

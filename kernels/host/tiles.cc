@@ -1,6 +1,7 @@
 #include "kernels/host/tiles.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 
 #include "kernels/host/conveyor.h"
@@ -21,26 +22,45 @@ class TileMover {
     const Range tiles = portion.of(volume(plan_.grid));
     TileWalk tile(plan_.grid, plan_.band_axis, tiles.begin);
     TileWalk next(plan_.grid, plan_.band_axis, tiles.begin);
-    const auto look_ahead = [&](std::int64_t number) {
+    const std::int64_t band = plan_.grid[0].extent;
+    const auto fetch_next = [&](std::int64_t number) {
       if (plan_.fetched_bytes == 0 || number == tiles.end) return;
       if (next.exists(plan_.cuts)) {
-        conveyor_.look_ahead(plan_.source_lines.at(block_.from + next.from()),
-                             plan_.destination_lines.at(block_.to + next.to()),
-                             plan_.fetched_bytes);
+        look_ahead(next, number < tiles.begin + band, number + band >= tiles.end);
       }
       next.advance();
     };
-    look_ahead(tiles.begin);
+    fetch_next(tiles.begin);
     for (std::int64_t t = tiles.begin; t < tiles.end; ++t, tile.advance()) {
-      look_ahead(t + 1);
-      if (tile.exists(plan_.cuts)) move_tile(tile, t >= tiles.begin + plan_.grid[0].extent);
+      fetch_next(t + 1);
+      if (tile.exists(plan_.cuts)) move_tile(tile);
     }
     if (belt_ != nullptr) belt_->finish();
   }
 
  private:
-  void move_tile(const TileWalk& tile, bool follows_another) {
-    plan_.fit(tile, belt_);
+  void look_ahead(const TileWalk& tile, bool in_first_band, bool in_last_band) {
+    conveyor_.finish_lookahead();
+    std::byte* const to = block_.to + tile.to();
+    std::size_t count = 0;
+    aheads_[count++] = {block_.from + tile.from(), plan_.source_lines};
+    if (belt_ == nullptr) {
+      aheads_[count++] = {to, plan_.destination_lines};
+    } else if (plan_.seams != 0) {
+      // Only the lines that no other tile of this share will finish.
+      const std::size_t a = plan_.run_axes - 1;
+      const std::int64_t place = tile.digit(a);
+      if (in_first_band || place == 0) aheads_[count++] = {to, plan_.destination_lines};
+      if (in_last_band || place + 1 == plan_.cuts[a].count) {
+        const std::int64_t bytes = plan_.inside[a].to * plan_.cuts[a].extent_of(place);
+        aheads_[count++] = {to + bytes - 1, plan_.destination_lines};
+      }
+    }
+    conveyor_.look_ahead({aheads_.data(), count}, plan_.fetched_bytes);
+  }
+
+  void move_tile(const TileWalk& tile) {
+    plan_.fit(tile);
     std::byte* const to = block_.to + tile.to();
     const bool nears_end = plan_.source_end - tile.from() < plan_.source_reach + kLine;
     const CellLoop& inner = plan_.inner;
@@ -64,9 +84,8 @@ class TileMover {
     plan_.cell.bytes != 0 ? move_cells(plan_.cell, course) : copy_course(course);
 
     if (belt_ != nullptr) {
-      const std::size_t last = plan_.run_axes - 1;
-      belt_->send(to, plan_.runs.points(), plan_.extents[last], tile.place_in_band() * plan_.seams,
-                  follows_another && tile.digit(last) > 0);
+      belt_->send_even(to, plan_.runs(), plan_.extents[plan_.run_axes - 1],
+                       tile.place_in_band() * plan_.seams);
     } else if (stage_ != nullptr) {
       reduce_stage(to);
     }
@@ -99,6 +118,7 @@ class TileMover {
   Belt* belt_;
   Stage* stage_;
   Conveyor conveyor_;
+  std::array<Lookahead, 3> aheads_{};
 };
 
 // These are apart from their callers, so that a block pays only for the frames that it needs.
@@ -109,7 +129,7 @@ class TileMover {
                     : stage != nullptr           ? Sink::stage
                     : mover.reducer() != nullptr ? Sink::reducer
                                                  : Sink::destination;
-  const TileTerms terms{block, sink, 2 * mover.transfer_bytes() >= kTuning.tile_prefetch_bytes};
+  const TileTerms terms{block, sink, mover.prefetches_tiles()};
   PlanCache::with<TilePlan>(mover.plans(), terms, [&](TilePlan& plan) {
     TileMover(block, plan, mover, belt, stage).move(portion);
   });

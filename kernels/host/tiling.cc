@@ -101,7 +101,9 @@ Cuts cut_into_tiles(const Block& block, std::int64_t bytes) {
     const std::int64_t written = destination.run(cuts);
     const std::int64_t read = source.run(cuts);
     const std::size_t a =
-        written <= read / 2 || read == INT64_MAX ? destination.axis() : source.axis();
+        written <= read / 2 || (written < 2 * kLine && written <= read) || read == INT64_MAX
+            ? destination.axis()
+            : source.axis();
     const std::int64_t size = cuts[a].size;
     const std::int64_t extent = block.axes[a].extent;
     cuts[a].size = extent <= 3 * size ? extent : 2 * size;

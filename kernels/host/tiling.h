@@ -17,6 +17,7 @@ struct Cut {
 
   std::int64_t least() const { return std::min(size, last); }
   std::int64_t most() const { return std::max(size, last); }
+  std::int64_t extent_of(std::int64_t tile) const { return tile + 1 < count ? size : last; }
 };
 using Cuts = detail::InlineVector<Cut, kMaxLoops>;
 

@@ -72,13 +72,13 @@ struct Tuning {
   /// Fewer elements would not repay the planning of tiles, or of cells.
   std::int64_t least_tiled_elements = 256;
   std::int64_t least_cell_elements = 768;
-  /// From 16 to 64 KiB makes little difference, but two staged tiles should fit in the first-level
-  /// cache. Those of 1- and 2-byte elements would then have runs too short, and get the usual size.
+  /// From 16 to 64 KiB makes little difference. But two stages, and the source that passes between
+  /// their turns, must fit in the first-level cache: twice this size streams a fifth slower.
   std::int64_t tile_bytes = 32 << 10;
-  std::int64_t staged_tile_bytes = 16 << 10;
+  std::int64_t staged_tile_bytes = 8 << 10;
   /// Far data is read in bands of this many tiles. Without them, large transposes took up to 2.5
   /// times as long.
-  std::int64_t band_tiles = 8;
+  std::int64_t band_tiles = 16;
   /// Shorter runs of values are transposed through a stage before they are reduced.
   std::int64_t least_unstaged_bytes = 64;
   std::int64_t record_batch_bytes = 16 << 10;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "kernels/host/mover.h"
+#include "kernels/host/records.h"
 #include "tests/channels/host/draw.h"
 #include "tests/channels/host/rig.h"
 
@@ -81,32 +82,38 @@ Transpose draw_table(Random& random, Rig& rig) {
     member = {record, small ? random.between(1, widest) : draw_store(random).to_size};
     record += member.size + (padded ? random.between(0, 3) : 0);
   }
-  const Numbers extents =
-      draw_extents(random, random.pick({1, 1, 2, 3}), draw_count(random, record));
-  const auto axes_of = [&](std::int64_t stride, std::int64_t padding, Range& span) {
-    Numbers strides;
-    for (const std::int64_t extent : extents) {
-      strides.push_back(stride);
-      span.end += (extent - 1) * stride;
-      stride = stride * extent + padding;
+  const std::size_t rank = random.pick({1, 1, 2, 3, 4});
+  const Numbers extents = draw_extents(random, rank, draw_count(random, record));
+  const std::vector<std::size_t> to_order = random.order(rank);
+  const std::vector<std::size_t> from_order = random.one_in(2) ? to_order : random.order(rank);
+  const bool unpacks = random.one_in(2);
+  // A side is dense along its first dimension, and a source may run backwards along the others.
+  const auto strides_of = [&](std::int64_t stride, bool is_source, Range& span) {
+    Numbers strides(rank);
+    const std::int64_t padding = random.pick<std::int64_t>({0, stride, 3});
+    const std::vector<std::size_t>& order = is_source ? from_order : to_order;
+    for (const std::size_t d : order) {
+      strides[d] = is_source && d != order[0] && padded && extents[d] % 3 == 0 ? -stride : stride;
+      (strides[d] < 0 ? span.begin : span.end) += (extents[d] - 1) * strides[d];
+      stride = stride * extents[d] + padding;
     }
     return strides;
   };
 
-  Transpose table{.records_in_source = random.one_in(2)};
+  Transpose table{.records_in_source = unpacks};
   Range span{0, members.back().offset + members.back().size};
-  const Numbers record_strides = axes_of(record, record, span);
+  const Numbers record_strides = strides_of(record, unpacks, span);
   const Operand records = rig.add(span);
   for (const auto [offset, size] : members) {
     span = {0, size};
-    const Numbers array_strides = axes_of(size, 0, span);
-    Nest nest{{records.slot, offset}, rig.add(span), size};
-    for (std::size_t d = 0; d < extents.size(); ++d) {
+    const Numbers array_strides = strides_of(size, !unpacks, span);
+    Nest nest{{records.slot, records.offset + offset}, rig.add(span), size};
+    for (const std::size_t d : to_order) {
       Axis axis{extents[d], record_strides[d], array_strides[d]};
-      if (!table.records_in_source) std::swap(axis.from, axis.to);
+      if (!unpacks) std::swap(axis.from, axis.to);
       nest.axes.push_back(axis);
     }
-    if (!table.records_in_source) std::swap(nest.from, nest.to);
+    if (!unpacks) std::swap(nest.from, nest.to);
     table.nests.push_back(nest);
   }
   return table;
@@ -126,6 +133,34 @@ TEST(Dense, AnyPortionsOfABlockMakeUpTheWhole) {
         Mover(step, locks).move(block_of(nest, task), {begin, begin + 1, parts});
       }
     });
+  });
+}
+
+TEST(Dense, KeptPlansServeOtherAddressesAndPortions) {
+  on_every_target(6, [](Random& random) {
+    PlanCache plans;
+    LockStripes locks;
+    const std::uint64_t first_shape = random.bits();
+    for (int turn = 0; turn < 40; ++turn) {
+      // A few more shapes than the cache holds, of which the first come most often.
+      Random shape(first_shape + random.between(0, random.pick({1, 1, 9})));
+      Rig rig(random);
+      const Transpose table =
+          shape.one_in(2) ? draw_table(shape, rig)
+                          : Transpose{{draw_nest(shape, rig, draw_store(shape), Role::source)}};
+      const Step step{.shape = table, .transfer_bytes = random.pick({0, 1 << 30})};
+      const std::int64_t parts = random.pick({1, 3});
+      const testing::AssertionResult result = rig.agrees(step, {}, [&](const Task& task) {
+        for (std::int64_t part = 0; part < parts; ++part) {
+          Mover mover(step, locks, &plans);
+          const Portion portion{part, part + 1, parts};
+          table.nests.size() > 1 ? move_records(table, task, portion, mover)
+                                 : mover.move(block_of(table.nests[0], task), portion);
+        }
+      });
+      if (!result) return result;
+    }
+    return testing::AssertionSuccess();
   });
 }
 
