@@ -46,7 +46,7 @@ Base base_of(const FerryBase& base) {
           .writable = !base.read_only};
 }
 
-View view_of(const FerryArray& array) {
+[[gnu::flatten]] View view_of(const FerryArray& array) {
   const Scalar scalar = scalar_of(array.base.scalar);
   const std::size_t rank = array.bounds.rank;
   check_order(array.order, rank, array.strides, "strides");

@@ -12,8 +12,12 @@ inline Point point_of(const std::int64_t* numbers, std::size_t rank, const char*
 
 inline Box box_of(const FerryBox& box) {
   const auto extents = list(box.extents, box.rank, "extents", kMaxRank);
-  return {box.lo != nullptr ? Point(std::span(box.lo, box.rank)) : Point::filled(box.rank, 0),
-          extents};
+  Box made;
+  for (std::size_t d = 0; d < box.rank; ++d) {
+    made.lo.push_back(box.lo != nullptr ? box.lo[d] : 0);
+    made.extents.push_back(extents[d]);
+  }
+  return made;
 }
 
 inline Scalar scalar_of(FerryScalar scalar) { return choice(scalar, Scalar::float64, "scalar"); }

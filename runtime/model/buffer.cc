@@ -12,8 +12,9 @@ Buffer::Buffer(std::shared_ptr<void> bytes, std::size_t size, Memory memory, Lay
   View::operator=(view(std::move(layout), offset, scalar));
 }
 
-Buffer Buffer::adopt(std::shared_ptr<void> owner, Base base, const Box& bounds,
-                     std::int64_t element_size, const Point& strides, Scalar scalar) {
+[[gnu::flatten]] Buffer Buffer::adopt(std::shared_ptr<void> owner, Base base, const Box& bounds,
+                                      std::int64_t element_size, const Point& strides,
+                                      Scalar scalar) {
   Buffer buffer(std::move(base), bounds, element_size, strides, scalar);
   Base& corner = buffer.bases_[0];
   const Range span = bounds.empty() ? Range() : runtime::span_of(buffer.layout().parts()[0]);
