@@ -44,6 +44,8 @@ class Channel final : public Realm::Channel, private Realm::XferDesFactory {
                        const std::vector<Realm::XferDesPortInfo>& outputs, int priority,
                        Realm::XferDesRedopInfo reduction, const void* fill_data,
                        std::size_t fill_size, std::size_t fill_total) override;
+  /// On the calling thread, and not on a worker.
+  bool starts_at_once(const Request& request) const;
   /// All the requests of the operation once this is its last, and until then none.
   std::vector<Request> collect(Request request);
   void shutdown() override;

@@ -13,6 +13,8 @@ struct Pool : Realm::BackgroundWorkManager {
   using BackgroundWorkManager::dedicated_workers;
 };
 
+constinit thread_local const Workers* this_threads_item = nullptr;
+
 /// An engine cuts work for as many threads as it has cores. With no threads, any cores will do.
 std::vector<unsigned> one_core_a_worker(const Realm::BackgroundWorkManager& pool) {
   const std::size_t workers = std::max<std::size_t>((pool.*&Pool::dedicated_workers).size(), 1);
@@ -53,14 +55,17 @@ void Workers::defer(std::function<void()> job) {
   call_for_one();
 }
 
+bool Workers::include_this_thread() const { return this_threads_item == this; }
+
 bool Workers::do_work(Realm::TimeLimit until) {
   called_.exchange(false);
+  this_threads_item = this;
   if (const std::function<void()> job = next_job()) job();
-  while (engine_->progress()) {
-    // After true, Realm calls again.
-    if (until.is_expired()) return !called_.exchange(true);
-  }
-  return false;
+  bool more = engine_->progress();
+  while (more && !until.is_expired()) more = engine_->progress();
+  this_threads_item = nullptr;
+  // After true, Realm calls again.
+  return more && !called_.exchange(true);
 }
 
 void Workers::call_for_one() {

@@ -24,6 +24,8 @@ class Workers final : public Realm::BackgroundWorkItem {
   Engine& engine() { return *engine_; }
   /// Has a worker call `job`.
   void defer(std::function<void()> job);
+  /// Whether the calling thread is a worker that is in this item.
+  bool include_this_thread() const;
 
  private:
   bool do_work(Realm::TimeLimit until) override;
