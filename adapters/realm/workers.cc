@@ -51,6 +51,7 @@ void Workers::defer(std::function<void()> job) {
   {
     const std::lock_guard lock(mutex_);
     jobs_.push_back(std::move(job));
+    has_jobs_.store(true);
   }
   call_for_one();
 }
@@ -60,9 +61,11 @@ bool Workers::include_this_thread() const { return this_threads_item == this; }
 bool Workers::do_work(Realm::TimeLimit until) {
   called_.exchange(false);
   this_threads_item = this;
-  if (const std::function<void()> job = next_job()) job();
-  bool more = engine_->progress();
-  while (more && !until.is_expired()) more = engine_->progress();
+  bool more = false;
+  do {
+    if (const std::function<void()> job = next_job()) job();
+    more = engine_->progress();
+  } while (more && !until.is_expired());
   this_threads_item = nullptr;
   // After true, Realm calls again.
   return more && !called_.exchange(true);
@@ -73,11 +76,12 @@ void Workers::call_for_one() {
 }
 
 std::function<void()> Workers::next_job() {
+  if (!has_jobs_.load()) return {};
   const std::lock_guard lock(mutex_);
   if (jobs_.empty()) return {};
   std::function<void()> job = std::move(jobs_.front());
   jobs_.pop_front();
-  if (!jobs_.empty()) call_for_one();
+  jobs_.empty() ? has_jobs_.store(false) : call_for_one();
   return job;
 }
 

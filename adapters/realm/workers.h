@@ -34,6 +34,8 @@ class Workers final : public Realm::BackgroundWorkItem {
 
   /// Whether a call of `do_work` is sure to start. Realm must not be told twice.
   std::atomic<bool> called_ = false;
+  /// So that a worker that polls takes no lock.
+  std::atomic<bool> has_jobs_ = false;
   std::mutex mutex_;
   std::deque<std::function<void()>> jobs_;
   std::optional<Engine> engine_;
