@@ -1,10 +1,11 @@
 // Boxes come in order along the last dimension, so each need only start above all that stands on
-// its floor. The floor has a cell only between coordinates where some box has an edge.
+// its floor, which is cut into as few cells as tell which boxes meet.
 
 #include "runtime/model/skyline.h"
 
+#include <algorithm>
 #include <array>
-#include <numeric>
+#include <utility>
 
 #include "ferry/limits.h"
 
@@ -18,15 +19,30 @@ constexpr std::int64_t kSpareEntries = 1024;
 
 using Cells = std::array<std::int64_t, kMaxRank>;
 
-/// For each coordinate along `d`, the number of the cell that starts there.
-std::vector<std::uint32_t> cells_along(const PackedBoxes& boxes, std::size_t d,
-                                       std::int64_t extent) {
-  std::vector<std::uint32_t> cells(static_cast<std::size_t>(extent) + 1);
+/// For each dimension of the floor and each coordinate, how many cells lie before it. Two intervals
+/// meet only if they share a stretch from some box's start to the next end, so those are the cells.
+std::vector<std::vector<std::uint32_t>> floor_cells(const PackedBoxes& boxes,
+                                                    const Point& extents) {
+  constexpr std::uint32_t kStart = 1;
+  constexpr std::uint32_t kEnd = 2;
+  const std::size_t rank = boxes.rank();
+  std::vector<std::vector<std::uint32_t>> cells;
+  for (std::size_t d = 0; d + 1 < rank; ++d) cells.emplace_back(extents[d] + 1);
   for (std::size_t box = 0; box < boxes.size(); ++box) {
     const auto words = boxes.words(box);
-    cells[words[d]] = cells[words[d] + words[boxes.rank() + d]] = 1;
+    for (std::size_t d = 0; d + 1 < rank; ++d) {
+      cells[d][words[d]] |= kStart;
+      cells[d][words[d] + words[rank + d]] |= kEnd;
+    }
   }
-  std::exclusive_scan(cells.begin(), cells.end(), cells.begin(), std::uint32_t{0});
+  for (std::vector<std::uint32_t>& line : cells) {
+    std::uint32_t count = 0;
+    bool open = false;
+    for (std::uint32_t& edges : line) {
+      if ((edges & kEnd) != 0 && std::exchange(open, false)) ++count;
+      open |= (std::exchange(edges, count) & kStart) != 0;
+    }
+  }
   return cells;
 }
 
@@ -48,11 +64,11 @@ bool plainly_disjoint(const PackedBoxes& boxes, const Point& extents) {
   const std::size_t last = rank - 1;
   const auto count = static_cast<std::int64_t>(boxes.size());
   const std::int64_t most_entries = kEntriesABox * count + kSpareEntries;
-  std::vector<std::vector<std::uint32_t>> cells;
+  if (*std::max_element(extents.begin(), extents.begin() + last) > most_entries) return false;
+  const std::vector<std::vector<std::uint32_t>> cells = floor_cells(boxes, extents);
   Cells strides{1};
   for (std::size_t d = 0; d < last; ++d) {
-    if (extents[d] > most_entries) return false;
-    strides[d + 1] = strides[d] * cells.emplace_back(cells_along(boxes, d, extents[d])).back();
+    strides[d + 1] = strides[d] * cells[d].back();
     if (strides[d + 1] > most_entries) return false;
   }
 
@@ -69,8 +85,8 @@ bool plainly_disjoint(const PackedBoxes& boxes, const Point& extents) {
       area *= sizes[d] = cells[d][words[d] + words[rank + d]] - cell;
     }
     visits_left -= area;
-    if (visits_left < 0 || !stack(&heights[first], sizes, strides, last - 1, words[last],
-                                  words[last] + words[rank + last])) {
+    if (visits_left < 0 || !stack(&heights[first], sizes, strides, area == 1 ? 0 : last - 1,
+                                  words[last], words[last] + words[rank + last])) {
       return false;
     }
   }

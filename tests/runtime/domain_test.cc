@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <random>
+#include <set>
 
 #include "ferry/channel/box_list.h"
 #include "ferry/ferry.h"
@@ -51,6 +52,27 @@ TEST(LongDomains, AreSortedAndCountEachPointOnce) {
         for (std::size_t box = 1; box < list.size(); ++box) ASSERT_LT(corner(box - 1), corner(box));
       }
     }
+  }
+}
+
+TEST(ShortDomains, CountEachPointOnceHoweverTheirBoxesTouch) {
+  std::mt19937 random(2);  // NOLINT(cert-msc32-c,cert-msc51-cpp): seeded on purpose
+  const auto below = [&](std::size_t end) { return static_cast<std::int64_t>(random() % end); };
+  for (int round = 0; round < 3000; ++round) {
+    std::vector<Box> boxes;
+    std::set<std::int64_t> points;
+    for (std::int64_t left = 2 + below(4); left > 0; --left) {
+      const Box& box = boxes.emplace_back(
+          Box{{below(6), below(6), below(3)}, {1 + below(4), 1 + below(4), 1 + below(2)}});
+      for (std::int64_t n = 0; n < box.volume(); ++n) {
+        std::int64_t point = 0;
+        for (std::int64_t d = 0, rest = n; d < 3; rest /= box.extents[d++]) {
+          point = 10 * point + box.lo[d] + rest % box.extents[d];
+        }
+        points.insert(point);
+      }
+    }
+    ASSERT_EQ(Domain(boxes).volume(), std::ssize(points)) << "round " << round;
   }
 }
 
