@@ -79,6 +79,7 @@ class Cutter {
       for (const Piece& piece : to) boxes.push_back(with_fields(piece.part));
       const BoxTree tree = build_tree(boxes);
       by_field_ = may_be_table();
+      strands_.reserve(std::max(move_.from.size(), to.size()));
       for (const Piece& from : move_.from) {
         for (const std::size_t i : overlapping(tree, with_fields(from.part))) pair(from, to[i]);
       }
