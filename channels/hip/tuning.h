@@ -36,7 +36,9 @@ struct ChannelTuning {
   /// With this many small flights under way, waiting for more tasks beats launching.
   std::size_t small_flights = 2;
   std::size_t flights = 32;
-  std::size_t tasks_wanted = 4096;
+  /// Waiting threads complete one batch while the next is launched. For a flood from 8 threads,
+  /// 1,024 take 0.18 us each and 4,096 take 0.25.
+  std::size_t tasks_wanted = 1024;
   std::size_t flights_per_call = 16;
   /// Tasks share a completion signal until their bytes take longer than its call does.
   double microseconds_per_signal = 2;

@@ -57,18 +57,21 @@ Core::Core(EngineOptions options)
   scheduler_->start();
 }
 
+template <class Check>
+std::shared_ptr<const Plan> Core::find_or_make(const Request& request, Check check) {
+  PlanCache& plans = shards_[this_threads_shard()].plans;
+  if (std::shared_ptr<const Plan> known = plans.find(request)) return known;
+  check();
+  return plans.make(request, catalog_);
+}
+
 std::shared_ptr<const Plan> Core::plan(Binding& binding, const Operands& operands) {
   binding.request.placements = place(binding.slots, operands.addresses, binding.request.disjoint);
-  PlanCache& plans = shards_[this_threads_shard()].plans;
-  if (std::shared_ptr<const Plan> known = plans.find(binding.request)) return known;
-  check_host_views(binding, operands, *machine_);
-  return plans.make(binding.request, catalog_);
+  return find_or_make(binding.request, [&] { check_host_views(binding, operands, *machine_); });
 }
 
 std::shared_ptr<const Plan> Core::plan(const Request& request) {
-  PlanCache& plans = shards_[this_threads_shard()].plans;
-  if (std::shared_ptr<const Plan> known = plans.find(request)) return known;
-  return plans.make(request, catalog_);
+  return find_or_make(request, [] {});
 }
 
 Event Core::submit(const Transfer& transfer, bool admitted, const Selection* selection) {

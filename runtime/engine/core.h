@@ -55,6 +55,10 @@ class Core final : public Services, public std::enable_shared_from_this<Core> {
     std::shared_ptr<const Origin> origin;
   };
 
+  /// Calls `check` first if the plan has to be made.
+  template <class Check>
+  std::shared_ptr<const Plan> find_or_make(const Request& request, Check check);
+
   std::shared_ptr<Machine> machine_;
   std::shared_ptr<Scheduler> scheduler_;
   Catalog catalog_;

@@ -205,7 +205,7 @@ Operands::Operands(std::span<const Slot> slots, std::size_t memory_count) {
     }
     if (slot.storage != nullptr) {
       owners.push_back(*slot.storage);
-    } else if (base.owned) {
+    } else if (base.owned && !slot.kept) {
       owners.push_back(base.owner.lock());
       if (!owners.back())
         refuse(slot.name,

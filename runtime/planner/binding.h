@@ -18,6 +18,7 @@ struct Slot {
   std::int64_t anchor = 0;  ///< From the base to the address that the plan's offsets count from.
   Range span{};             ///< From that address.
   bool written = false;
+  bool kept = false;  ///< Whether the transfer has a share in the base's buffer already.
   const std::shared_ptr<const void>* storage = nullptr;  ///< The side's own copy of the bytes.
 };
 using Slots = detail::InlineVector<Slot, 4>;

@@ -7,6 +7,9 @@
 namespace ferry::runtime {
 namespace {
 
+/// With fewer in flight, a transfer allocates nothing.
+constexpr long kTransfersOfAFlood = 32;
+
 /// Whether `bounds` holds the coordinates of `box` in one dimension, and there are some.
 bool holds(const Box& bounds, const Box& box, std::size_t d) {
   return box.extents[d] > 0 && box.extents[d] <= bounds.extents[d] && box.lo[d] >= bounds.lo[d] &&
@@ -59,22 +62,50 @@ std::size_t Shortcuts::set_of(const PlainCopy::Key& key) {
   return hash * 0x9e3779b97f4a7c15 >> (64 - kSetBits);
 }
 
-const Shortcuts::Entry* Shortcuts::Set::find(const PlainCopy::Key& key) const {
-  const auto* found = std::ranges::find(entries, key, &Entry::key);
+/// One share of a plan and of its buffers, for many transfers. Each then counts one reference
+/// instead of three, and none that other threads count too.
+struct Shortcuts::Flood {
+  /// Either way round. A transfer that had only one of the buffers would keep the other too long.
+  bool is_between(const Base& a, const Base& b) const {
+    return (owns(0, a) && owns(1, b)) || (owns(0, b) && owns(1, a));
+  }
+  bool owns(std::size_t number, const Base& base) const {
+    const std::shared_ptr<const void>& buffer = buffers[number];
+    return buffer ? !buffer.owner_before(base.owner) && !base.owner.owner_before(buffer)
+                  : !base.owned;
+  }
+
+  std::shared_ptr<const Plan> plan;
+  std::array<std::shared_ptr<const void>, 2> buffers;
+};
+
+Shortcuts::Entry* Shortcuts::Set::find(const PlainCopy::Key& key) {
+  auto* found = std::ranges::find(entries, key, &Entry::key);
   return found != entries.end() && found->plan ? found : nullptr;
 }
 
 std::shared_ptr<const Plan> Shortcuts::find(PlainCopy& copy) {
+  const Base& from = *copy.slots_[0].base;
+  const Base& to = *copy.slots_[1].base;
   const std::unique_ptr<Set>& set = sets_[set_of(copy.key_)];
+  std::shared_ptr<Flood> flood;  // It may free a buffer, which must not happen under the lock.
   const std::lock_guard guard(lock_);
-  const Entry* entry = set ? set->find(copy.key_) : nullptr;
+  Entry* entry = set ? set->find(copy.key_) : nullptr;
   if (entry == nullptr) return nullptr;
   for (std::size_t i = 0; i < copy.slots_.size(); ++i) {
     copy.slots_[i].name = entry->slots[i].name;
     copy.slots_[i].span = entry->slots[i].span;
     copy.slots_[i].written = entry->slots[i].written;
   }
-  return entry->plan;
+  if (!from.owned && !to.owned) return entry->plan;
+  flood = entry->flood.lock();
+  if (!flood && entry->plan.use_count() > kTransfersOfAFlood) {
+    entry->flood = flood = std::make_shared<Flood>();
+    *flood = {entry->plan, {from.owner.lock(), to.owner.lock()}};
+  }
+  if (!flood || !flood->is_between(from, to)) return entry->plan;
+  for (Slot& slot : copy.slots_) slot.kept = true;
+  return {std::move(flood), entry->plan.get()};
 }
 
 void Shortcuts::learn(const PlainCopy& copy, const Binding& binding,

@@ -45,7 +45,7 @@ class PlainCopy {
 /// meant for a few threads.
 class Shortcuts {
  public:
-  /// Null if there is none.
+  /// Null if there is none. Where it marks the copy's slots as `kept`, the plan owns their buffers.
   std::shared_ptr<const Plan> find(PlainCopy& copy);
   /// `binding` and `plan` are what the full path made of the same transfer.
   void learn(const PlainCopy& copy, const Binding& binding,
@@ -55,16 +55,18 @@ class Shortcuts {
   static constexpr int kSetBits = 6;
   static constexpr std::size_t kWays = 4;
 
+  struct Flood;
   struct Entry {
     PlainCopy::Key key{};
     std::array<Slot, 2> slots{};
     std::shared_ptr<const Plan> plan;
+    std::weak_ptr<Flood> flood{};
   };
   struct Set {
     std::array<Entry, kWays> entries;
     std::size_t learnt = 0;
 
-    const Entry* find(const PlainCopy::Key& key) const;
+    Entry* find(const PlainCopy::Key& key);
   };
 
   static std::size_t set_of(const PlainCopy::Key& key);

@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "ferry/detail/spin_lock.h"
-#include "runtime/scheduler/lane.h"
+#include "runtime/scheduler/shards.h"
 
 namespace ferry::runtime {
 

@@ -77,14 +77,14 @@ class Job final : public EventState, private Preconditions::Owner, private Work:
 
   Scheduler& scheduler_;
   std::shared_ptr<const Plan> plan_;
+  Work work_;
+  std::atomic<bool> cancelled_ = false;
   Addresses addresses_;
   Owners owners_;
-  Work work_;
   /// The lane of a plan with one step, if that keeps order.
   const Lane* lane_ = nullptr;
   /// What `post` was given, once the work is in the lane; until then 0.
   std::atomic<std::uint64_t> posted_at_ = 0;
-  std::atomic<bool> cancelled_ = false;
 
   detail::SpinLock lock_;
   State state_ = State::started;

@@ -4,7 +4,6 @@
 #include <mutex>
 
 #include "ferry/channel/failure.h"
-#include "runtime/scheduler/prefetch.h"
 
 namespace ferry::runtime {
 namespace {
@@ -26,6 +25,7 @@ bool try_reserve(std::vector<Task*>& tasks, std::size_t count) noexcept {
 }
 
 void tell_owners(Chain<Work>& works) {
+  for (Work* work = works.front(); work != nullptr; work = work->next) prefetch_owner(work);
   for (Work* work = works.front(); work != nullptr; work = work->next) {
     work->owner->before_work_done(*work);
   }
@@ -45,20 +45,20 @@ Lane::Lane(std::unique_ptr<Channel> channel)
 
 void Lane::post(Work& work) {
   const bool start_here = work.priority > 0 || info_.concurrent || idle_.load();
-  work.next = inbox_.load(std::memory_order_relaxed);
-  while (!inbox_.compare_exchange_weak(work.next, &work)) {
-  }
+  const bool plain = !info_.concurrent && !work.ordered && work.priority == 0;
+  plain ? inbox_.add(work) : inbox_.add_in_order(work);
   if (!start_here) return;
   if (const std::unique_lock guard(lock_, std::try_to_lock); guard) feed();
 }
 
 void Lane::feed() noexcept {
-  if (inbox_.load() != nullptr) {
+  if (!inbox_.empty()) {
     held_.fetch_add(1);  // Keeps `busy` true while the work is counted.
     std::size_t count = 0;
-    for (Work* work = Chain<Work>::reversed(inbox_.exchange(nullptr)); work != nullptr; ++count) {
-      enqueue(*std::exchange(work, work->next));
-    }
+    inbox_.drain([&](std::span<Work* const> works) {
+      enqueue(works);
+      count += works.size();
+    });
     held_.fetch_add(count - 1);
     queued_.store(queued_.load(std::memory_order_relaxed) + count, std::memory_order_relaxed);
     if (idle_.load(std::memory_order_relaxed)) idle_.store(false, std::memory_order_relaxed);
@@ -70,11 +70,11 @@ void Lane::feed() noexcept {
   }
 }
 
-void Lane::enqueue(Work& work) {
+void Lane::enqueue(std::span<Work* const> works) {
   try {
-    queues_[work.priority].push(&work);
+    queues_[works.front()->priority].push(works);
   } catch (const std::bad_alloc&) {
-    turn_down(work);
+    for (Work* work : works) turn_down(*work);
   }
 }
 
@@ -91,12 +91,12 @@ bool Lane::make_room_in_batch() {
          (info_.concurrent || try_reserve(finished_, with_channel_ + count));
 }
 
-void Lane::hand_over(Chain<Work>& queue, bool urgent) {
+void Lane::hand_over(WorkQueue& queue, bool urgent) {
   if (queue.empty()) return;
   const bool closed = closed_.load(std::memory_order_relaxed);
   const std::size_t room = channel_->room(urgent);
   for (std::int64_t bytes = 0; !queue.empty();) {
-    Work* work = queue.front();
+    Work* work = &queue.front();
     if ((closed && !work->survives_shutdown) || work->cancelled->load(std::memory_order_relaxed)) {
       work->fate = Work::Fate::cancelled;
       set_back();
@@ -134,12 +134,7 @@ void Lane::note_failure(Work& work) {
 
 Activity Lane::collect(std::vector<Task*>& finished, Done& done) {
   const Activity activity = channel_->progress(finished);
-  // Work lies in the middle of its owner, which another core wrote.
-  constexpr std::size_t kReach = 256;
-  for (Task* task : finished) {
-    const auto middle = reinterpret_cast<std::uintptr_t>(task);
-    prefetch_to_write(reinterpret_cast<void*>(middle - kReach), 2 * kReach);
-  }
+  std::ranges::for_each(finished, prefetch);
   for (Task* task : finished) {
     Work& work = *static_cast<Work*>(task);
     if (work.span != nullptr) work.span->ended = Clock::now();
@@ -160,7 +155,7 @@ Activity Lane::drive() {
   if (!busy()) return Activity::idle;
   Done done;
   Activity activity = Activity::idle;
-  if (!info_.concurrent || inbox_.load() != nullptr || queued_.load() != 0) {
+  if (!info_.concurrent || !inbox_.empty() || queued_.load() != 0) {
     if (const std::unique_lock guard(lock_, std::try_to_lock); guard) {
       if (!info_.concurrent) activity = collect(finished_, done);
       const std::size_t returned = done.count;

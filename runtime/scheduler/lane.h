@@ -10,45 +10,9 @@
 #include "ferry/detail/spin_lock.h"
 #include "runtime/events/agenda.h"
 #include "runtime/events/futex.h"
-#include "runtime/trace/record.h"
+#include "runtime/scheduler/inbox.h"
 
 namespace ferry::runtime {
-
-inline constexpr std::size_t kCacheLine = 64;
-
-/// A task on its way through a lane.
-struct Work : Task {
-  class Owner {
-   public:
-    /// Comes first for a whole batch. Reference counts that submitting threads also use are best
-    /// dropped here, so that their cache lines change hands once a batch.
-    virtual void before_work_done(Work& /*work*/) {}
-    /// Called under an `Agenda`, and under no lock.
-    virtual void on_work_done(Work& work) = 0;
-
-   protected:
-    ~Owner() = default;
-  };
-
-  enum class Fate : std::uint8_t {
-    ran,
-    cancelled,  ///< Taken out of the queue unrun.
-    overtaken,  ///< Likewise: it was `ordered` behind work that may have failed.
-    refused,    ///< Likewise: there was no memory to take it, and `status` says so.
-  };
-
-  Owner* owner = nullptr;
-  const std::atomic<bool>* cancelled = nullptr;
-  Work* next = nullptr;
-  /// If set, it gets the times at which the channel takes the work and gives it back.
-  Span* span = nullptr;
-  /// For `ordered` work: `Lane::setbacks` before the work that it follows was posted.
-  std::uint64_t setbacks = 0;
-  int priority = 0;
-  Fate fate = Fate::ran;
-  /// For the steps of a longer plan: a transfer that has begun is not left half done.
-  bool survives_shutdown = false;
-};
 
 /// The queue in front of one channel. It keeps work in order of priority, then of arrival, and
 /// hands it over in batches as the channel has room.
@@ -61,9 +25,9 @@ class Lane {
   /// How often work has failed or been dropped here, plus 1.
   std::uint64_t setbacks() const { return setbacks_.load(std::memory_order_acquire); }
   /// In this order, because work leaves the inbox only after it counts as held.
-  bool busy() const { return inbox_.load() != nullptr || held_.load() != 0; }
-  /// The last work posted, if it is still in the inbox. Only to compare.
-  const void* newest() const { return inbox_.load(std::memory_order_relaxed); }
+  bool busy() const { return !inbox_.empty() || held_.load() != 0; }
+  /// See `Inbox::newest`.
+  const void* newest() const { return inbox_.newest(); }
 
   /// Queues work. If the channel is idle, or the work urgent, it starts on this thread.
   void post(Work& work);
@@ -84,8 +48,9 @@ class Lane {
   };
 
   void feed() noexcept;
-  void enqueue(Work& work);
-  void hand_over(Chain<Work>& queue, bool urgent);
+  /// All of them have one priority.
+  void enqueue(std::span<Work* const> works);
+  void hand_over(WorkQueue& queue, bool urgent);
   /// Says whether the batch can take one more task, and `finished_` hold it when it comes back.
   bool make_room_in_batch();
   /// Fails work with the exception being handled.
@@ -104,12 +69,14 @@ class Lane {
   /// Whether the lane holds nothing. It is on this line, seldom written, for posting threads.
   std::atomic<bool> idle_ = true;
 
-  alignas(kCacheLine) std::atomic<Work*> inbox_ = nullptr;
+  Inbox inbox_;
 
   alignas(kCacheLine) detail::SpinLock lock_;
   std::atomic<std::size_t> held_ = 0;    ///< Out of the inbox, and not yet given back.
   std::atomic<std::size_t> queued_ = 0;  ///< Those of them that are not with the channel.
-  std::map<int, Chain<Work>, std::greater<>> queues_{{0, {}}};
+
+  // Apart from the line above, which every waiting thread polls.
+  alignas(kCacheLine) std::map<int, WorkQueue, std::greater<>> queues_{{0, {}}};
   std::vector<Task*> batch_;
   std::vector<Task*> finished_;
   std::size_t with_channel_ = 0;  ///< Not counted for a concurrent channel.

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "runtime/scheduler/lane.h"
+#include "runtime/scheduler/shards.h"
 
 namespace ferry::runtime {
 

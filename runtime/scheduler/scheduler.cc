@@ -16,13 +16,6 @@ constexpr std::chrono::milliseconds kLongestPoll{20};
 
 }  // namespace
 
-std::size_t this_threads_shard() {
-  // Threads that start together have consecutive ids, and so get different shards.
-  constinit thread_local pid_t id = 0;
-  if (id == 0) id = gettid();
-  return static_cast<std::size_t>(id) % kShards;
-}
-
 Scheduler::Scheduler(std::shared_ptr<Machine> machine)
     : machine_(std::move(machine)),
       admission_(machine_->options().max_in_flight),

@@ -15,10 +15,6 @@
 
 namespace ferry::runtime {
 
-/// Threads are spread over this many copies of whatever they would otherwise contend for.
-inline constexpr std::size_t kShards = 16;
-std::size_t this_threads_shard();
-
 /// What jobs run on: a lane for each channel, the crews that drive them, and scratch memory.
 class Scheduler final : public Helpable, public std::enable_shared_from_this<Scheduler> {
  public:

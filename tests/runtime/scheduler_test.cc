@@ -77,6 +77,16 @@ TEST_F(Scheduling, ChainReachesAnInOrderChannelBeforeItsFirstLinkEnds) {
   EXPECT_EQ(cell(3), 42);
 }
 
+TEST_F(Scheduling, DependantStaysBehindWhatAnotherThreadSubmitted) {
+  for (int round = 1; round <= 200; ++round) {
+    cell(0) = round;
+    Event first;
+    std::jthread([&] { first = copy(0, 1); }).join();
+    ASSERT_THAT(copy(1, 2, {first}).wait(), IsOk());
+    ASSERT_EQ(cell(2), round);
+  }
+}
+
 TEST_F(Scheduling, WorkQueuedBehindAFailureDoesNotRun) {
   // With room for one, the followers are still in the lane when the failure comes back.
   for (const std::size_t room : {1, 1000}) {
@@ -150,6 +160,39 @@ TEST_F(Scheduling, DroppedBufferLivesUntilItsTransferEnds) {
   EXPECT_EQ(manual->allocations, 1);
   EXPECT_THAT(engine->copy({.from = stale, .to = cells}).wait(),
               FailsWith(Code::invalid_argument, "`from` is a view of a buffer that was destroyed"));
+}
+
+TEST_F(Scheduling, FloodKeepsItsOwnBuffersAndNoOthers) {
+  const auto allocate = [&] { return engine->allocate<int>(engine->device(0), column_major(1)); };
+  Buffer flooded = allocate();
+  Buffer other = allocate();
+  const View dropped = flooded;
+  const std::weak_ptr<void> flooded_bytes = flooded.owner();
+  const std::weak_ptr<void> other_bytes = other.owner();
+  const auto copy_to = [&](const View& to, const Event& gate) {
+    return engine->copy({.from = cells.slice({0, 1}), .to = to, .after = {gate}});
+  };
+  UserEvent early;
+  UserEvent late;
+  std::vector<Event> flood(100);
+  std::ranges::generate(flood, [&] { return copy_to(flooded, early); });
+  const Event lone = copy_to(other, late);
+  UserEvent last;
+  const Event straggler = copy_to(flooded, last);
+  flooded = {};
+  other = {};
+
+  early.trigger();
+  EXPECT_THAT(Event::merge(flood).wait(), IsOk());
+  EXPECT_FALSE(flooded_bytes.expired());
+  last.trigger();
+  EXPECT_THAT(straggler.wait(), IsOk());
+  EXPECT_TRUE(flooded_bytes.expired());
+  EXPECT_THAT(copy_to(dropped, {}).wait(), FailsWith(Code::invalid_argument, "destroyed"));
+  EXPECT_FALSE(other_bytes.expired());
+  late.trigger();
+  EXPECT_THAT(lone.wait(), IsOk());
+  EXPECT_TRUE(other_bytes.expired());
 }
 
 TEST_F(Scheduling, StagedSourceIsFreeBeforeTheTransferEnds) {
