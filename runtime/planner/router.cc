@@ -1,6 +1,7 @@
 #include "runtime/planner/router.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "runtime/model/refusal.h"
@@ -46,6 +47,17 @@ double microseconds(std::span<const Stage> stages, double chunks, std::size_t ch
   const double pace = std::ranges::max(busy);
   const double charged = std::min(1 / std::max(chunks, 1.0) + kTuning.hidden_stage_charge, 1.0);
   return latency + pace + (total - pace) * charged;
+}
+
+/// For how long the stages occupy the host's cores.
+double host_microseconds(std::span<const Stage> stages, const Catalog& catalog) {
+  double total = 0;
+  for (const Stage& stage : stages) {
+    for (const PlannedStep& step : stage.steps) {
+      if (catalog.channels[step.channel]->info().concurrent) total += step.quote.busy_microseconds;
+    }
+  }
+  return total;
 }
 
 }  // namespace
@@ -137,6 +149,9 @@ Router::Choice Router::choose(std::span<const Strand> strands) const {
   const std::array stops{from, catalog_[catalog_.on_device(to) ? to : from].staging, to};
   const unsigned possible =
       (catalog_.on_device(from) ? 1 : 0) | 2 | (catalog_.on_device(to) ? 4 : 0);
+  const bool device_can_do_all =
+      std::isfinite(direct_time) && (catalog_.on_device(from) || catalog_.on_device(to));
+  const double margin = device_can_do_all ? kTuning.slow_host_margin : 1;
   Choice best{.chunk = chunk};
   double best_time = std::numeric_limits<double>::infinity();
   for (unsigned chosen = 1; chosen < 1U << stops.size(); ++chosen) {
@@ -148,7 +163,8 @@ Router::Choice Router::choose(std::span<const Strand> strands) const {
       }
       const std::optional<Leg> leg = leg_through(detour, sample);
       if (!leg) continue;
-      const double time = microseconds(leg->stages, chunks, channels);
+      const double time = std::max(microseconds(leg->stages, chunks, channels),
+                                   margin * host_microseconds(leg->stages, catalog_));
       if (time < best_time) {
         best_time = time;
         best = {std::move(detour), false, false, std::min(chunk, most_bytes(leg->stages))};

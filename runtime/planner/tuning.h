@@ -30,6 +30,9 @@ struct PlannerTuning {
   /// The share of its time that a stage is charged although a slower one hides it: it still takes
   /// cores and memory bandwidth from the application.
   double hidden_stage_charge = 0.25;
+  /// The host relieves a device of work only if that would pay with cores this much slower than
+  /// quoted. Packing rows of 24 bytes takes a Xeon's core 2.9 times its quote.
+  double slow_host_margin = 2.5;
   /// Routes are compared on this many strands.
   std::size_t sampled_strands = 64;
 };
