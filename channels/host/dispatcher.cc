@@ -17,6 +17,10 @@ std::int64_t Dispatcher::threads_for(double effort) const {
 }
 
 bool Dispatcher::run_at_once(Task& task) {
+  if (task.insists) {
+    run_here(task);
+    return true;
+  }
   const Step& step = *task.step;
   // A part of a transfer large enough to be streamed gains nothing by running here.
   if (is_past_caches(step)) return false;

@@ -26,6 +26,14 @@ class PlannedRoutine final : public Routine {
     });
   }
 
+  std::optional<Status> run_here(std::span<std::byte* const> bases) const override {
+    const PlannedStep* only = plan_->only_step;
+    if (only == nullptr || core_.tracer().recording()) return {};
+    Task task{.step = &only->step, .bases = bases.data(), .insists = true};
+    if (!core_.scheduler().run_at_once(*only, task)) return {};
+    return std::move(task.status);
+  }
+
  private:
   Core& core_;
   std::shared_ptr<const Plan> plan_;

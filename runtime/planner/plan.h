@@ -54,6 +54,8 @@ struct Leg {
   std::vector<Stage> stages{};
   /// Whether it waits for all the legs before it. Otherwise legs overlap.
   bool after_previous = false;
+  /// Whether one thread runs all of its stages; see `Quote::solo_bytes`.
+  bool solo = false;
 };
 
 /// What the planner makes of a request. Its slots are those of the request, then one for

@@ -32,6 +32,20 @@ std::int64_t most_bytes(std::span<const Stage> stages) {
   return most;
 }
 
+/// The size of the chunks in which one thread should run both stages of a leg, or 0. Shapes
+/// other than pairs take longer than the link does, and are worth sharing.
+std::int64_t solo_bytes(const Leg& leg) {
+  if (leg.stages.size() != 2) return 0;
+  std::int64_t bytes = 0;
+  for (const Stage& stage : leg.stages) {
+    for (const PlannedStep& planned : stage.steps) {
+      if (!std::holds_alternative<Pairs>(planned.step.shape)) return 0;
+      bytes = std::max(bytes, planned.quote.solo_bytes);
+    }
+  }
+  return bytes;
+}
+
 /// The time of stages that run as a pipeline of `chunks`: the busiest channel sets the pace.
 double microseconds(std::span<const Stage> stages, double chunks, std::size_t channel_count) {
   std::vector<double> busy(channel_count);
@@ -120,6 +134,14 @@ std::optional<Leg> Router::leg_through(const Detour& detour,
     if (!stage) return {};
     leg.stages.push_back(std::move(*stage));
   }
+  const bool puts = catalog_.on_host(strands[0].from);
+  leg.solo = (puts || catalog_.on_host(strands[0].to)) && solo_bytes(leg) != 0;
+  // What one thread packs and then sends should not be written past its caches.
+  if (leg.solo && puts) {
+    for (PlannedStep& planned : leg.stages[0].steps) {
+      planned.step.transfer_bytes = std::min(transfer_bytes_, kTuning.largest_chunk_bytes);
+    }
+  }
   return leg;
 }
 
@@ -168,6 +190,7 @@ Router::Choice Router::choose(std::span<const Strand> strands) const {
       if (time < best_time) {
         best_time = time;
         best = {std::move(detour), false, false, std::min(chunk, most_bytes(leg->stages))};
+        if (leg->solo) best.chunk = std::min(best.chunk, solo_bytes(*leg));
       }
     }
   }

@@ -48,8 +48,7 @@ class Crew final : private Workers {
   /// See `ChannelInfo::blocks`. Not while the worker is in a callback, which may be what is
   /// waiting.
   bool is_left_to_its_worker() const {
-    return serves_device_ && lanes_[0]->info().blocks && embedder_ == nullptr &&
-           in_callbacks_.load() == 0;
+    return lanes_[0]->info().blocks && embedder_ == nullptr && in_callbacks_.load() == 0;
   }
   /// Drives each lane once, and calls for help if there is work to spare. Needs an `Agenda`.
   Activity drive();

@@ -13,6 +13,18 @@ constexpr std::size_t kRetainedSnapshotBytes = std::size_t{256} << 20;
 constexpr double kMicrosecondsWorthAWorker = 20;
 /// After polling a device for this long, a waiting thread leaves it to the worker and sleeps.
 constexpr std::chrono::milliseconds kLongestPoll{20};
+/// With so few cores, a thread that has waited for this long stands in for a device's worker
+/// too. One that only watched it poll would take a core from a thread with work to do.
+constexpr std::size_t kFewCores = 2;
+constexpr std::chrono::microseconds kLongWait{200};
+/// Every engine pays for starting these, whether or not it reads a file.
+constexpr std::size_t kMostBlockingWorkers = 4;
+
+bool shares_host_workers(const Lane& lane) { return lane.info().concurrent && !lane.info().blocks; }
+
+bool is_busy_device(const Lane& lane) {
+  return !lane.info().concurrent && !lane.info().blocks && lane.busy();
+}
 
 }  // namespace
 
@@ -25,16 +37,18 @@ Scheduler::Scheduler(std::shared_ptr<Machine> machine)
   std::vector<Lane*> shared;
   for (std::unique_ptr<Channel>& channel : machine_->make_channels()) {
     Lane& lane = lanes_.emplace_back(std::move(channel));
-    if (lane.info().concurrent) shared.push_back(&lane);
+    if (shares_host_workers(lane)) shared.push_back(&lane);
   }
   crews_.emplace_back(shared, machine_->worker_places());
   for (Lane& lane : lanes_) {
-    if (!lane.info().concurrent) {
+    if (!shares_host_workers(lane)) {
       const Cpus near =
           machine_->topology().near(lane.info().pci_address, machine_->worker_places());
-      crews_.emplace_back(std::vector{&lane}, std::span(&near, 1));
+      const std::size_t most = lane.info().concurrent ? kMostBlockingWorkers : 1;
+      crews_.emplace_back(std::vector{&lane},
+                          std::vector(std::min(most, crews_.front().size()), near));
     }
-    crew_of_.push_back(lane.info().concurrent ? &crews_.front() : &crews_.back());
+    crew_of_.push_back(shares_host_workers(lane) ? &crews_.front() : &crews_.back());
   }
   run_at_once_ = std::vector<Counter>(lanes_.size() * kShards);
 }
@@ -126,7 +140,14 @@ bool Scheduler::drive_plugins() {
 
 void Scheduler::help(const EventState& event, Clock::time_point deadline) {
   const Crew::Guest guest(crews_.front());
-  for (Patience patience; !event.done() && !Agenda::owes_callbacks();) {
+  const bool is_cramped = has_workers() && crews_.front().size() <= kFewCores;
+  std::optional<Crew::Guest> stand_in;
+  Patience patience;
+  for (const auto start = patience.now(); !event.done() && !Agenda::owes_callbacks();) {
+    if (is_cramped && !stand_in && patience.now() - start > kLongWait) {
+      const auto lane = std::ranges::find_if(lanes_, is_busy_device);
+      if (lane != lanes_.end()) stand_in.emplace(*crew_of_[lane - lanes_.begin()]);
+    }
     if (patience.now() >= deadline || patience.idle_too_long() ||
         patience.fruitless_for() > kLongestPoll) {
       return;

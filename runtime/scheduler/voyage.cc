@@ -10,6 +10,8 @@ namespace {
 
 /// Enough to keep every hop of a staged route busy, while leaving staging to other transfers.
 constexpr std::size_t kLegsUnderWay = 8;
+/// One thread needs only enough to hide a link's latency, and more would not stay in its caches.
+constexpr std::size_t kSoloLegsUnderWay = 4;
 constexpr std::size_t kStepsRunHere = 8;
 
 }  // namespace
@@ -83,6 +85,7 @@ bool Voyage::advance() {
     borrow(job_.scheduler_.staging(), passage.staging, leg->staging, passage.addresses);
     if (advance(passage)) passages_.pop_back();
   }
+  under_way_ = true;
   return passages_.empty();
 }
 
@@ -93,7 +96,8 @@ const Leg* Voyage::next_leg() {
     return &diagnosis_.emplace(in_domain_order(*plan_.diagnosis));
   }
   const Leg& leg = plan_.legs[legs_begun_];
-  if (passages_.size() >= (leg.after_previous ? 1 : kLegsUnderWay) || stopped()) return nullptr;
+  const std::size_t most = leg.after_previous ? 1 : leg.solo ? kSoloLegsUnderWay : kLegsUnderWay;
+  if (passages_.size() >= most || stopped()) return nullptr;
   ++legs_begun_;
   return &leg;
 }
@@ -142,7 +146,8 @@ void Voyage::launch(Passage& passage, const Stage& stage) {
     work.priority = job_.work_.priority;
     if (job_.record_) work.span = job_.record_->add_span(planned);
     // A submit must not turn into a long copy made of many small steps.
-    if (steps_run_here_ < kStepsRunHere && scheduler.run_at_once(planned, work)) {
+    work.insists = passage.leg.solo && under_way_;
+    if ((work.insists || steps_run_here_ < kStepsRunHere) && scheduler.run_at_once(planned, work)) {
       ++steps_run_here_;
       passage.unfinished.fetch_sub(1);
     } else {

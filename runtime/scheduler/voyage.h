@@ -64,6 +64,7 @@ class Voyage {
   std::size_t legs_begun_ = 0;
   std::size_t stages_yet_to_read_ = 0;
   std::size_t steps_run_here_ = 0;
+  bool under_way_ = false;  ///< Whether the call that started its first legs is over.
   bool ran_something_ = false;
   std::optional<Leg> diagnosis_;
   BadPoints bad_;

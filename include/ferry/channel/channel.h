@@ -26,6 +26,8 @@ struct Task {
   /// For an in-order channel: this task must see the results of every task accepted before it
   /// with the same urgency, and must fail without running if one of those failed with a status.
   bool ordered = false;
+  /// For `run_at_once`: the caller has nothing better to do, so a long task is welcome there too.
+  bool insists = false;
 
   /// The channel's answer. Bad indices go in `bad`, and leave `status` alone.
   Status status{};
@@ -46,6 +48,9 @@ struct Quote {
   /// A step with more source bytes than this is cut into chunks, which are quoted afresh. A fill
   /// never is.
   std::int64_t most_bytes = INT64_MAX;
+  /// Not 0 if no core is to spare beside the thread that drives the channel. That thread then packs
+  /// and unpacks the step's staging itself, in chunks of this size.
+  std::int64_t solo_bytes = 0;
 };
 
 struct ChannelInfo {
@@ -57,7 +62,7 @@ struct ChannelInfo {
   /// Whether it honours `Task::ordered`, and finishes tasks of one urgency in the order given.
   bool in_order = false;
   /// Whether `progress` may sleep in the system, as on a disk. Threads that wait for an event then
-  /// leave the channel to its worker.
+  /// leave the channel to its worker. If it is also `concurrent`, it has a few workers of its own.
   bool blocks = false;
   /// The device to place its worker near, as "0000:3b:00.0".
   std::string pci_address{};

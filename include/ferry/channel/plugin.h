@@ -19,7 +19,7 @@ struct hwloc_topology;
 namespace ferry {
 
 /// Changes whenever a type under `ferry/channel/` does. The engine refuses any other.
-inline constexpr std::uint32_t kPluginVersion = 1;
+inline constexpr std::uint32_t kPluginVersion = 2;
 
 class Services;
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -20,6 +21,8 @@ class Routine {
   /// It never throws: an engine that is full or shutting down gives a failed event.
   virtual Event run(std::span<std::byte* const> bases, std::shared_ptr<const void> owner,
                     int priority) const = 0;
+  /// Runs it to its end on the calling thread and wakes no other, or gives nothing if it cannot.
+  virtual std::optional<Status> run_here(std::span<std::byte* const> bases) const = 0;
 };
 
 /// What the engine does for its plugins.
