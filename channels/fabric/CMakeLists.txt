@@ -15,8 +15,8 @@ add_library(ferry_fabric MODULE
   channel.cc hub.cc network.cc node.cc plugin.cc session.cc
   client/approach.cc client/carrier.cc client/client.cc client/cutter.cc client/errand.cc
   client/imports.cc client/run_queue.cc
-  link/endpoint.cc link/freight.cc link/library.cc link/network_transport.cc link/post_office.cc
-  link/provider.cc link/rendezvous.cc link/shm_link.cc link/shm_transport.cc
+  link/endpoint.cc link/freight.cc link/hatch.cc link/library.cc link/network_transport.cc
+  link/post_office.cc link/provider.cc link/rendezvous.cc link/shm_link.cc link/shm_transport.cc
   owner/counters.cc owner/exports.cc owner/guest.cc owner/plans.cc)
 ferry_configure(ferry_fabric)
 target_include_directories(ferry_fabric SYSTEM PRIVATE ${libfabric_INCLUDE_DIRS})

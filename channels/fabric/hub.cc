@@ -44,7 +44,9 @@ Hub::Entry::~Entry() {
 }
 
 Hub::Hub(const PluginContext& context)
-    : options_(context.options->network.value_or(NetworkOptions())), services_(context.services) {}
+    : options_(context.options->network.value_or(NetworkOptions())),
+      services_(context.services),
+      solo_(context.host_workers <= kTuning.solo_cores) {}
 
 Hub::~Hub() = default;
 

@@ -55,6 +55,8 @@ class Hub : public std::enable_shared_from_this<Hub> {
   const MemoryInfo& operator[](Memory memory) const { return memories_[memory.id]; }
   std::span<const MemoryInfo> memories() const { return memories_; }
   bool stopped() const { return stopped_; }
+  /// Whether cores are so few that the thread which polls had better pack and unpack by itself.
+  bool is_solo() const { return solo_; }
 
   void later(std::function<void()> action) { later_.push_back(std::move(action)); }
   /// Drops something whose destructor may be the application's.
@@ -97,6 +99,7 @@ class Hub : public std::enable_shared_from_this<Hub> {
   bool stopped_ = false;
 
  private:
+  bool solo_;
   std::mutex mutex_;
   std::atomic<int> callers_waiting_ = 0;
   std::atomic<int> promises_ = 0;

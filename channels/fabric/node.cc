@@ -56,9 +56,9 @@ Node::Node(const PluginContext& context)
 
 void Node::start(std::span<const MemoryInfo> memories) {
   memories_.assign(memories.begin(), memories.end());
-  errands_ = std::make_unique<Errands>(
-      Workbench{{memories_, remote_, transport_->costs(), provider_->reaches_devices()},
-                imports.by_address()});
+  const Costs& costs = is_solo() && provider_->is_tcp() ? kSoloTcpCosts : transport_->costs();
+  errands_ = std::make_unique<Errands>(Workbench{
+      {memories_, remote_, costs, provider_->reaches_devices(), is_solo()}, imports.by_address()});
   if (wake_) return;
   try {
     thread_ = std::thread([this, alive = shared_from_this()] { serve(); });

@@ -12,9 +12,9 @@ using Clock = std::chrono::steady_clock;
 struct Costs {
   /// Runs of this many bytes go by RMA.
   std::int64_t long_run_bytes;
-  /// A strided get of `bulk_bytes` needs these. On shm each run is a system call: at 32 KiB that
-  /// gives 9 GB/s, and packing by the owner 18.
-  std::int64_t long_get_bytes;
+  /// A transfer of `bulk_bytes` whose remote side alone has gaps needs these. On shm each remote
+  /// run is a system call: at 32 KiB that gives 9 GB/s, and packing by the owner 18.
+  std::int64_t long_bulk_bytes;
   /// A request with up to this much data travels in messages, which saves it a round trip.
   std::int64_t inline_bytes;
   double latency_microseconds;
@@ -24,13 +24,20 @@ struct Costs {
 };
 
 inline constexpr Costs kNetworkCosts{.long_run_bytes = 16 << 10,
-                                     .long_get_bytes = 16 << 10,
+                                     .long_bulk_bytes = 16 << 10,
                                      .inline_bytes = 48 << 10,
                                      .latency_microseconds = 12,
                                      .byte_ns = 0.2,
                                      .run_ns = 50};
+/// On tcp, where one thread packs and sends from its cache, that pays for runs of up to 64 KiB.
+inline constexpr Costs kSoloTcpCosts = [] {
+  Costs costs = kNetworkCosts;
+  costs.long_bulk_bytes = 64 << 10;
+  costs.run_ns = 330;
+  return costs;
+}();
 inline constexpr Costs kSharedMemoryCosts{.long_run_bytes = 8 << 10,
-                                          .long_get_bytes = 64 << 10,
+                                          .long_bulk_bytes = 64 << 10,
                                           .inline_bytes = 16 << 10,
                                           .latency_microseconds = 2,
                                           .byte_ns = 0.1,
@@ -50,6 +57,10 @@ struct Tuning {
   /// There, the owner copies too from this size of a put on. Alone, the caller's writes reach only
   /// 70% of the rate at which an owner reads.
   std::int64_t bulk_bytes = 4 << 20;
+  /// With no more cores than this, workers would only take them from the threads that poll, so
+  /// those pack and unpack by themselves. On tcp, chunks of half the size cost a tenth more.
+  std::size_t solo_cores = 2;
+  std::int64_t solo_bytes = 1 << 20;
   /// A session gives back a parcel that it has not used for this long.
   std::chrono::milliseconds parcel_idle{100};
   /// The plans that an owner keeps for its peers, box lists included.

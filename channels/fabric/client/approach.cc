@@ -24,29 +24,6 @@ bool only_guards(const Lookup& lookup) {
   });
 }
 
-/// Whether the local side's bytes have no gaps, in whatever order and however often they are used.
-bool is_dense(const Crossing& crossing, const Nest& nest) {
-  const Walk& walk = nest.*crossing.near.walk;
-  if (!all_zero(walk.per_coordinate)) return false;
-  if (crossing.indirect != nullptr) {
-    const std::optional<Lookup>& lookup = crossing.indirect->*crossing.near.lookup;
-    if (lookup && (crossing.gets || !only_guards(*lookup))) return false;
-  }
-  detail::InlineVector<Loop, kMaxAxes + 1> loops{
-      {crossing.point_count(), std::abs(walk.per_point)}};
-  for (const Axis& axis : nest.axes) {
-    loops.push_back({axis.extent, std::abs(axis.*crossing.near.stride)});
-  }
-  std::ranges::sort(loops, {}, &Loop::packed);
-  std::int64_t span = crossing.step.reduction ? crossing.step.reduction->from_size : nest.element;
-  for (const Loop& loop : loops) {
-    if (loop.extent == 1 || loop.packed == 0) continue;
-    if (loop.packed != span) return false;
-    span *= loop.extent;
-  }
-  return true;
-}
-
 bool can_run(const Crossing& crossing, const Surroundings& surroundings) {
   const Step& step = crossing.step;
   if (step.reduction && (crossing.gets || step.reduction->from_size > kPayloadBytes ||
@@ -72,9 +49,30 @@ Crossing::Crossing(const Step& whole, Memory remote)
       near(gets ? kTo : kFrom),
       far(gets ? kFrom : kTo) {}
 
+bool Crossing::is_dense(const Nest& nest) const {
+  const Walk& walk = nest.*near.walk;
+  if (!all_zero(walk.per_coordinate)) return false;
+  if (indirect != nullptr) {
+    const std::optional<Lookup>& lookup = indirect->*near.lookup;
+    if (lookup && (gets || !only_guards(*lookup))) return false;
+  }
+  detail::InlineVector<Loop, kMaxAxes + 1> loops{{point_count(), std::abs(walk.per_point)}};
+  for (const Axis& axis : nest.axes) {
+    loops.push_back({axis.extent, std::abs(axis.*near.stride)});
+  }
+  std::ranges::sort(loops, {}, &Loop::packed);
+  std::int64_t span = step.reduction ? step.reduction->from_size : nest.element;
+  for (const Loop& loop : loops) {
+    if (loop.extent == 1 || loop.packed == 0) continue;
+    if (loop.packed != span) return false;
+    span *= loop.extent;
+  }
+  return true;
+}
+
 bool Crossing::goes_by_runs(const Nest& nest, const Costs& costs) const {
-  if (gets && indirect == nullptr && step.transfer_bytes >= kTuning.bulk_bytes &&
-      nest.element < costs.long_get_bytes && !nest.axes.empty() && is_dense(*this, nest)) {
+  if (step.transfer_bytes >= kTuning.bulk_bytes && nest.element < costs.long_bulk_bytes &&
+      has_many_elements(nest) && is_dense(nest)) {
     return false;
   }
   return nest.element >= costs.long_run_bytes && !fills && !step.reduction && !last_wins();
@@ -100,15 +98,19 @@ std::optional<Quote> quote(const Step& step, const Surroundings& surroundings) {
       nanoseconds += bytes * costs.byte_ns + elements * costs.run_ns;
       continue;
     }
-    if (on_device || (!crossing.fills && !is_dense(crossing, nest))) return {};
+    if (on_device || (!crossing.fills && !crossing.is_dense(nest))) return {};
     all_runs = false;
     nanoseconds += bytes * (kTuning.unpack_byte_ns + (crossing.fills ? 0 : costs.byte_ns)) +
                    elements * kTuning.unpack_element_ns + costs.run_ns;
   }
+  const std::int64_t solo_bytes = surroundings.is_solo ? kTuning.solo_bytes : 0;
   return Quote{.latency_microseconds = costs.latency_microseconds,
                .busy_microseconds = nanoseconds / 1000,
                .method = all_runs ? "RMA" : "requests to the owner",
-               .most_bytes = all_runs ? INT64_MAX : kPayloadBytes};
+               .most_bytes = all_runs          ? INT64_MAX
+                             : solo_bytes != 0 ? solo_bytes
+                                               : kPayloadBytes,
+               .solo_bytes = solo_bytes};
 }
 
 }  // namespace ferry::fabric

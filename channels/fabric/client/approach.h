@@ -35,6 +35,10 @@ struct Crossing {
   bool last_wins() const {
     return indirect != nullptr && indirect->scatter && step.repeats && !step.reduction;
   }
+  bool has_many_elements(const Nest& nest) const { return !nest.axes.empty() || point_count() > 1; }
+  /// Whether the local side's bytes have no gaps, in whatever order and however often they are
+  /// used.
+  bool is_dense(const Nest& nest) const;
   /// Whether each element goes by itself, with no copy. Otherwise the local side is dense, and goes
   /// with a recipe.
   bool goes_by_runs(const Nest& nest, const Costs& costs) const;
@@ -46,6 +50,7 @@ struct Surroundings {
   Memory remote;
   Costs costs;
   bool reaches_devices = false;
+  bool is_solo = false;  ///< See `Hub::is_solo`.
 };
 
 /// Declines what the planner had better pack or unpack in host memory first.

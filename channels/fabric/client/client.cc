@@ -92,6 +92,7 @@ bool Client::copy_at_once(const Import& region, std::int64_t offset, std::span<s
       !region.permits(offset, std::ssize(local), gets)) {
     return false;
   }
+  if (link().pass({region.serial(), offset, std::ssize(local), gets}, local)) return true;
   const Rma rma{.writes = !gets,
                 .local = {{local.data(), local.size()}},
                 .remote = {{region.rma->base + offset, local.size(), region.rma->key}}};

@@ -33,9 +33,14 @@ Cutter::Cutter(Task& task, Workbench& bench)
       nests_(nests_of(*task.step)) {}
 
 std::shared_ptr<Import> Cutter::likely_region() const {
-  if (crossing_.indirect == nullptr) return nullptr;
+  const Nest& nest = nests_[nest_];
+  const Operand& operand = nest.*crossing_.far.operand;
+  if (crossing_.indirect == nullptr) {
+    const bool matters = cuts_.empty() && crossing_.has_many_elements(nest) &&
+                         nest.element >= bench_.surroundings.costs.long_run_bytes;
+    return matters ? bench_.regions.find(task_.address(operand)) : nullptr;
+  }
   const std::optional<Lookup>& lookup = crossing_.indirect->*crossing_.far.lookup;
-  const Operand& operand = nests_[0].*crossing_.far.operand;
   if (!lookup) return bench_.regions.find(task_.address(operand));
   if (lookup->target->patches.empty()) return nullptr;
   return bench_.regions.find(task_.address(lookup->target->patches[0].corner));
@@ -53,8 +58,16 @@ std::int64_t Cutter::most_points() const {
   return boxes <= most_boxes ? points->count : most_boxes;
 }
 
+/// In a region that RMA cannot reach, such as most GPUs' memory, each run would take a request.
+bool Cutter::goes_by_runs(const Nest& nest) const {
+  if (!crossing_.goes_by_runs(nest, bench_.surroundings.costs)) return false;
+  const std::shared_ptr<Import> region = likely_region();
+  return !region || !region->granted || region->rma || !crossing_.is_dense(nest);
+}
+
 void Cutter::begin_nest() {
   const Nest& nest = nests_[nest_];
+  const bool by_runs = goes_by_runs(nest);
   const ReductionTable* reduction = crossing_.step.reduction.get();
   cuts_.push_back({{reduction != nullptr ? 1 : nest.element, 1, 1}});
   for (const Axis& axis : nest.axes) {
@@ -71,7 +84,6 @@ void Cutter::begin_nest() {
     return pace(a) < pace(b);
   });
 
-  const bool by_runs = crossing_.goes_by_runs(nest, bench_.surroundings.costs);
   std::int64_t span = reduction != nullptr ? reduction->from_size : 1;
   std::int64_t volume = reduction != nullptr ? reduction->to_size : 1;
   whole_ = nests_.size() == 1;

@@ -29,7 +29,7 @@ class Cutter {
   bool done() const { return nest_ == nests_.size(); }
   /// Whether each tile must be finished before the next starts.
   bool in_order() const { return crossing_.last_wins(); }
-  /// Where cutting is costly: a region that the next tile may well go to.
+  /// Where cutting is costly, or depends on it: a region that the next tile may well go to.
   std::shared_ptr<Import> likely_region() const;
   /// Appends the next tile's pieces. Throws `Error` for an address that is in no region.
   void cut(std::list<Piece>& pieces);
@@ -48,6 +48,7 @@ class Cutter {
     std::int64_t bytes = 0;
   };
 
+  bool goes_by_runs(const Nest& nest) const;
   void begin_nest();
   std::int64_t most_points() const;
   Tile next_tile();

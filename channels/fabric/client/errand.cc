@@ -43,7 +43,13 @@ void Errand::advance(Client* last) noexcept {
 }
 
 void Errand::take_turn(Client& client) noexcept {
-  if (task_.status.ok() && ready_.empty()) cut();
+  if (task_.status.ok() && ready_.empty()) {
+    const std::shared_ptr<Import> region = cutter_.likely_region();
+    if (region && region->is_usable() && region->client == &client && !region->granted) {
+      return client.queue_until_granted(*this);
+    }
+    cut();
+  }
   if (task_.status.ok() && !ready_.empty()) {
     const Import& region = *ready_.front().region;
     if (region.is_usable() && region.client == &client) {

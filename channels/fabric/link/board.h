@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "channels/fabric/link/hatch.h"
 #include "channels/fabric/wire/records.h"
 
 namespace ferry::fabric {
@@ -31,6 +32,7 @@ struct Board {
   /// stopped or died inside one. This one is only ever tried.
   alignas(64) std::atomic<bool> turn_taken;
   std::array<End, 2> ends;
+  Hatch hatch;
 
   /// Runs of the client's memory for the owner to read. The kernel takes them from here as the copy
   /// starts, so by emptying them the client cuts off even an owner that was stopped just before.

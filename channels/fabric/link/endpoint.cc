@@ -1,5 +1,7 @@
 #include "channels/fabric/link/endpoint.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <rdma/fi_cm.h>
 #include <sys/socket.h>
 
@@ -9,22 +11,23 @@ namespace ferry::fabric {
 namespace {
 
 /// libfabric does not tell its sockets, but the kernel tells what an epoll set holds.
-void hang_up_within(int descriptor) {
-  sockaddr_storage peer{};
-  socklen_t size = sizeof peer;
-  if (getpeername(descriptor, reinterpret_cast<sockaddr*>(&peer), &size) == 0) {
-    if (peer.ss_family != AF_UNIX) shutdown(descriptor, SHUT_RDWR);
+void for_each_ip_socket(int descriptor, void (*visit)(int socket)) {
+  sockaddr_storage own{};
+  socklen_t size = sizeof own;
+  if (getsockname(descriptor, reinterpret_cast<sockaddr*>(&own), &size) == 0) {
+    if (own.ss_family != AF_UNIX) visit(descriptor);
     return;
   }
   std::ifstream members("/proc/self/fdinfo/" + std::to_string(descriptor));
   for (std::string word; members >> word;) {
-    if (int member = 0; word == "tfd:" && members >> member) hang_up_within(member);
+    if (int member = 0; word == "tfd:" && members >> member) for_each_ip_socket(member, visit);
   }
 }
 
 }  // namespace
 
-Endpoint::Endpoint(const Provider& provider, const std::string& name) : provider_(provider) {
+Endpoint::Endpoint(const Provider& provider, const std::string& name)
+    : provider_(provider), is_loopback_tcp_(provider.is_tcp() && provider.is_on_loopback()) {
   const SignalKeeper keeper;
   const Library& library = provider.library();
   fi_av_attr attributes{};
@@ -52,6 +55,7 @@ Endpoint::Endpoint(const Provider& provider, const std::string& name) : provider
   std::size_t size = name_.size();
   library.check(fi_getname(&endpoint->fid, name_.data(), &size), "fi_getname");
   name_.resize(size);
+  if (is_loopback_tcp_) stop_pacing();
 }
 
 void Endpoint::open_queue(bool waitable) {
@@ -82,11 +86,22 @@ fi_addr_t Endpoint::insert(Bytes name) {
 
 void Endpoint::remove(fi_addr_t address) noexcept {
   fi_av_remove(addresses_.get(), &address, 1, 0);
+  connected_.erase(address);
 }
 
 bool Endpoint::posted(ssize_t result, const char* call) const {
   if (result == -FI_EAGAIN) return false;
   provider_.library().check(result, call);
+  return true;
+}
+
+bool Endpoint::posted_to(fi_addr_t peer, ssize_t result, const char* call) {
+  if (!posted(result, call)) return false;
+  try {
+    if (is_loopback_tcp_ && connected_.insert(peer).second) stop_pacing();
+  } catch (const std::bad_alloc&) {
+    // The provider has the operation, so this call must not fail.
+  }
   return true;
 }
 
@@ -96,7 +111,8 @@ bool Endpoint::inject(Bytes message, fi_addr_t to) {
 
 bool Endpoint::send(Bytes message, const Registration& registration, fi_addr_t to,
                     Context& context) {
-  return posted(
+  return posted_to(
+      to,
       fi_send(handle(), message.data(), message.size(), registration.descriptor(), to, &context),
       "fi_send");
 }
@@ -127,12 +143,30 @@ bool Endpoint::start(Operation& operation, fi_addr_t to, bool confirmed) {
                            .rma_iov_count = rma.remote.size(),
                            .context = static_cast<Context*>(&operation),
                            .data = 0};
-  if (!rma.writes) return posted(fi_readmsg(handle(), &message, FI_COMPLETION), "fi_readmsg");
+  if (!rma.writes)
+    return posted_to(to, fi_readmsg(handle(), &message, FI_COMPLETION), "fi_readmsg");
   const std::uint64_t flags = FI_COMPLETION | (confirmed ? FI_DELIVERY_COMPLETE : 0);
-  return posted(fi_writemsg(handle(), &message, flags), "fi_writemsg");
+  return posted_to(to, fi_writemsg(handle(), &message, flags), "fi_writemsg");
 }
 
-void Endpoint::hang_up() const { hang_up_within(descriptor_); }
+void Endpoint::hang_up() const {
+  for_each_ip_socket(descriptor_, [](int socket) {
+    sockaddr_storage peer{};
+    socklen_t size = sizeof peer;
+    if (getpeername(socket, reinterpret_cast<sockaddr*>(&peer), &size) == 0) {
+      shutdown(socket, SHUT_RDWR);
+    }
+  });
+}
+
+// Loopback has no queue to protect, and the timers of BBR's pacing take a quarter of a sender's
+// time there. Every kernel has reno, and lets any user choose it.
+void Endpoint::stop_pacing() const {
+  for_each_ip_socket(descriptor_, [](int socket) {
+    constexpr std::string_view kUnpaced = "reno";
+    setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, kUnpaced.data(), kUnpaced.size());
+  });
+}
 
 std::span<const Completion> Endpoint::poll() {
   std::array<fi_cq_msg_entry, kBatch> entries;

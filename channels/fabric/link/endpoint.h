@@ -6,6 +6,7 @@
 
 #include <array>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -75,9 +76,14 @@ class Endpoint {
   static constexpr std::size_t kBatch = 32;
 
   bool posted(ssize_t result, const char* call) const;
+  bool posted_to(fi_addr_t peer, ssize_t result, const char* call);
   void open_queue(bool waitable);
+  /// Has its TCP connections, and those that it accepts later, send without pauses.
+  void stop_pacing() const;
 
   const Provider& provider_;
+  bool is_loopback_tcp_;
+  std::set<fi_addr_t> connected_;  ///< Kept only on loopback.
   Owned<fid_av> addresses_;
   Owned<fid_cq> queue_;
   Owned<fid_ep> endpoint_;

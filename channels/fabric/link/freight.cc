@@ -7,7 +7,7 @@ namespace ferry::fabric {
 Freight::Generation::Generation(const Provider& provider, std::uint64_t its_number)
     : number(its_number),
       binds_memory(provider.has_mode(FI_MR_ENDPOINT)),
-      is_tcp(provider.name() == "tcp;ofi_rxm"),
+      is_tcp(provider.is_tcp()),
       endpoint(provider) {}
 
 /// In libfabric 1.17, closing a tcp endpoint frees a half-received read twice. A connection that

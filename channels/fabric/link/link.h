@@ -20,6 +20,14 @@ enum class Ending : std::uint8_t {
 inline constexpr const char* kPeerShutDown = "its engine has shut down";
 inline constexpr const char* kPeerGaveUp = "it has given up on this engine";
 
+/// A run of a region that a client would read or write.
+struct Reach {
+  std::uint64_t region = 0;
+  std::int64_t offset = 0;
+  std::int64_t size = 0;
+  bool gets = false;
+};
+
 /// A reliable, ordered stream of bytes each way between a client and an owner, and RMA from the
 /// client. Calls may throw `Error`, after which the link is only good to close.
 class Link {
@@ -29,6 +37,8 @@ class Link {
    public:
     virtual void on_bytes(Bytes bytes) = 0;
     virtual void on_rma_done(void* /*cookie*/) {}
+    /// Where the run lies in host memory, or null if the client has no right to it.
+    virtual std::byte* bytes_for(const Reach& /*reach*/) { return nullptr; }
     virtual void on_end(Ending ending, const std::string& reason) = 0;
 
    protected:
@@ -46,6 +56,9 @@ class Link {
   virtual Start start(const Rma& rma) = 0;
   /// Whether RMA is a copy by the calling thread, which `start` finishes.
   virtual bool copies_at_once() const { return false; }
+  /// Has the owner move a small run within microseconds, and says whether it did. If not, it may
+  /// still write the bytes, but before anything that is started or sent later.
+  virtual bool pass(const Reach& /*reach*/, std::span<std::byte> /*local*/) { return false; }
   /// How many remote runs an operation may have. It may have `Rma::kMostRuns` or fewer local ones.
   virtual std::size_t most_remote_runs() const = 0;
   /// Room for one of the client's parcels, if both ends have it mapped. It may outlive the link.

@@ -52,6 +52,11 @@ Provider::Provider(const NetworkOptions& options)
 
 bool Provider::uses_sockets() const { return has_socket_address(*info_); }
 
+bool Provider::is_on_loopback() const {
+  const std::string address = ip_address(*info_);
+  return address.starts_with("127.") || address == "::1";
+}
+
 bool Provider::has_exact_keys() const {
   // The cache of verbs registers with every right, and keeps a key valid after it is closed.
   const char* cached = std::getenv("FI_MR_CACHE_MAX_COUNT");

@@ -47,7 +47,9 @@ class Provider {
   /// As "0000:3b:00.0", if the provider knows.
   std::string pci_address() const;
   bool is_shared_memory() const { return name() == "shm"; }
+  bool is_tcp() const { return name() == "tcp;ofi_rxm"; }
   bool uses_sockets() const;
+  bool is_on_loopback() const;
   bool reaches_devices() const { return reaches_devices_; }
   /// Whether a key gives no more than the rights asked for, and nothing once it is closed.
   bool has_exact_keys() const;

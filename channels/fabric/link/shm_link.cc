@@ -16,6 +16,8 @@ constexpr unsigned kCopiesBetweenMail = 384;
 constexpr std::chrono::microseconds kYield{10};
 constexpr std::chrono::microseconds kLongYield{60};
 constexpr std::size_t kLongCopyBytes = 64 << 10;
+/// An owner that is awake may be busy, and waiting for it in vain doubles a small copy's time.
+constexpr unsigned kSkippedAfterAMiss = 8;
 /// A turn that is not for a long copy ends within this many pauses.
 constexpr int kTries = 32;
 /// A process cannot be stopped inside a copy, so one that pulls for longer is before or after it.
@@ -179,8 +181,21 @@ bool ShmLink::yields_turn(const Rma& rma) {
   return false;
 }
 
+bool ShmLink::pass(const Reach& reach, std::span<std::byte> local) {
+  if (local.size() > Hatch::kMostBytes || theirs().asleep.load(std::memory_order_relaxed)) {
+    return false;
+  }
+  if (passes_to_skip_ != 0) {
+    --passes_to_skip_;
+    return false;
+  }
+  if (board_->hatch.pass(reach, local)) return true;
+  passes_to_skip_ = kSkippedAfterAMiss;
+  return false;
+}
+
 Link::Start ShmLink::start(const Rma& rma) {
-  if (!probed_ || peer_gone_ || yields_turn(rma)) return Start::later;
+  if (!probed_ || peer_gone_ || board_->hatch.is_taken() || yields_turn(rma)) return Start::later;
   Turn turn(*this);
   if (!turn.reaches_peer()) return Start::later;
   std::list<Operation> one(1);
@@ -287,8 +302,9 @@ bool ShmLink::poll() noexcept {
       finish();
       return true;
     }
+    const bool served = role_ == kOwner && board_->hatch.serve(*listener_);
     const bool had_mail = exchange();
-    if (inbox_.empty() && done_.empty()) return had_mail;
+    if (inbox_.empty() && done_.empty()) return served || had_mail;
     deliver();
   } catch (...) {
     listener_->on_end(Ending::broken, current_failure().message());

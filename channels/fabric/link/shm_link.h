@@ -31,6 +31,7 @@ class ShmLink final : public Link {
   std::size_t send(Bytes bytes) override;
   Start start(const Rma& rma) override;
   bool copies_at_once() const override { return direct_; }
+  bool pass(const Reach& reach, std::span<std::byte> local) override;
   /// With more, the provider leaves the copy to the target.
   std::size_t most_remote_runs() const override { return 1; }
   std::shared_ptr<std::byte> shared_parcel(std::uint64_t number) const override {
@@ -104,6 +105,7 @@ class ShmLink final : public Link {
   bool probed_ = false;
   bool direct_ = false;
   unsigned unannounced_copies_ = 0;
+  unsigned passes_to_skip_ = 0;
   bool peer_gone_ = false;
   bool closed_ = false;
   Clock::time_point closed_at_{};

@@ -9,8 +9,8 @@
 #include <cstdint>
 #include <string>
 #include <system_error>
-#include <utility>
 
+#include "ferry/channel/descriptor.h"
 #include "ferry/status.h"
 
 namespace ferry::fabric {
@@ -29,24 +29,6 @@ inline std::uint64_t random_number() {
   succeed(TEMP_FAILURE_RETRY(getrandom(&number, sizeof number, 0)), "draw a key");
   return number;
 }
-
-class Descriptor {
- public:
-  explicit Descriptor(int number = -1) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor() {
-    if (number_ >= 0) close(number_);
-  }
-
-  int number() const { return number_; }
-
- private:
-  int number_;
-};
 
 /// Zeroed pages of this process's own, or those of a file.
 class Pages {

@@ -133,6 +133,15 @@ void Guest::take(const Move& move) {
   }
 }
 
+std::byte* Guest::bytes_for(const Reach& reach) {
+  const auto found = regions_.find(reach.region);
+  if (found == regions_.end()) return nullptr;
+  const Region& region = *found->second;
+  const bool permitted = !region.revoked && (reach.gets || region.ticket.writable) &&
+                         within(reach.offset, {0, reach.size}, region.ticket.size);
+  return permitted && on_host(hub()[region.memory].kind) ? region.bytes + reach.offset : nullptr;
+}
+
 void Guest::take(const Pull& pull) {
   const auto found = regions_.find(pull.region);
   require(found != regions_.end() && found->second->ticket.writable &&
@@ -181,6 +190,10 @@ void Guest::after_records() {
 /// Under no lock. Jobs that finish at once share a reply.
 void Guest::run(const Jobs& jobs) {
   std::vector<std::pair<Job*, Status>> finished;
+  const auto report = [&] {
+    const Hub::Entry entry(hub());
+    for (const auto& [job, status] : std::exchange(finished, {})) finish(*job, status);
+  };
   for (const std::shared_ptr<Job>& job : jobs) {
     // The offset of a move with boxes need not lie in the region.
     const std::array bases{
@@ -188,7 +201,15 @@ void Guest::run(const Jobs& jobs) {
         reinterpret_cast<std::byte*>(reinterpret_cast<std::uintptr_t>(job->region->bytes) +
                                      static_cast<std::uintptr_t>(job->offset)),
         job->planned.indices.data()};
-    const Event event = job->planned.routine->run(bases, nullptr, 0);
+    const Routine& routine = *job->planned.routine;
+    const bool here = hub().is_solo() && !job->planned.reduces;
+    if (std::optional<Status> status = here ? routine.run_here(bases) : std::nullopt) {
+      finished.emplace_back(job.get(), std::move(*status));
+      // The client can go on with a large one while the next runs.
+      if (job->parcel != nullptr) report();
+      continue;
+    }
+    const Event event = routine.run(bases, nullptr, 0);
     if (std::optional<Status> status = event.poll()) {
       finished.emplace_back(job.get(), std::move(*status));
       continue;
@@ -200,9 +221,7 @@ void Guest::run(const Jobs& jobs) {
       finish(*job, status);
     });
   }
-  if (finished.empty()) return;
-  const Hub::Entry entry(hub());
-  for (const auto& [job, status] : finished) finish(*job, status);
+  if (!finished.empty()) report();
 }
 
 void Guest::finish(Job& job, const Status& status) {

@@ -48,6 +48,7 @@ class Guest final : public Session {
 
   void on_record(const Record& record) override;
   void after_records() override;
+  std::byte* bytes_for(const Reach& reach) override;
   bool on_tick(Clock::duration elapsed) override;
   void on_severed(bool cut_off) override;
 

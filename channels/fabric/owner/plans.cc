@@ -26,7 +26,8 @@ std::optional<Plans::Planned> Plans::plan(const Move& move, Bytes places, Memory
     return found != reductions_.end() ? found->second : nullptr;
   });
   if (!made) return {};
-  Planned planned{hub_.services().plan(made->step), made->reach, std::move(made->indices)};
+  Planned planned{hub_.services().plan(made->step), made->reach, std::move(made->indices),
+                  made->step.reduction != nullptr};
   if (planned.indices.empty()) {
     const std::size_t footprint = made->footprint + key.size();
     if (footprint_ + footprint > kTuning.plan_cache_bytes) forget_all();

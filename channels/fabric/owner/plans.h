@@ -18,6 +18,7 @@ class Plans {
     std::shared_ptr<const Routine> routine{};
     Range reach{};
     ByteVector indices{};
+    bool reduces = false;
   };
 
   explicit Plans(Hub& hub) : hub_(hub) {}

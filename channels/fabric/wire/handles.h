@@ -10,7 +10,7 @@
 namespace ferry::fabric {
 
 /// Changes with anything under `wire/`, and with how links frame it.
-inline constexpr std::uint8_t kWireVersion = 1;
+inline constexpr std::uint8_t kWireVersion = 2;
 inline constexpr std::size_t kMostNameBytes = 64;
 
 /// How to reach an engine.

@@ -67,6 +67,26 @@ TEST_P(Devices, BlocksArePackedAndUnpackedWithFewCommands) {
   }
 }
 
+TEST_P(Devices, LongRunsShareRequests) {
+  constexpr std::int64_t kPages = 48;
+  constexpr std::int64_t kPage = 4096;
+  const Buffer theirs = network(*engine_).import_region(
+      export_region(16 * kPages * kPage, Mapping::forbidden).region);
+  std::vector<std::int64_t> even(kPages);
+  for (std::int64_t i = 0; i < kPages; ++i) even[i] = 2 * i;
+  const Side listed = theirs.view<std::uint64_t>(row_major(2 * kPages, kPage)).at(all_of(even));
+  const View strided =
+      theirs.view<std::uint64_t>(row_major(kPages, 2 * kPage)).slice({0, kPages}, {0, kPage});
+  const Words source = numbered(kPages * kPage);
+  Words back(source.size());
+  const Shape shape = row_major(kPages, kPage);
+  const std::uint64_t before = fabric_commands(*engine_);
+  ASSERT_THAT(run({.from = view(source.data(), shape), .to = listed, .unique = true}), IsOk());
+  ASSERT_THAT(run({.from = strided, .to = view(back.data(), shape)}), IsOk());
+  EXPECT_LT(fabric_commands(*engine_) - before, kPages);
+  EXPECT_TRUE(back == source);
+}
+
 TEST_P(Devices, AMappingIsMovedByKernelsAndHoldsUpItsRevocation) {
   const Answer region = export_region(8 << 10, Mapping::allowed);
   Buffer theirs = network(*engine_).import_region(region.region);

@@ -1,6 +1,7 @@
 // Exports, imports and their transfers, between two engines of one process.
 
 #include <dlfcn.h>
+#include <sched.h>
 
 #include <csignal>
 #include <cstring>
@@ -46,6 +47,39 @@ TEST_P(Regions, LargeTransfersOfEveryWayAreExact) {
   }
   EXPECT_THAT(client_.explain({.from = all_of(source), .to = words_of(far.imported)}),
               HasSubstr("RMA"));
+}
+
+TEST_P(Regions, AnEngineWithOneCorePacksAndUnpacksLongTransfers) {
+  constexpr std::int64_t kRows = 20'000;
+  EngineOptions cramped = options();
+  cramped.cores = {static_cast<unsigned>(sched_getcpu())};
+  Engine owner(cramped);
+  Engine client(cramped);
+  Shared far(owner, client, Words(kRows * 32));
+  const auto part = [](const View& grid) { return grid.slice({0, kRows}, {0, 30}); };
+  const View theirs = part(far.imported.view<std::uint64_t>(row_major(kRows, 32)));
+  Words source = numbered(kRows * 32);
+  Words back(kRows * 32);
+  const auto mine = [&](Words& words) { return part(view(words.data(), row_major(kRows, 32))); };
+  ASSERT_THAT(outcome(client.copy({.from = mine(source), .to = theirs})), IsOk());
+  ASSERT_THAT(outcome(client.copy({.from = theirs, .to = mine(back)})), IsOk());
+  for (std::int64_t i = 0; i < kRows * 32; ++i) source[i] *= i % 32 < 30 ? 1 : 0;
+  EXPECT_TRUE(far.words == source);
+  EXPECT_TRUE(back == source);
+}
+
+// On shm the owner falls asleep and wakes again, so the runs go both ways that they can.
+TEST_P(Regions, SmallRunsBackToBackSeeOneAnother) {
+  Shared far(owner_, client_, Words(700));
+  for (std::int64_t round = 0; round < 1500; ++round) {
+    const std::int64_t count = 1 + round * 37 % 600;
+    const View part = words_of(far.imported).slice({round % 100, round % 100 + count});
+    const Words source = numbered(count, 1000 * round);
+    Words back(count);
+    ASSERT_THAT(run({.from = all_of(source), .to = part}), IsOk());
+    ASSERT_THAT(run({.from = part, .to = all_of(back)}), IsOk());
+    ASSERT_TRUE(back == source) << round;
+  }
 }
 
 TEST_P(Regions, ManyBoxesAreSentAgainOnceTheOwnerHasForgottenThem) {
