@@ -1,19 +1,35 @@
 #include "channels/file/open_file.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <string>
 #include <system_error>
+#include <utility>
+
+#include "channels/file/tuning.h"
 
 namespace ferry::file {
 namespace {
 
 /// A file may grow by its own size, or by this much, and still be opened again at its addresses.
 constexpr std::int64_t kLeastHeadroom = std::int64_t{1} << 30;
+
+/// Whether every writer of the file shares one page cache. Elsewhere, a mapped page that is sent
+/// back whole could undo what another machine wrote to its gaps.
+bool is_local(const Descriptor& file) {
+  constexpr std::array<std::int64_t, 5> kLocal{EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
+                                               TMPFS_MAGIC, OVERLAYFS_SUPER_MAGIC};
+  struct statfs system {};
+  return fstatfs(file.number(), &system) == 0 && std::ranges::count(kLocal, system.f_type) != 0;
+}
 
 }  // namespace
 
@@ -23,13 +39,10 @@ void fail(std::string_view verb, const std::filesystem::path& path) {
 }
 
 // Without O_NONBLOCK, opening a pipe by mistake would wait for its other end.
-Descriptor::Descriptor(const std::filesystem::path& path, int flags)
-    : number_(TEMP_FAILURE_RETRY(open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK, 0666))) {
-  if (number_ < 0) fail("open", path);
-}
-
-Descriptor::~Descriptor() {
-  if (number_ >= 0) close(number_);
+Descriptor open_path(const std::filesystem::path& path, int flags) {
+  Descriptor opened(TEMP_FAILURE_RETRY(open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK, 0666)));
+  if (opened.number() < 0) fail("open", path);
+  return opened;
 }
 
 OpenFile::Lock::Lock(const OpenFile& file, Range bytes) : file_(file), bytes_(bytes) {
@@ -60,6 +73,7 @@ void OpenFile::add(Descriptor descriptor, Access access, std::int64_t size) {
   const int number = descriptor.number();
   const bool first_writer = access == Access::read_write && writer_.load() < 0;
   if (reader_.number() < 0) {
+    is_local_.store(is_local(descriptor));
     reader_ = std::move(descriptor);
   } else if (first_writer) {
     later_writer_ = std::move(descriptor);
@@ -121,6 +135,46 @@ void OpenFile::move(Direction direction, std::int64_t offset, std::span<iovec> p
   }
 }
 
+void OpenFile::scatter(std::span<std::byte> bytes, std::span<const Range> runs) const {
+  const bool crowded = kFileTuning.is_crowded(static_cast<double>(runs.size()),
+                                              static_cast<double>(runs.back().end - runs[0].begin));
+  if (crowded && is_local_.load() && scatter_by_mapping(bytes, runs)) return;
+  // If the mapping failed, these calls succeed or tell why.
+  for (const Range run : runs) {
+    iovec piece{bytes.data(), static_cast<std::size_t>(run.end - run.begin)};
+    bytes = bytes.subspan(piece.iov_len);
+    move(Direction::write, run.begin, {&piece, 1});
+  }
+}
+
+// The kernel makes the stores, so a full disk or a file that was cut short fails a call, where a
+// store of this process's own would raise SIGBUS.
+bool OpenFile::scatter_by_mapping(std::span<std::byte> bytes, std::span<const Range> runs) const {
+  // A folio of the page cache takes one fault if it is mapped whole, and otherwise one a page.
+  constexpr std::int64_t kFolio = std::int64_t{2} << 20;
+  const std::int64_t start = runs[0].begin / kFolio * kFolio;
+  const auto length =
+      static_cast<std::size_t>((runs.back().end - start + kFolio - 1) / kFolio * kFolio);
+  void* const mapping = mmap(nullptr, length, PROT_WRITE, MAP_SHARED, writer_.load(), start);
+  if (mapping == MAP_FAILED) return false;
+  std::array<iovec, 256> places;
+  while (!runs.empty()) {
+    const std::size_t count = std::min(runs.size(), places.size());
+    iovec source{bytes.data(), 0};
+    for (std::size_t i = 0; i < count; ++i) {
+      places[i] = {static_cast<std::byte*>(mapping) + (runs[i].begin - start),
+                   static_cast<std::size_t>(runs[i].end - runs[i].begin)};
+      source.iov_len += places[i].iov_len;
+    }
+    const ssize_t done = process_vm_readv(gettid(), places.data(), count, &source, 1, 0);
+    if (std::cmp_not_equal(done, source.iov_len)) break;
+    bytes = bytes.subspan(source.iov_len);
+    runs = runs.subspan(count);
+  }
+  munmap(mapping, length);
+  return runs.empty();
+}
+
 void OpenFile::flush() {
   // Linux reports a lost write only once, so a later flush must not take its silence for success.
   if (flush_error_ == 0 && TEMP_FAILURE_RETRY(fdatasync(reader_.number())) != 0) {
@@ -129,7 +183,7 @@ void OpenFile::flush() {
   errno = flush_error_;
   if (flush_error_ != 0) fail("flush", path_);
   if (name_is_durable_) return;
-  const Descriptor folder(path_.parent_path(), O_RDONLY | O_DIRECTORY);
+  const Descriptor folder = open_path(path_.parent_path(), O_RDONLY | O_DIRECTORY);
   if (TEMP_FAILURE_RETRY(fsync(folder.number())) != 0) fail("flush", path_.parent_path());
   name_is_durable_ = true;
 }

@@ -7,9 +7,9 @@
 #include <filesystem>
 #include <span>
 #include <string_view>
-#include <utility>
 
 #include "ferry/buffer.h"
+#include "ferry/channel/descriptor.h"
 #include "ferry/channel/far_regions.h"
 
 namespace ferry::file {
@@ -17,23 +17,8 @@ namespace ferry::file {
 /// Throws `Error` for the failure in `errno`: "cannot VERB PATH: REASON".
 [[noreturn]] void fail(std::string_view verb, const std::filesystem::path& path);
 
-class Descriptor {
- public:
-  Descriptor() = default;
-  /// Throws `Error` on failure.
-  Descriptor(const std::filesystem::path& path, int flags);
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor();
-
-  int number() const { return number_; }
-
- private:
-  int number_ = -1;
-};
+/// Throws `Error` on failure.
+Descriptor open_path(const std::filesystem::path& path, int flags);
 
 enum class Direction : bool { read, write };
 
@@ -70,12 +55,16 @@ class OpenFile {
   void check_reach(std::int64_t end, Direction direction) const;
   /// Moves all of `pieces`, which it uses up, to or from the bytes from `offset` on.
   void move(Direction direction, std::int64_t offset, std::span<iovec> pieces) const;
+  /// Writes `bytes`, which lie end to end, to `runs`, which come in rising order.
+  void scatter(std::span<std::byte> bytes, std::span<const Range> runs) const;
   /// Calls must not overlap one another.
   void flush();
 
  private:
   [[noreturn]] void fail_as_short(std::int64_t end) const;
   std::int64_t present_size() const;
+  /// Says whether it wrote them all.
+  bool scatter_by_mapping(std::span<std::byte> bytes, std::span<const Range> runs) const;
 
   std::filesystem::path path_;
   AddressRange addresses_;
@@ -83,6 +72,7 @@ class OpenFile {
   Descriptor later_writer_;
   std::atomic<int> writer_ = -1;
   std::atomic<std::int64_t> size_ = 0;
+  std::atomic<bool> is_local_ = false;
   bool name_is_durable_ = false;
   int flush_error_ = 0;
 };

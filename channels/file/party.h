@@ -7,11 +7,11 @@
 
 namespace ferry::file {
 
-/// Tasks that go through their shares in step. Parts of one transfer, such as the fields of a
+/// Writes that go through their shares in step. Parts of one transfer, such as the fields of a
 /// scatter or a window's zeros and its data, can join their runs only if they share windows.
 class Party {
  public:
-  Party(Task& first, Direction direction);
+  explicit Party(Task& first);
 
   /// Takes in a task that writes for the same transfer, and says whether it did. It catches up
   /// first.
@@ -29,7 +29,6 @@ class Party {
     std::int64_t next = 0;
   };
 
-  Direction direction_;
   std::deque<Member> members_;  ///< None is ahead of one before it.
   bool sociable_;
   std::int64_t count_;

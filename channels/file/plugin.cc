@@ -10,7 +10,7 @@
 #include <mutex>
 #include <string>
 
-#include "channels/file/channel.h"
+#include "channels/file/channels.h"
 #include "ferry/file.h"
 #include "ferry/limits.h"
 
@@ -65,7 +65,8 @@ class FilePlugin final : public Plugin {
 
   std::vector<std::unique_ptr<Channel>> channels(std::span<const MemoryInfo> all) override {
     std::vector<std::unique_ptr<Channel>> made;
-    made.push_back(make_channel(all, files_));
+    made.push_back(make_writer(all, files_));
+    made.push_back(make_reader(all, files_));
     return made;
   }
 
@@ -131,14 +132,14 @@ namespace ferry {
 using namespace file;
 
 Buffer open_file(Engine& engine, const std::filesystem::path& path, Access access) {
-  Descriptor descriptor(path, access == Access::read ? O_RDONLY : O_RDWR);
+  Descriptor descriptor = open_path(path, access == Access::read ? O_RDONLY : O_RDWR);
   return engine.extension<FilePlugin>()->adopt(std::move(descriptor), path, access);
 }
 
 Buffer create_file(Engine& engine, const std::filesystem::path& path, std::size_t size,
                    Space space) {
   check_writable_size(size, path);
-  Descriptor descriptor(path, O_RDWR | O_CREAT);
+  Descriptor descriptor = open_path(path, O_RDWR | O_CREAT);
   lengthen(descriptor, path, static_cast<off_t>(size), space);
   return engine.extension<FilePlugin>()->adopt(std::move(descriptor), path, Access::read_write);
 }

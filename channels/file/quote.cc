@@ -54,6 +54,23 @@ std::optional<Range> stretch_of(const Step& step, const Nest& nest, Direction di
   return stretch;
 }
 
+/// Roughly how many bytes of a stretch lie among the step's own part of its list of boxes.
+double span_of(const Step& step, Range stretch) {
+  const auto span = static_cast<double>(stretch.end - stretch.begin);
+  const Points* points = points_of(step);
+  if (points == nullptr || !points->boxes || std::holds_alternative<Indirect>(step.shape))
+    return span;
+  return span * static_cast<double>(points->count) /
+         static_cast<double>(points->boxes->starts.back());
+}
+
+double microseconds_a_write(const Step& step, const Nest& nest, double runs) {
+  const std::optional<Range> stretch = stretch_of(step, nest, Direction::write);
+  return stretch && kFileTuning.is_crowded(runs, span_of(step, *stretch))
+             ? kFileTuning.mapped_run_microseconds
+             : kFileTuning.write_call_microseconds;
+}
+
 /// The time to pass all of the step's stretch through windows, which its nests and points then
 /// share. A write can do that only if it leaves no gaps.
 double microseconds_by_windows(const Step& step, Direction direction) {
@@ -68,12 +85,9 @@ double microseconds_by_windows(const Step& step, Direction direction) {
     if (!stretch || slot(nest) != slot(nests[0])) return kNever;
     all = {std::min(all.begin, stretch->begin), std::max(all.end, stretch->end)};
   }
-  auto span = static_cast<double>(all.end - all.begin);
+  const double span = span_of(step, all);
   const Points* points = points_of(step);
   const bool indirect = std::holds_alternative<Indirect>(step.shape);
-  if (points != nullptr && points->boxes && !indirect) {
-    span *= static_cast<double>(points->count) / static_cast<double>(points->boxes->starts.back());
-  }
   const auto bytes = static_cast<double>(step.bytes);
   if (direction == Direction::write && bytes < span) return kNever;
   return span / kFileTuning.bytes_per_microsecond +
@@ -100,7 +114,7 @@ double microseconds(const Step& step, const Nest& nest, Direction direction) {
     }
   }
   const double call =
-      reads ? kFileTuning.read_call_microseconds : kFileTuning.write_call_microseconds;
+      reads ? kFileTuning.read_call_microseconds : microseconds_a_write(step, nest, calls);
   const bool strays = !loops.empty() && host::is_far(in_host(loops[0]), nest.element);
   const bool windowed = nest.element < std::min(run, kFileTuning.call_bytes);
   const double copied = windowed ? elements * static_cast<double>(nest.element) : 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstring>
 
 #include "channels/file/tuning.h"
@@ -22,6 +23,13 @@ void zero(std::byte* to, const Nest& nest) {
 }
 
 }  // namespace
+
+std::int64_t share_count(const Step& step, double microseconds) {
+  // No share is so small that it cuts a nest into less than a call is worth.
+  const std::int64_t most = step.bytes / (kFileTuning.call_bytes * std::ssize(nests_of(step)));
+  const std::int64_t wanted = std::llround(microseconds / kFileTuning.share_microseconds);
+  return std::max<std::int64_t>(std::min(wanted, most), 1);
+}
 
 void Shares::add(Portion portion, Shuttle& shuttle) {
   const Step& step = *task_.step;

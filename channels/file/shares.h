@@ -8,13 +8,16 @@
 
 namespace ferry::file {
 
+/// How many shares a step that takes this long should come in.
+std::int64_t share_count(const Step& step, double microseconds);
+
 /// A task, handed to a shuttle one share at a time.
 class Shares {
  public:
   Shares(Task& task, Direction direction) : task_(task), direction_(direction) {}
 
   Task& task() const { return task_; }
-  /// Portions come in rising order, and are all of one whole.
+  /// Portions are all of one whole. Those of an indirect step come one at a time, in rising order.
   void add(host::Portion portion, Shuttle& shuttle);
 
  private:

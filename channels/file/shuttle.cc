@@ -199,7 +199,7 @@ void Shuttle::move_through_window(std::span<const Piece> group, std::int64_t spa
   std::optional<OpenFile::Lock> lock;
   if (step_.shared) lock.emplace(*file_, Range{offset, offset + span});
   std::byte* window = at_least(shop_.window, span);
-  if (reads_ || step_.reduction) move_window(Direction::read, offset, {0, span});
+  if (reads_ || step_.reduction) move_window(Direction::read, offset, span);
   const Step terms{.reduction = step_.reduction,
                    .repeats = repeats_ && !reads_,
                    .transfer_bytes = reads_ ? step_.transfer_bytes : 0};
@@ -212,13 +212,13 @@ void Shuttle::move_through_window(std::span<const Piece> group, std::int64_t spa
     return plane;
   });
   if (reads_) return;
-  if (bytes == span && !repeats_) return move_window(Direction::write, offset, {0, span});
+  if (bytes == span && !repeats_) return move_window(Direction::write, offset, span);
   write_marked(group, {offset, offset + span});
 }
 
-void Shuttle::move_window(Direction direction, std::int64_t offset, Range part) {
-  iovec run{shop_.window.data() + part.begin, static_cast<std::size_t>(part.end - part.begin)};
-  file_->move(direction, offset + part.begin, {&run, 1});
+void Shuttle::move_window(Direction direction, std::int64_t offset, std::int64_t span) {
+  iovec run{shop_.window.data(), static_cast<std::size_t>(span)};
+  file_->move(direction, offset, {&run, 1});
 }
 
 // Only the pieces together know which bytes are neighbours, so each marks its own on a second
@@ -241,10 +241,16 @@ void Shuttle::write_marked(std::span<const Piece> group, Range bytes) {
         std::memchr(marks + from, static_cast<int>(mark), static_cast<std::size_t>(span - from));
     return found != nullptr ? static_cast<const std::byte*>(found) - marks : span;
   };
+  std::byte* const window = shop_.window.data();
+  std::size_t packed = 0;
+  shop_.marked_runs.clear();
   for (std::int64_t begin = 0, end = 0; begin < span; begin = next(end, kWritten)) {
     end = next(begin, std::byte{});
-    move_window(Direction::write, bytes.begin, {begin, end});
+    const auto size = static_cast<std::size_t>(end - begin);
+    std::memmove(window + std::exchange(packed, packed + size), window + begin, size);
+    shop_.marked_runs.push_back({bytes.begin + begin, bytes.begin + end});
   }
+  file_->scatter({window, packed}, shop_.marked_runs);
 }
 
 }  // namespace ferry::file

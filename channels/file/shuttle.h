@@ -20,6 +20,7 @@ struct Workshop {
 
   std::vector<Piece> pieces;
   std::vector<iovec> runs;
+  std::vector<Range> marked_runs;
   std::vector<host::Strip> strips;
   std::vector<std::byte> window;
   std::vector<std::byte> marks;  ///< Not zero where the window was written.
@@ -55,7 +56,7 @@ class Shuttle {
   void send_runs();
   void move_through_window(std::span<const Piece> group, std::int64_t span);
   /// `offset` is where the window starts in the file.
-  void move_window(Direction direction, std::int64_t offset, Range part);
+  void move_window(Direction direction, std::int64_t offset, std::int64_t span);
   void write_marked(std::span<const Piece> group, Range bytes);
 
   const Step& step_;

@@ -1,9 +1,11 @@
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstring>
 #include <thread>
 
+#include "ferry/channel/descriptor.h"
 #include "tests/channels/file/fixture.h"
 
 namespace ferry::test {
@@ -89,13 +91,57 @@ TEST_F(Files, GetRecordsInFewWritesAndGapsInNone) {
   const SystemCalls calls;
   const Layout padded = Layout::array_of_structs(shape, {{0, 8}, {8, 4}, {12, 1}}, 16);
   EXPECT_THAT(run({.from = from, .to = file.view(padded)}), IsOk());
-  EXPECT_EQ(calls.writes, kCount);
+  EXPECT_LE(calls.writes, kCount);
   EXPECT_EQ(calls.bytes_written, 13 * kCount);
 
   Bytes back(columns.size());
   EXPECT_THAT(run({.from = file.view(padded), .to = view(back.data(), from.layout())}), IsOk());
   EXPECT_LE(calls.reads, 8);
   EXPECT_EQ(back, columns);
+}
+
+TEST_F(Files, GetCloseRunsThroughAMappingOrElseByPlainWrites) {
+  constexpr std::int64_t kRows = 2000;
+  // This file is on tmpfs, wherever the test runs.
+  const Descriptor memory(memfd_create("runs", MFD_CLOEXEC));
+  const Buffer file =
+      create_file(engine, "/proc/self/fd/" + std::to_string(memory.number()), 100 * kRows);
+  const View runs = file.view<std::uint8_t>(row_major(kRows, 100)).slice({0, kRows}, {7, 40});
+  Bytes rows = distinct_bytes(33 * kRows);
+  Bytes expected(100 * kRows, kUntouched);
+  for (std::int64_t row = 0; row < kRows; ++row) {
+    std::memcpy(&expected[100 * row + 7], &rows[33 * row], 33);
+  }
+  for (const bool faults : {false, true}) {
+    Bytes stored(expected.size(), kUntouched);
+    ASSERT_EQ(pwrite(memory.number(), stored.data(), stored.size(), 0), std::ssize(stored));
+    SystemCalls calls;
+    calls.error = EFAULT;
+    calls.failing_call = faults ? 2 : -1;
+    EXPECT_THAT(run({.from = view(rows.data(), row_major(kRows, 33)), .to = runs}), IsOk());
+    EXPECT_EQ(calls.writes > kRows / 50, faults);
+    ASSERT_EQ(pread(memory.number(), stored.data(), stored.size(), 0), std::ssize(stored));
+    EXPECT_TRUE(stored == expected);
+  }
+}
+
+TEST_F(Files, AreReadInManySharesOfWhichAnyMayFail) {
+  constexpr std::int64_t kRows = 1 << 18;
+  const Bytes stored = distinct_bytes(64 * kRows);
+  const Buffer file = holding(stored);
+  const View from = file.view<std::uint8_t>(row_major(kRows, 64)).slice({0, kRows}, {0, 48});
+  Bytes rows(48 * kRows);
+  const Transfer read{.from = from, .to = view(rows.data(), row_major(kRows, 48))};
+  {
+    SystemCalls calls;
+    calls.error = EIO;
+    calls.failing_call = 30;
+    EXPECT_THAT(run(read), FailsWith(Code::io_error, "Input/output error"));
+  }
+  ASSERT_THAT(run(read), IsOk());
+  for (std::int64_t row = 0; row < kRows; ++row) {
+    ASSERT_EQ(std::memcmp(&rows[48 * row], &stored[64 * row], 48), 0) << row;
+  }
 }
 
 TEST_F(Files, GetRecordsOfOtherRecordsInFewWrites) {

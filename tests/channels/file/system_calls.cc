@@ -74,6 +74,15 @@ ssize_t pwrite(int file, const void* bytes, size_t size, off_t offset) {
   const iovec piece{const_cast<void*>(bytes), size};
   return move_bytes(false, file, &piece, 1, offset);
 }
+ssize_t process_vm_readv(pid_t process, const iovec* to, unsigned long to_count, const iovec* from,
+                         unsigned long from_count, unsigned long flags) noexcept {
+  const ssize_t done = pass_on<ssize_t(pid_t, const iovec*, unsigned long, const iovec*,
+                                       unsigned long, unsigned long)>(
+      "process_vm_readv", &SystemCalls::writes, process, to, to_count, from, from_count, flags);
+  SystemCalls* calls = ferry::test::watcher.load();
+  if (calls != nullptr && done > 0) calls->bytes_written += done;
+  return done;
+}
 int fdatasync(int file) {
   return pass_on<decltype(fsync)>("fdatasync", &SystemCalls::flushes, file);
 }

@@ -1,4 +1,4 @@
-#include "channels/file/channel.h"
+#include "channels/file/channels.h"
 
 #include <array>
 #include <atomic>
@@ -12,9 +12,9 @@
 namespace ferry::file {
 namespace {
 
-class FileChannel final : public Channel {
+class Writer final : public Channel {
  public:
-  FileChannel(std::span<const MemoryInfo> memories, const FarRegions<OpenFile>& files)
+  Writer(std::span<const MemoryInfo> memories, const FarRegions<OpenFile>& files)
       : memories_(memories), files_(files) {
     for (Line& line : lines_) line.tasks.reserve(kRoom);
   }
@@ -22,8 +22,8 @@ class FileChannel final : public Channel {
   const ChannelInfo& info() const override { return info_; }
 
   std::optional<Quote> quote(const Step& step) const override {
-    const std::optional<Direction> direction = direction_of(step, memories_);
-    return direction ? std::optional(quote_step(step, *direction)) : std::nullopt;
+    if (direction_of(step, memories_) != Direction::write) return {};
+    return quote_step(step, Direction::write);
   }
 
   std::size_t room(bool urgent) const override {
@@ -61,10 +61,7 @@ class FileChannel final : public Channel {
     const auto members = [&] { return std::span(line.tasks).first(party ? party->size() : 1); };
     double microseconds = 1;
     try {
-      if (Task& first = *line.tasks[0]; !party) {
-        party.emplace(
-            first, is_far(memories_[first.step->to.id].kind) ? Direction::write : Direction::read);
-      }
+      if (!party) party.emplace(*line.tasks[0]);
       while (party->size() < line.tasks.size() && party->admit(*line.tasks[party->size()])) {
       }
       party->advance(files_, workshop_);
@@ -82,7 +79,7 @@ class FileChannel final : public Channel {
   }
 
   ChannelInfo info_{
-      .name = "file", .description = "Reads and writes of files, on one worker", .blocks = true};
+      .name = "file", .description = "Writes of files, on one worker", .blocks = true};
   std::span<const MemoryInfo> memories_;
   const FarRegions<OpenFile>& files_;
   std::array<Line, 2> lines_;  ///< The urgent one first.
@@ -92,9 +89,9 @@ class FileChannel final : public Channel {
 
 }  // namespace
 
-std::unique_ptr<Channel> make_channel(std::span<const MemoryInfo> memories,
-                                      const FarRegions<OpenFile>& files) {
-  return std::make_unique<FileChannel>(memories, files);
+std::unique_ptr<Channel> make_writer(std::span<const MemoryInfo> memories,
+                                     const FarRegions<OpenFile>& files) {
+  return std::make_unique<Writer>(memories, files);
 }
 
 }  // namespace ferry::file
