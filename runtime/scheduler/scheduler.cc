@@ -22,6 +22,15 @@ constexpr std::size_t kMostBlockingWorkers = 4;
 
 bool shares_host_workers(const Lane& lane) { return lane.info().concurrent && !lane.info().blocks; }
 
+/// Workers that could share a CPU are often woken on the same one, and stay there.
+std::vector<Cpus> dealt_out(const Cpus& cpus, std::size_t most_workers) {
+  std::vector<Cpus> places(std::min(most_workers, cpus.size()));
+  for (std::size_t i = 0; i < cpus.size(); ++i) {
+    places[i * places.size() / cpus.size()].push_back(cpus[i]);
+  }
+  return places;
+}
+
 bool is_busy_device(const Lane& lane) {
   return !lane.info().concurrent && !lane.info().blocks && lane.busy();
 }
@@ -44,9 +53,8 @@ Scheduler::Scheduler(std::shared_ptr<Machine> machine)
     if (!shares_host_workers(lane)) {
       const Cpus near =
           machine_->topology().near(lane.info().pci_address, machine_->worker_places());
-      const std::size_t most = lane.info().concurrent ? kMostBlockingWorkers : 1;
       crews_.emplace_back(std::vector{&lane},
-                          std::vector(std::min(most, crews_.front().size()), near));
+                          dealt_out(near, lane.info().concurrent ? kMostBlockingWorkers : 1));
     }
     crew_of_.push_back(shares_host_workers(lane) ? &crews_.front() : &crews_.back());
   }
