@@ -131,9 +131,7 @@ std::optional<Direction> direction_of(const Step& step, std::span<const MemoryIn
   const auto* indirect = std::get_if<Indirect>(&step.shape);
   if (to == MemoryKind::file && (on_host(from) || std::holds_alternative<Fill>(step.shape))) {
     if (indirect != nullptr && indirect->reads_zeros) return {};
-    if (step.reduction && !step.reduction->run_with_state &&
-        host::combiners_of(*step.reduction).run == nullptr)
-      return {};
+    if (step.reduction && !host::can_apply(*step.reduction)) return {};
     return Direction::write;
   }
   // Reads go in the file's order and on one thread, which suits neither scatters nor reductions.

@@ -99,21 +99,8 @@ void Shares::add(Block block, Portion portion, Shuttle& shuttle) const {
   const auto in_file = direction_ == Direction::read ? &Axis::from : &Axis::to;
   std::ranges::sort(block.axes, {}, [&](const Axis& axis) { return std::abs(axis.*in_file); });
   const bool cuts_element = !task_.step->reduction && block.element > kFileTuning.window_bytes;
-  host::Axes axes;
-  if (cuts_element) axes.push_back({std::exchange(block.element, 1), 1, 1});
-  axes.append(block.axes);
-  host::Counters extents;
-  std::ranges::transform(axes, extents.begin(), &Axis::extent);
-  const auto add_slab = [&](const host::Counters& lo, const host::Counters& size) {
-    Block slab{block.to, block.from, block.element};
-    for (std::size_t a = 0; a < axes.size(); ++a) {
-      slab.from = displaced(slab.from, lo[a] * axes[a].from);
-      slab.to = displaced(slab.to, lo[a] * axes[a].to);
-      slab.axes.push_back({size[a], axes[a].from, axes[a].to});
-    }
-    shuttle.add(std::move(slab));
-  };
-  host::for_each_slab({extents.data(), axes.size()}, portion.of(host::volume(axes)), add_slab);
+  host::for_each_slab(block, portion, cuts_element,
+                      [&](Block& slab) { shuttle.add(std::move(slab)); });
 }
 
 }  // namespace ferry::file
