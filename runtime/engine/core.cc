@@ -2,6 +2,7 @@
 
 #include "ferry/limits.h"
 #include "runtime/model/refusal.h"
+#include "runtime/planner/explanation.h"
 #include "runtime/scheduler/job.h"
 
 namespace ferry::runtime {
@@ -84,17 +85,26 @@ Event Core::submit(const Transfer& transfer, bool admitted, const Selection* sel
   };
   PlainCopy plain(transfer);
   if (std::shared_ptr<const Plan> known = plain ? shard.shortcuts.find(plain) : nullptr) {
-    Operands operands(plain.slots(), catalog_.memories.size());
+    Operands operands = operands_of(plain.slots());
     if (place(plain.slots(), operands.addresses, transfer.disjoint).empty())
       return start(known, operands);
   }
 
   if (transfer.profile && selection == nullptr) *transfer.profile = {.submitted = Clock::now()};
   Binding binding(transfer, selection);
-  Operands operands(binding.slots, catalog_.memories.size());
+  Operands operands = operands_of(binding.slots);
   std::shared_ptr<const Plan> found = plan(binding, operands);
   if (plain) shard.shortcuts.learn(plain, binding, found);
   return start(found, operands);
+}
+
+std::string Core::explain(const Transfer& transfer) const {
+  if (transfer.late) refuse("a transfer with `late` has no plan until its count is known");
+  Binding binding(transfer);
+  const Operands operands = operands_of(binding.slots);
+  check_host_views(binding, operands, *machine_);
+  binding.request.placements = place(binding.slots, operands.addresses, transfer.disjoint);
+  return runtime::explain(binding.request, catalog_);
 }
 
 }  // namespace ferry::runtime

@@ -3,6 +3,7 @@
 #include <array>
 #include <memory>
 #include <span>
+#include <string>
 
 #include "ferry/channel/services.h"
 #include "runtime/planner/binding.h"
@@ -28,6 +29,10 @@ class Core final : public Services, public std::enable_shared_from_this<Core> {
     return shards_[this_threads_shard()].origin;
   }
 
+  /// Refuses bases that this engine cannot use.
+  Operands operands_of(std::span<const Slot> slots) const {
+    return {slots, catalog_.memories.size()};
+  }
   /// Completes the binding's request with what `operands` show of overlap, and finds its plan.
   std::shared_ptr<const Plan> plan(Binding& binding, const Operands& operands);
   std::shared_ptr<const Plan> plan(const Request& request);
@@ -37,6 +42,8 @@ class Core final : public Services, public std::enable_shared_from_this<Core> {
   /// Throws `Error` to refuse. `admitted` is as in `Terms`.
   Event submit(const Transfer& transfer, bool admitted = false,
                const Selection* selection = nullptr);
+  /// Refuses what `submit` would, and keeps no plan.
+  std::string explain(const Transfer& transfer) const;
 
   /// Gives what `submit` does, or an event that has failed with what it throws.
   template <class Submit>

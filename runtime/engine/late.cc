@@ -138,7 +138,7 @@ Event submit_late(Core& core, const Transfer& transfer) {
   // Whatever is wrong with an empty range is wrong with every range.
   const Selection nothing;
   Binding binding(transfer, &nothing);
-  core.plan(binding, Operands(binding.slots, core.catalog().memories.size()));
+  core.plan(binding, core.operands_of(binding.slots));
 
   core.scheduler().admission().check_room();
 

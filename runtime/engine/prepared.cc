@@ -13,7 +13,7 @@ namespace ferry::runtime {
 struct PreparedGroup {
   struct Member {
     Member(Core& core, Transfer given) : transfer(std::move(given)), binding(transfer) {
-      plan = core.plan(binding, Operands(binding.slots, core.catalog().memories.size()));
+      plan = core.plan(binding, core.operands_of(binding.slots));
     }
 
     Transfer transfer;
@@ -37,7 +37,7 @@ Launch rebased(Core& core, const PreparedGroup::Member& member, Rebaser& rebaser
   const Request& request = member.binding.request;
   Slots slots = member.binding.slots;
   for (Slot& slot : slots) rebaser.apply(slot);
-  Launch launch{Operands(slots, core.catalog().memories.size()), member.plan};
+  Launch launch{core.operands_of(slots), member.plan};
   if (rebaser.empty()) return launch;
   std::vector<Placement> placements = place(slots, launch.operands.addresses, request.disjoint);
   if (placements != request.placements) {

@@ -2,21 +2,13 @@
 
 #include "ferry/engine.h"
 #include "runtime/engine/core.h"
-#include "runtime/model/refusal.h"
-#include "runtime/planner/explanation.h"
 #include "runtime/trace/trace_json.h"
 
 namespace ferry {
 
 using namespace runtime;
 
-std::string Engine::explain(const Transfer& transfer) {
-  if (transfer.late) refuse("a transfer with `late` has no plan until its count is known");
-  Binding binding(transfer);
-  const Operands operands(binding.slots, memories().size());
-  binding.request.placements = place(binding.slots, operands.addresses, transfer.disjoint);
-  return runtime::explain(binding.request, core_->catalog());
-}
+std::string Engine::explain(const Transfer& transfer) { return core_->explain(transfer); }
 
 std::string Engine::trace() const {
   return trace_json(core_->tracer().records(), core_->catalog());

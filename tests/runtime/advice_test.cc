@@ -60,6 +60,7 @@ TEST_F(Advice, OnLifetimesRightsAndMemories) {
     EXPECT_THAT(refusal(unnamed),
                 AllOf(HasSubstr("its address lies in file"), HasSubstr("Engine::locate")));
   }
+  EXPECT_EQ(thrown_by([&] { engine.explain(unnamed); }).message(), refusal(unnamed));
 }
 
 TEST_F(Advice, OnWhatWasMergedAndWhatBoundsIt) {
