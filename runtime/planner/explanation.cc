@@ -13,7 +13,10 @@
 namespace ferry::runtime {
 namespace {
 
-constexpr std::int64_t kLine = 64;
+/// Below these sizes, a run or a box costs more than its bytes do.
+constexpr std::int64_t kShortRun = 64;
+constexpr std::int64_t kShortRunInFile = 4096;
+constexpr std::int64_t kSmallBox = 1024;
 
 std::string counted(std::size_t count, std::string_view noun, std::string_view ending = "s") {
   return text(count, ' ', noun, count == 1 ? "" : ending);
@@ -109,8 +112,8 @@ std::string cause_of(const Step& step, const Catalog& catalog) {
   if (indirect != nullptr)
     return "random accesses of " + size_text(indirect->nest.bytes()) + " each";
   if (const Points* points = points_of(step); points != nullptr && points->boxes) {
-    const std::int64_t each = points->boxes->starts.back() / std::ssize(points->boxes->starts);
-    if (each * (step.bytes / points->count) < 16 * kLine)
+    const std::int64_t each = points->boxes->starts.back() / std::ssize(*points->boxes);
+    if (each * (step.bytes / points->count) < kSmallBox)
       return "the number of boxes, which are small";
   }
   // The first nest speaks for the step only if no other field or point can fill its gaps.
@@ -118,7 +121,7 @@ std::string cause_of(const Step& step, const Catalog& catalog) {
   for (const bool source : {false, true}) {
     const std::optional<std::int64_t> run = short_run(step, source ? &Axis::from : &Axis::to);
     const bool is_file = catalog[source ? step.from : step.to].kind == MemoryKind::file;
-    if (!alone || !run || *run >= (is_file ? kLine * kLine : kLine)) continue;
+    if (!alone || !run || *run >= (is_file ? kShortRunInFile : kShortRun)) continue;
     return "runs of only " + size_text(*run) + " in the " + (source ? "source" : "destination") +
            (is_file ? ", each of which costs a call or its gap"
                     : ", each of which costs a whole cache line");
@@ -133,22 +136,17 @@ std::string bound_text(const Plan& plan, std::span<const Hop> hops, const Catalo
   const Hop& slowest = *std::ranges::max_element(hops, {}, &Hop::microseconds);
   const Step& step = slowest.first->step;
   if (slowest.microseconds < slowest.first->quote.latency_microseconds) {
-    return "latency, not bandwidth.\nSubmit many such transfers before waiting, or join them in "
-           "one "
-           "sparse domain.";
+    return "latency, not bandwidth.\n"
+           "Submit many such transfers before waiting, or join them in one sparse domain.";
   }
   std::string words = cause_of(step, catalog) + '.';
   if (hops.size() > 1)
     words = "the hop " + catalog[step.from].name + " > " + catalog[step.to].name + ": " + words;
-  const auto is = [&](Memory memory, MemoryKind kind) { return catalog[memory].kind == kind; };
-  if (std::ranges::any_of(hops,
-                          [&](const Hop& hop) {
-                            const Step& each = hop.first->step;
-                            return catalog.near(each.from, each.to) &&
-                                   is(each.from, MemoryKind::pinned) !=
-                                       is(each.to, MemoryKind::pinned);
-                          }) &&
-      !plan.legs.back().staging.empty()) {
+  const auto between_pageable_and_pinned = [&](const Hop& hop) {
+    const Step& each = hop.first->step;
+    return catalog.near(each.from, each.to) && catalog[each.from].kind != catalog[each.to].kind;
+  };
+  if (!plan.legs.back().staging.empty() && std::ranges::any_of(hops, between_pageable_and_pinned)) {
     words += "\n`Engine::pin` would let the GPU reach the host's array without staging.";
   }
   return words;
