@@ -32,6 +32,16 @@ constexpr std::array<Format, 4> kFormats{{{&Outputs::results, bench_json},
                                           {&Outputs::csv, bench_csv},
                                           {&Outputs::chart, headline_svg}}};
 
+/// Neither needs to exist yet.
+bool is_same_file(const std::string& a, const std::string& b) {
+  namespace fs = std::filesystem;
+  std::error_code unknown;
+  const auto place = [&](const std::string& path) {
+    return fs::weakly_canonical(fs::absolute(path, unknown), unknown);
+  };
+  return a == b || fs::equivalent(a, b, unknown) || (place(a) == place(b) && !unknown);
+}
+
 /// Refuses now what would otherwise lose a long run's results, or a file that it reads.
 void check_outputs(const Arguments& arguments) {
   std::vector<std::string> taken = arguments.saved;
@@ -42,8 +52,7 @@ void check_outputs(const Arguments& arguments) {
     if (!path) continue;
     check_writable(*path);
     for (const std::string& other : taken) {
-      if (std::error_code absent;
-          *path == other || std::filesystem::equivalent(*path, other, absent)) {
+      if (is_same_file(*path, other)) {
         throw InputError("'{}' is named twice, and would be overwritten", *path);
       }
     }
@@ -119,14 +128,17 @@ Exit conclude(const std::vector<Row>& results, const std::string& text) {
   return failed ? Exit::failed : Exit::ok;
 }
 
+Exit conclude_load(const std::vector<LoadResult>& results, const Arguments& arguments) {
+  return conclude(results, arguments.json ? load_json(results) : load_text(results));
+}
+
 Exit run_load(const Arguments& arguments, decltype(run_rate) run, std::int64_t amount) {
   const std::vector<std::string> usual{"host>host",     "device>device",   "pinned>device",
                                        "device>pinned", "pageable>device", "device>pageable"};
   const std::vector<std::string>& given = arguments.selection.routes;
   const std::vector<Route> routes = parse_route_options(given.empty() ? usual : given);
-  const std::vector<LoadResult> results =
-      run(routes, amount, Machine(arguments.setup, routes), budget_of(arguments));
-  return conclude(results, arguments.json ? load_json(results) : load_text(results));
+  return conclude_load(run(routes, amount, Machine(arguments.setup, routes), budget_of(arguments)),
+                       arguments);
 }
 
 /// With a remote route if it is to listen.
@@ -202,9 +214,8 @@ Exit urgent(const Arguments& arguments) {
 Exit rate(const Arguments& arguments) { return run_load(arguments, run_rate, arguments.requests); }
 
 Exit planning(const Arguments& arguments) {
-  const std::vector<LoadResult> results =
-      run_planning(machine_for(arguments.setup, false), budget_of(arguments));
-  return conclude(results, arguments.json ? load_json(results) : load_text(results));
+  return conclude_load(run_planning(machine_for(arguments.setup, false), budget_of(arguments)),
+                       arguments);
 }
 
 Exit serve(const Arguments& arguments) {

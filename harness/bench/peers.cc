@@ -19,7 +19,11 @@ constexpr Seconds kPatience{60};
 /// The line that is the program's own, among whatever its libraries print.
 std::optional<PeerResult> read_answer(const std::string& name, const std::string& output) {
   std::istringstream lines(output);
-  for (std::string word, rest; lines >> word && std::getline(lines >> std::ws, rest);) {
+  for (std::string line; std::getline(lines, line);) {
+    std::istringstream words(line);
+    std::string word;
+    std::string rest;
+    std::getline(words >> word >> std::ws, rest);
     if (word == "failed:") return PeerResult{.name = name, .error = rest};
     if (double time = 0; word == "microseconds:" && std::istringstream(rest) >> time && time > 0) {
       return PeerResult{.name = name, .time = Microseconds(time)};

@@ -6,7 +6,7 @@
 #include <optional>
 #include <random>
 
-#include "harness/workload/route.h"
+#include "harness/workload/case.h"
 
 namespace ferry::harness {
 namespace {
@@ -62,7 +62,7 @@ class Shapes {
   Point strides_;
   std::int64_t serial_ = 0;
   std::vector<std::uint8_t> from_ = std::vector<std::uint8_t>(2 * kStrides);
-  std::vector<std::uint8_t> to_ = std::vector<std::uint8_t>(kStrides);
+  std::vector<std::uint8_t> to_ = std::vector<std::uint8_t>(product(extents_));
 };
 
 /// The time from a shuffled list of small boxes to a planned copy, for each box.
@@ -99,12 +99,12 @@ std::vector<LoadResult> run_planning(const Machine& machine, Seconds budget) {
   for (std::size_t rank = 1; rank <= 4; ++rank) {
     Shapes shapes(rank);
     Engine& engine = machine.engine();
-    const Microseconds box =
+    const Microseconds new_shape =
         repeat(budget / kShapesARound, [&] { return shapes.time_planning(engine); }).median;
     results.push_back(
         {machine.outcome("planning", Route{.name = "host>host"}),
          {{"rank", "rank", static_cast<double>(rank), true},
-          {"new_shape_microseconds", "new shape us", box.count()},
+          {"new_shape_microseconds", "new shape us", new_shape.count()},
           {"box_nanoseconds", "ns a box", 1000 * time_sparse(engine, rank, budget).count()},
           {"start_microseconds", "engine start us",
            repeat(budget / 4, time_start).median.count()}}});

@@ -10,9 +10,7 @@ constexpr std::int64_t kLatencyBytes = 4096;
 
 bool crosses_link(const Route& route) { return route.uses(on_device) && route.from != route.to; }
 
-std::int64_t whole_lines(std::int64_t bytes) {
-  return (bytes + kLineBytes - 1) / kLineBytes * kLineBytes;
-}
+std::int64_t whole_lines(std::int64_t bytes) { return lines_for(bytes) * kLineBytes; }
 
 /// The size of the plain copy or fill that has `traffic` bytes to read and write.
 std::int64_t plain_bytes(const Geometry& geometry, const Route& plain, std::int64_t traffic) {

@@ -60,9 +60,7 @@ std::int64_t count_lines(const Geometry& geometry, const Indices& indices, Role 
 std::int64_t index_lines(const Geometry& geometry, const Indices& indices) {
   if (!geometry.spec.indirect()) return 0;
   // Where a range lands depends on all those before it.
-  if (geometry.spec.op == Op::gather_ranges) {
-    return (geometry.indices.size + kLineBytes - 1) / kLineBytes;
-  }
+  if (geometry.spec.op == Op::gather_ranges) return lines_for(geometry.indices.size);
   return count_lines(geometry, indices, Role::indices);
 }
 

@@ -10,6 +10,10 @@ namespace ferry::harness {
 
 inline constexpr std::int64_t kLineBytes = 64;
 
+constexpr std::int64_t lines_for(std::int64_t bytes) {
+  return (bytes + kLineBytes - 1) / kLineBytes;
+}
+
 /// The distinct cache lines that one pass over a case's pieces cannot avoid.
 struct Traffic {
   std::int64_t lines_read = 0;

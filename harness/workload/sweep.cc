@@ -23,10 +23,6 @@ constexpr std::int64_t kMostRequests = 10'000;
 constexpr std::int64_t kMostIndices = std::int64_t{1} << 24;
 constexpr std::int64_t kMostCandidates = 100'000;
 
-std::int64_t product(const Numbers& numbers) {
-  return std::accumulate(numbers.begin(), numbers.end(), std::int64_t{1}, std::multiplies());
-}
-
 int bits_of(std::int64_t number) {
   return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(number)));
 }

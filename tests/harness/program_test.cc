@@ -178,6 +178,7 @@ TEST_F(Program, ExitsWithTwoForBadInputBeforeAnyCaseRuns) {
       {"bench --peer nobody", "no ferry-peer-nobody"},
       {"bench --report " + path("absent/page.html"), "cannot write"},
       {"bench --results " + workload + ' ' + workload, "would be overwritten"},
+      {"bench --csv " + path("new") + " --report " + path("./new"), "would be overwritten"},
       {"bench --case fine --on 'host>file' --directory " + path("absent") + ' ' + workload,
        "--directory"},
       {"bench --fast", "--fast"},
@@ -317,15 +318,19 @@ TEST_F(Program, TimesAndVerifiesMpi) {
       testing::ElementsAre("halo"));
 }
 
-TEST_F(Program, ReportsABaselineThatDiesAndGoesOn) {
+TEST_F(Program, ReportsABaselineThatDiesAndGoesOnToANoisyOne) {
   fs::copy_file(folder() / "ferry", scratch_ / "ferry");
   file("#!/bin/sh\nkill -KILL $$\n", "ferry-peer-doomed");
-  fs::permissions(scratch_ / "ferry-peer-doomed", fs::perms::owner_all);
+  file("#!/bin/sh\necho hello\necho failed: no luck\n", "ferry-peer-noisy");
+  for (const char* name : {"ferry-peer-doomed", "ferry-peer-noisy"}) {
+    fs::permissions(scratch_ / name, fs::perms::owner_all);
+  }
   const Outcome outcome = run("LD_LIBRARY_PATH=" + quoted(folder()) + ' ' + path("ferry"),
                               "bench --budget 0 --peers --case one_4k --route 'host>host'");
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_THAT(outcome.out,
               HasSubstr("doomed has no time for one_4k on host>host: ended by signal 9"));
+  EXPECT_THAT(outcome.out, HasSubstr("noisy has no time for one_4k on host>host: no luck"));
 }
 
 TEST_F(Program, MeasuresUrgentCopiesAndRequestRates) {
