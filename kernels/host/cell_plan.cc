@@ -319,6 +319,7 @@ class Planner {
   /// A chain comes last in its table, and whole, so that its loop can step through the entries.
   void list_offsets(const Choice& choice, std::int64_t lowest) {
     tables_.rows.reset(lowest);
+    tables_.columns.reset();
     for (std::size_t p = 0; p < parts_.size(); ++p) {
       const Split& split = choice.splits[p];
       if (parts_[p].tabled != Tabled::no) continue;

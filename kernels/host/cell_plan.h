@@ -21,6 +21,7 @@ struct CellLoop {
   Spot step{};
   /// The stride of its innermost axis on each side.
   Axis first{};
+  bool backwards = false;  ///< Whether it starts from its far end, with `step` negated.
 };
 using CellLoops = detail::InlineVector<CellLoop, kMaxLoops>;
 

@@ -174,8 +174,14 @@ void Conveyor::fetch(std::size_t lines) {
   for (; !aheads_.empty(); aheads_ = aheads_.subspan(1)) {
     const auto [base, offsets] = aheads_[0];
     const std::size_t count = std::min(lines, offsets.size());
+    // One run cannot crowd the sets of the first-level cache, so it is fetched all the way.
+    if (count > 0 && offsets.back() - offsets.front() < std::ssize(offsets) * kLine) {
 #pragma GCC unroll 4
-    for (std::size_t i = 0; i < count; ++i) prefetch_far(displaced(base, offsets[i]));
+      for (std::size_t i = 0; i < count; ++i) prefetch(displaced(base, offsets[i]));
+    } else {
+#pragma GCC unroll 4
+      for (std::size_t i = 0; i < count; ++i) prefetch_far(displaced(base, offsets[i]));
+    }
     aheads_[0].lines = offsets.subspan(count);
     lines -= count;
     if (lines == 0) return;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <type_traits>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/host/copy.cc"
@@ -138,6 +137,9 @@ HWY_NOINLINE HWY_FLATTEN void copy_with(const Course& course, const Move move) {
   }
 }
 
+inline bool is_cached(const CachedPlane& /*plane*/) { return true; }
+inline bool is_cached(const Course& course) { return course.conveyor.is_idle(); }
+
 /// Picks the move for the element's size once, outside the loops.
 template <class Shape>
 void copy_sized(const Shape& shape) {
@@ -152,22 +154,23 @@ void copy_sized(const Shape& shape) {
     case 64: return copy_with(shape, MoveFixed<64>{});
     default: break;
   }
-  // Elsewhere data is far, and a masked move would wait for lines that it does not need.
-  constexpr bool kIsNear = std::is_same_v<Shape, Course> || std::is_same_v<Shape, CachedPlane>;
-  if constexpr (FERRY_BYTE_MASKS && kIsNear) {
-    if (bytes < 16) return copy_with(shape, MoveMasked<16>{bytes});
-    if (bytes < 32) return copy_with(shape, MoveMasked<32>{bytes});
-    if (bytes < 64) return copy_with(shape, MoveMasked<64>{bytes});
-    if (bytes <= 2 * kLine) return copy_with(shape, MoveLines<2>{bytes});
-    if (bytes <= 3 * kLine) return copy_with(shape, MoveLines<3>{bytes});
-    if (bytes <= 4 * kLine) return copy_with(shape, MoveLines<4>{bytes});
-  } else {
-    if (bytes < 4) return copy_with(shape, MoveEnds<2>{bytes});
-    if (bytes < 8) return copy_with(shape, MoveEnds<4>{bytes});
-    if (bytes < 16) return copy_with(shape, MoveEnds<8>{bytes});
-    if (bytes < 32) return copy_with(shape, MoveEnds<16>{bytes});
-    if (bytes < 64) return copy_with(shape, MoveEnds<32>{bytes});
+  if constexpr (FERRY_BYTE_MASKS && requires { is_cached(shape); }) {
+    if (bytes > kLine) {
+      if (bytes <= 2 * kLine) return copy_with(shape, MoveLines<2>{bytes});
+      if (bytes <= 3 * kLine) return copy_with(shape, MoveLines<3>{bytes});
+      if (bytes <= 4 * kLine) return copy_with(shape, MoveLines<4>{bytes});
+    } else if (is_cached(shape)) {
+      // A masked load waits for lines that it does not need, and hardware does not prefetch for it.
+      if (bytes < 16) return copy_with(shape, MoveMasked<16>{bytes});
+      if (bytes < 32) return copy_with(shape, MoveMasked<32>{bytes});
+      return copy_with(shape, MoveMasked<64>{bytes});
+    }
   }
+  if (bytes < 4) return copy_with(shape, MoveEnds<2>{bytes});
+  if (bytes < 8) return copy_with(shape, MoveEnds<4>{bytes});
+  if (bytes < 16) return copy_with(shape, MoveEnds<8>{bytes});
+  if (bytes < 32) return copy_with(shape, MoveEnds<16>{bytes});
+  if (bytes < 64) return copy_with(shape, MoveEnds<32>{bytes});
   copy_with(shape, MoveLong{bytes});
 }
 

@@ -40,6 +40,13 @@ HWY_INLINE void move_squares(const FieldGroup& group, std::byte* records, std::i
     }
   };
 
+  // Hardware does not prefetch for masked loads.
+  if (Unpacks && Count > 1 && pitch <= kLine) {
+    const std::int64_t reach = Count * Side * pitch;
+    for (std::int64_t ahead = reach; ahead < 2 * reach; ahead += kLine) {
+      prefetch(displaced(records, ahead));
+    }
+  }
   if (Unpacks) transpose();
   const FieldGroup::Field* field = group.fields.data();
 #pragma GCC unroll 16
@@ -52,6 +59,10 @@ HWY_INLINE void move_squares(const FieldGroup& group, std::byte* records, std::i
       const std::uint64_t own_mask = field->mask;
       const std::int64_t step = field->bytes;
       std::byte* array = field->row + at * field->size;
+#pragma GCC unroll 4
+      for (int line = 0; line < Count && !Unpacks && line * kLine < Count * step; ++line) {
+        prefetch(displaced(array, 2 * Count * step - 1 - line * kLine));
+      }
 #pragma GCC unroll 4
       for (int s = 0; s < Count; ++s, array = displaced(array, step)) {
         Vector& lane = lanes[s][k];

@@ -17,7 +17,14 @@ struct Lookahead {
 
 using Lines = detail::InlineVector<std::int64_t, 32>;
 
+/// What is known of where a tile's runs start.
+enum class Start : std::uint8_t {
+  anywhere,
+  on_line,  ///< The first does.
+  fetched,  ///< Each goes on from one that has been fetched.
+};
+
 /// The lines that a tile reads, in ascending order, or as many as a cache can be asked to keep.
-Lines lines_of(std::span<const Axis> tile, std::int64_t element, bool starts_line);
+Lines lines_of(std::span<const Axis> tile, std::int64_t element, Start start);
 
 }  // namespace ferry::host

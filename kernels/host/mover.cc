@@ -55,11 +55,16 @@ void Mover::move(const Block& block, Portion portion) {
                 portion);
   }
   // Data that is past the caches is not fought over, and needs the long runs of whole bands.
-  if (std::optional<Block> slab = streams_ ? std::nullopt : slab_of(block, portion)) {
-    slab->simplify(!reducer_);
-    return move(*slab);
+  const bool backwards = 2 * portion.begin < portion.whole && !portion.is_all();
+  if (!streams_) {
+    auto slabs = slabs_of(block, portion);
+    for (Block& slab : slabs) {
+      slab.simplify(!reducer_);
+      if (!move_by_tiles(slab, {}, backwards, *this)) move_by_planes(slab);
+    }
+    if (!slabs.empty()) return;
   }
-  if (move_by_tiles(block, portion, *this)) return;
+  if (move_by_tiles(block, portion, backwards, *this)) return;
   if (portion.is_all()) return move_by_planes(block);
 
   for_each_slab(block, portion, !reducer_ && block.element >= kLongElement, [this](Block& slab) {

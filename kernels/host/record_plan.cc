@@ -108,7 +108,7 @@ void RecordPlan::list_lines(const Transpose& table) {
     for (std::size_t a = 0; a < order.size(); ++a) {
       tile.push_back({cuts[a].size, nest.axes[order[a]].*stride, 0});
     }
-    lines.push_back(is_written && streams ? Lines() : lines_of(tile, element, false));
+    lines.push_back(is_written && streams ? Lines() : lines_of(tile, element, Start::anywhere));
   };
   list(table.nests[0], record_stride, columns.back().offset + columns.back().size,
        !table.records_in_source);

@@ -176,7 +176,7 @@ class RecordMover {
 }  // namespace
 
 void move_records(const Transpose& table, const Task& task, Portion portion, Mover& mover) {
-  const RecordTerms terms{table, mover.prefetches_tiles(), mover.streams()};
+  const RecordTerms terms{table, mover.exceeds_caches(), mover.streams()};
   PlanCache::with<RecordPlan>(mover.plans(), terms, [&](RecordPlan& plan) {
     plan.streams ? stream_records(table, task, plan, portion)
                  : RecordMover(table, task, plan, nullptr).move(portion);

@@ -9,46 +9,67 @@
 namespace ferry::host {
 namespace {
 
-std::int64_t nearest_stride(const Axis& axis) {
-  return axis.from == 0 ? axis.to : std::min(std::abs(axis.from), axis.to);
-}
+/// An axis that is cut, into pieces of `unit` points.
+struct Knife {
+  std::size_t axis;
+  std::int64_t unit;
+  std::int64_t pieces;
+};
+using Knives = detail::InlineVector<Knife, kMaxLoops>;
 
-/// What it costs to cut this axis: on each side, cores meet once for every point of the outer ones.
-double cost_of_cut(const Block& block, const Axis& cut) {
-  double in_source = 1;
-  double in_destination = 1;
-  for (const Axis& axis : block.axes) {
-    if (std::abs(axis.from) > std::abs(cut.from)) in_source *= double(axis.extent);
-    if (axis.to > cut.to) in_destination *= double(axis.extent);
+/// Takes axes, outermost first, until their pieces can be dealt out evenly. It passes over one
+/// whose pieces would be so thin in the source that meeting once for each of its points costs less.
+Knives choose_knives(const Block& block, std::int64_t whole) {
+  const double share = double(volume(block.axes) * block.element) / double(whole);
+  Knives knives;
+  std::int64_t pieces = 1;
+  double meetings = 1;
+  for (std::size_t a = block.axes.size(); a-- > 0;) {
+    const auto [extent, from, to] = block.axes[a];
+    const std::int64_t stride = from == 0 ? to : std::min(std::abs(from), to);
+    const std::int64_t thickness = std::clamp<std::int64_t>(extent * pieces / whole, 1, extent);
+    const double reads = share / double(thickness * stride) / kTuning.reads_per_meeting;
+    if (thickness * stride < kLine || reads > meetings * double(extent - 1)) {
+      meetings *= double(extent);
+      continue;
+    }
+    // Whole cells, if that keeps the slabs even enough.
+    const auto cell =
+        static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(divide_up(kLine, stride)));
+    const std::int64_t unit = thickness >= 4 * cell ? cell : 1;
+    knives.push_back({a, unit, divide_up(extent, unit)});
+    pieces *= knives.back().pieces;
+    if (pieces % whole == 0 || pieces >= 4 * whole) return knives;
   }
-  const bool by_cells = block.element <= kLine / 4;
-  return in_destination + in_source * (by_cells ? kTuning.cell_read_meeting : kTuning.read_meeting);
+  return {};
 }
 
 }  // namespace
 
-std::optional<Block> slab_of(const Block& block, Portion portion) {
-  if (portion.is_all() || portion.begin == portion.end || !transposes(block)) return {};
-  const Axis* best = nullptr;
-  for (const Axis& axis : block.axes) {
-    const std::int64_t size = axis.extent / portion.whole;
-    const bool is_even = size >= 5 || (size > 0 && axis.extent % portion.whole == 0);
-    if (!is_even || size * nearest_stride(axis) < kLine) continue;
-    if (best == nullptr || cost_of_cut(block, axis) <= cost_of_cut(block, *best)) best = &axis;
-  }
-  if (best == nullptr) return {};
+detail::InlineVector<Block, 3> slabs_of(const Block& block, Portion portion) {
+  detail::InlineVector<Block, 3> slabs;
+  if (portion.is_all() || portion.begin == portion.end || !transposes(block)) return slabs;
+  Knives knives = choose_knives(block, portion.whole);
+  if (knives.empty()) return slabs;
+  std::ranges::reverse(knives);
+  Counters pieces;
+  std::ranges::transform(knives, pieces.begin(), &Knife::pieces);
+  std::int64_t count = 1;
+  for (const Knife& knife : knives) count *= knife.pieces;
 
-  // Whole cells, if that keeps the slabs even enough.
-  const auto cell = static_cast<std::int64_t>(
-      std::bit_floor<std::uint64_t>(divide_up(kLine, nearest_stride(*best))));
-  const std::int64_t unit = best->extent / portion.whole >= 4 * cell ? cell : 1;
-  const Range units = portion.of(divide_up(best->extent, unit));
-  const std::int64_t begin = units.begin * unit;
-  Block slab = block;
-  slab.from += begin * best->from;
-  slab.to += begin * best->to;
-  slab.axes[best - block.axes.data()].extent = std::min(units.end * unit, best->extent) - begin;
-  return slab;
+  const auto add_slab = [&](const Counters& lo, const Counters& size) {
+    slabs.push_back(block);
+    Block& slab = slabs.back();
+    for (std::size_t k = 0; k < knives.size(); ++k) {
+      Axis& axis = slab.axes[knives[k].axis];
+      const std::int64_t begin = lo[k] * knives[k].unit;
+      slab.from += begin * axis.from;
+      slab.to += begin * axis.to;
+      axis.extent = std::min(size[k] * knives[k].unit, axis.extent - begin);
+    }
+  };
+  for_each_slab({pieces.data(), knives.size()}, portion.of(count), add_slab);
+  return slabs;
 }
 
 }  // namespace ferry::host

@@ -1,13 +1,13 @@
 #pragma once
 
-#include <optional>
-
+#include "ferry/detail/inline_vector.h"
 #include "kernels/host/block.h"
 
 namespace ferry::host {
 
-/// A portion of a transpose as a range of one axis, chosen so that cores meet in few places. For
-/// all portions of one whole it gives a slab, or for none.
-std::optional<Block> slab_of(const Block& block, Portion portion);
+/// A portion of a transpose that the caches hold, as a few blocks which are not simplified. They
+/// meet other portions in few places of the destination, since cores fight over the lines there.
+/// Empty, whatever the portion, if the block has no such cut.
+detail::InlineVector<Block, 3> slabs_of(const Block& block, Portion portion);
 
 }  // namespace ferry::host

@@ -34,29 +34,45 @@ std::int64_t preferred_tile_bytes(const Block& block, Sink sink, std::int64_t to
 }  // namespace
 
 Signature TileTerms::signature() const {
-  Signature numbers{block.element, static_cast<std::int64_t>(sink) << 3 | (is_far ? 4 : 0) |
-                                       (past_line(block.from) == 0 ? 2 : 0) |
+  Signature numbers{block.element, static_cast<std::int64_t>(sink) << 4 | (backwards ? 8 : 0) |
+                                       (is_far ? 4 : 0) | (past_line(block.from) == 0 ? 2 : 0) |
                                        (past_line(block.to) == 0 ? 1 : 0)};
   for (const Axis& axis : block.axes) numbers.append(std::array{axis.extent, axis.from, axis.to});
   return numbers;
 }
 
 TilePlan::TilePlan(const TileTerms& terms)
-    : sink_(terms.sink), element_(terms.block.element), axes_(terms.block.axes) {
+    : sink(terms.sink),
+      backwards(terms.backwards),
+      element_(terms.block.element),
+      axes_(terms.block.axes) {
   const Block& block = terms.block;
   const std::int64_t touched = bytes_touched(block);
-  for (std::int64_t bytes = preferred_tile_bytes(block, sink_, touched); !try_tiles(block, bytes);)
-    bytes /= 2;
-  plan_walk(block, sink_ == Sink::belt || terms.is_far || touched >= kTuning.tile_prefetch_bytes);
+  const bool fetches = sink == Sink::belt || terms.is_far || touched >= kTuning.cached_bytes;
+  plan_tiles(block, touched, fetches);
+  if (seams != 0 && streak_bytes() < kTuning.least_streak_bytes) {
+    sink = Sink::destination;
+    plan_tiles(block, touched, fetches);
+  }
+  if (backwards && !is_staged() && cell.bytes == 0) turn_loops();
+  if (fetches) list_lines(block);
   std::fill_n(extents.begin(), cuts.size(), 0);
+}
+
+void TilePlan::plan_tiles(const Block& block, std::int64_t touched, bool fetches) {
+  std::int64_t bytes = preferred_tile_bytes(block, sink, touched);
+  while (!try_tiles(block, bytes)) bytes /= 2;
+  plan_walk(block, fetches);
 }
 
 bool TilePlan::try_tiles(const Block& block, std::int64_t bytes) {
   cuts = cut_into_tiles(block, bytes);
   inside = axes_;
+  run_axes = 0;
+  seams = 0;
   if (is_staged() && !plan_stage(block)) return false;
   cell = {};
-  loops_ = sink_ == Sink::reducer || volume(axes_) < kTuning.least_cell_elements
+  loops_ = sink == Sink::reducer || volume(axes_) < kTuning.least_cell_elements
                ? element_loops(inside, cuts)
                : plan_cells(inside, cuts, element_, cell, tables);
   return pick_inner_loop();
@@ -68,7 +84,6 @@ bool TilePlan::plan_stage(const Block& block) {
   std::int64_t count = 1;
   std::int64_t offsets = past_line(block.to);
   bool in_run = true;
-  run_axes = 0;
   for (std::size_t a = 0; a < cuts.size(); ++a) {
     in_run = in_run && axes_[a].to == bytes;
     if (in_run) run_axes = a + 1;
@@ -79,9 +94,9 @@ bool TilePlan::plan_stage(const Block& block) {
     inside[a].to = std::exchange(bytes, bytes * cuts[a].most());
   }
   // Runs of whole lines leave no seams.
-  seams = sink_ == Sink::belt && offsets % kLine != 0 ? count : 0;
+  seams = sink == Sink::belt && offsets % kLine != 0 ? count : 0;
   return bytes <= Stage::kBytes &&
-         count <= (sink_ == Sink::belt ? Belt::kMaxRuns : Starts::kCapacity);
+         count <= (sink == Sink::belt ? Belt::kMaxRuns : Starts::kCapacity);
 }
 
 std::int64_t TilePlan::turns(const CellLoop& loop) const {
@@ -123,6 +138,18 @@ bool TilePlan::pick_inner_loop() {
   return cells <= Starts::kCapacity * turns(inner);
 }
 
+/// The hardware prefetches many steps past the end of a loop of stores, and so takes lines from the
+/// core that has the next portion: up to 5 microseconds for a transpose of 2. Cells do not set it
+/// off.
+void TilePlan::turn_loops() {
+  const auto turn = [](CellLoop& loop) {
+    loop.backwards = loop.first.to > 2 * kLine && loop.axis > 0;
+    if (loop.backwards) loop.step = loop.step * -1;
+  };
+  turn(inner);
+  std::ranges::for_each(loops_, turn);
+}
+
 void TilePlan::plan_walk(const Block& block, bool fetches) {
   // Memory is read fastest in long runs, so far data goes in bands along the source.
   const Order nearest = source_order(axes_);
@@ -135,17 +162,36 @@ void TilePlan::plan_walk(const Block& block, bool fetches) {
   const std::int64_t band = bands ? std::min(kTuning.band_tiles, most_band) : 1;
   grid = TileWalk::loops_of(block, cuts, band_axis, band);
   source_end = source_span(axes_, element_).end;
-  if (!fetches) return;
 
+  // A seam goes on along further axes, if the walk takes them next and in order.
+  for (streak_axes = run_axes; seams != 0 && streak_axes < axes_.size(); ++streak_axes) {
+    const Axis& before = axes_[streak_axes - 1];
+    if (cuts[streak_axes].most() > 1 || (band > 1 && streak_axes == band_axis) ||
+        axes_[streak_axes].to != before.to * before.extent) {
+      break;
+    }
+  }
+}
+
+std::int64_t TilePlan::streak_bytes() const {
+  return axes_[streak_axes - 1].to * axes_[streak_axes - 1].extent;
+}
+
+void TilePlan::list_lines(const Block& block) {
   Axes tile = axes_;
   for (std::size_t a = 0; a < tile.size(); ++a) tile[a].extent = cuts[a].size;
   fetched_bytes = volume(tile) * element_;
-  source_lines = lines_of(tile, element_, past_line(block.from) == 0);
+  const auto start_of = [](const std::byte* first) {
+    return past_line(first) == 0 ? Start::on_line : Start::anywhere;
+  };
+  source_lines = lines_of(tile, element_, start_of(block.from));
+  const bool band_runs_on = grid[0].from == footprint(tile, element_).element;
+  later_source_lines = band_runs_on ? lines_of(tile, element_, Start::fetched) : source_lines;
   for (Axis& axis : tile) axis.from = axis.to;
-  if (sink_ != Sink::belt) {
-    destination_lines = lines_of(tile, element_, past_line(block.to) == 0);
+  if (sink != Sink::belt) {
+    destination_lines = lines_of(tile, element_, start_of(block.to));
   } else if (seams != 0) {
-    destination_lines = lines_of(std::span<const Axis>(tile).subspan(run_axes), 1, false);
+    destination_lines = lines_of(std::span<const Axis>(tile).subspan(run_axes), 1, Start::anywhere);
   }
 }
 
@@ -156,17 +202,22 @@ void TilePlan::fit(const TileWalk& tile) {
   for (std::size_t a = 0; a < cuts.size(); ++a) {
     const std::int64_t extent = cuts[a].extent_of(tile.digit(a));
     const std::int64_t before = std::exchange(extents[a], extent);
-    new_starts |= extent != before && (a != inner.axis || before == 0);
+    new_starts |= extent != before && (a != inner.axis || inner.backwards || before == 0);
     new_runs |= extent != before && (a >= run_axes || before == 0);
     source_reach += (extent - 1) * std::max<std::int64_t>(axes_[a].from, 0);
   }
   if (new_starts) {
-    starts.reset();
+    const auto first_of = [&](const CellLoop& loop) {
+      return loop.step * (loop.backwards ? loop.by - loop.inner * extents[loop.axis] : 0);
+    };
+    Spot first = first_of(inner);
+    for (const CellLoop& loop : loops_) first = first + first_of(loop);
+    starts.reset(first);
     for (const CellLoop& loop : loops_) {
       starts.extend(loop.inner * extents[loop.axis], loop.step, loop.by);
     }
   }
-  if (new_runs && sink_ == Sink::belt) {
+  if (new_runs && sink == Sink::belt) {
     auto& runs = runs_[newer_runs_ ^= 1];
     runs.reset({0, 0, inside[run_axes - 1].to});
     for (std::size_t a = run_axes; a < cuts.size(); ++a) {

@@ -28,6 +28,8 @@ struct TileTerms {
   Sink sink;
   /// Whether the whole transfer is too large for the caches.
   bool is_far;
+  /// Whether the neighbours that it should keep clear of are those after it.
+  bool backwards;
 
   Signature signature() const;
 };
@@ -45,11 +47,16 @@ class TilePlan final : public PlanCache::Entry {
   /// For a belt. A list lasts until another has been in use after it.
   std::span<const Run> runs() const { return runs_[newer_runs_].points(); }
 
+  /// As asked, unless runs are too short for a belt.
+  Sink sink;
+  bool backwards;
   Cuts cuts;
   /// The strides as a kernel sees them, to a stage if there is one.
   Axes inside;
   /// How many axes of a stage run on in the destination.
   std::size_t run_axes = 0;
+  /// And how many do over the tiles that follow, which is a *streak*.
+  std::size_t streak_axes = 0;
   /// The seams that each tile of a band needs.
   std::int64_t seams = 0;
   Cell cell;
@@ -69,20 +76,25 @@ class TilePlan final : public PlanCache::Entry {
 
   CellTables tables;
   Lines source_lines;
+  /// For all but the first tile of a band.
+  Lines later_source_lines;
   /// With a belt, only those in which runs start, and only if there are seams.
   Lines destination_lines;
 
  private:
-  bool is_staged() const { return sink_ == Sink::belt || sink_ == Sink::stage; }
+  bool is_staged() const { return sink == Sink::belt || sink == Sink::stage; }
+  void plan_tiles(const Block& block, std::int64_t touched, bool fetches);
   /// Says whether tiles of about this size fit the stage and the lists.
   bool try_tiles(const Block& block, std::int64_t bytes);
   bool plan_stage(const Block& block);
   std::int64_t turns(const CellLoop& loop) const;
   double cost_as_inner(const CellLoop& loop) const;
   bool pick_inner_loop();
+  void turn_loops();
   void plan_walk(const Block& block, bool fetches);
+  std::int64_t streak_bytes() const;
+  void list_lines(const Block& block);
 
-  Sink sink_;
   std::int64_t element_;
   Axes axes_;
   /// Those besides `inner`.

@@ -43,18 +43,23 @@ class TileMover {
     conveyor_.finish_lookahead();
     std::byte* const to = block_.to + tile.to();
     std::size_t count = 0;
-    aheads_[count++] = {block_.from + tile.from(), plan_.source_lines};
+    aheads_[count++] = {block_.from + tile.from(),
+                        tile.place_in_band() == 0 ? plan_.source_lines : plan_.later_source_lines};
     if (belt_ == nullptr) {
       aheads_[count++] = {to, plan_.destination_lines};
     } else if (plan_.seams != 0) {
       // Only the lines that no other tile of this share will finish.
-      const std::size_t a = plan_.run_axes - 1;
-      const std::int64_t place = tile.digit(a);
-      if (in_first_band || place == 0) aheads_[count++] = {to, plan_.destination_lines};
-      if (in_last_band || place + 1 == plan_.cuts[a].count) {
-        const std::int64_t bytes = plan_.inside[a].to * plan_.cuts[a].extent_of(place);
-        aheads_[count++] = {to + bytes - 1, plan_.destination_lines};
+      const std::size_t last = plan_.run_axes - 1;
+      bool opens = true;
+      bool closes = true;
+      for (std::size_t a = last; a < plan_.streak_axes; ++a) {
+        opens = opens && tile.digit(a) == 0;
+        closes = closes && tile.digit(a) + 1 == plan_.cuts[a].count;
       }
+      const std::int64_t bytes =
+          plan_.inside[last].to * plan_.cuts[last].extent_of(tile.digit(last));
+      if (in_first_band || opens) aheads_[count++] = {to, plan_.destination_lines};
+      if (in_last_band || closes) aheads_[count++] = {to + bytes - 1, plan_.destination_lines};
     }
     conveyor_.look_ahead({aheads_.data(), count}, plan_.fetched_bytes);
   }
@@ -77,7 +82,7 @@ class TileMover {
                         .column_offsets = plan_.tables.columns.points().data(),
                         .source_end = nears_end ? block_.from + plan_.source_end : nullptr,
                         .conveyor = conveyor_};
-    if (mover_.reducer() != nullptr && stage_ == nullptr) {
+    if (plan_.sink == Sink::reducer) {
       conveyor_.finish_lookahead();
       return mover_.reducer()->apply(course);
     }
@@ -100,11 +105,17 @@ class TileMover {
                   .conveyor = conveyor_};
     TilePlan::Starts starts;
     for (; a < inside.size(); ++a) {
-      const Spot step{inside[a].to, block_.axes[a].to, 0, 0};
+      const std::int64_t extent = plan_.extents[a];
+      Spot step{inside[a].to, block_.axes[a].to, 0, 0};
+      if (plan_.backwards) {
+        course.from += (extent - 1) * step.from;
+        course.to += (extent - 1) * step.to;
+        step = step * -1;
+      }
       if (course.extent > 1) {
-        starts.extend(plan_.extents[a], step);
+        starts.extend(extent, step);
       } else {
-        course.extent = plan_.extents[a];
+        course.extent = extent;
         course.step = step;
       }
     }
@@ -123,26 +134,25 @@ class TileMover {
 
 // These are apart from their callers, so that a block pays only for the frames that it needs.
 
-[[gnu::noinline]] void move_tiles(const Block& block, Portion portion, Mover& mover, Belt* belt,
-                                  Stage* stage) {
-  const Sink sink = belt != nullptr              ? Sink::belt
-                    : stage != nullptr           ? Sink::stage
-                    : mover.reducer() != nullptr ? Sink::reducer
-                                                 : Sink::destination;
-  const TileTerms terms{block, sink, mover.prefetches_tiles()};
-  PlanCache::with<TilePlan>(mover.plans(), terms, [&](TilePlan& plan) {
-    TileMover(block, plan, mover, belt, stage).move(portion);
-  });
-}
-
-[[gnu::noinline]] void stream_tiles(const Block& block, Portion portion, Mover& mover) {
+[[gnu::noinline]] void stream_tiles(const Block& block, TilePlan& plan, Portion portion,
+                                    Mover& mover) {
   Belt belt;
-  move_tiles(block, portion, mover, &belt, nullptr);
+  TileMover(block, plan, mover, &belt, nullptr).move(portion);
 }
 
-[[gnu::noinline]] void reduce_tiles(const Block& block, Portion portion, Mover& mover) {
+[[gnu::noinline]] void reduce_tiles(const Block& block, TilePlan& plan, Portion portion,
+                                    Mover& mover) {
   Stage stage;
-  move_tiles(block, portion, mover, nullptr, &stage);
+  TileMover(block, plan, mover, nullptr, &stage).move(portion);
+}
+
+void move_tiles(const Block& block, Sink sink, Portion portion, bool backwards, Mover& mover) {
+  const TileTerms terms{block, sink, mover.exceeds_caches(), backwards && sink != Sink::belt};
+  PlanCache::with<TilePlan>(mover.plans(), terms, [&](TilePlan& plan) {
+    if (plan.sink == Sink::belt) return stream_tiles(block, plan, portion, mover);
+    if (plan.sink == Sink::stage) return reduce_tiles(block, plan, portion, mover);
+    TileMover(block, plan, mover, nullptr, nullptr).move(portion);
+  });
 }
 
 /// Bytes of the destination that follow one another without a gap.
@@ -178,7 +188,7 @@ bool is_tileable(const Block& block) {
 
 }  // namespace
 
-bool move_by_tiles(const Block& block, Portion portion, Mover& mover) {
+bool move_by_tiles(const Block& block, Portion portion, bool backwards, Mover& mover) {
   if (!is_tileable(block)) return false;
   if (const Reducer* const reducer = mover.reducer()) {
     if (reducer->table().from_size != block.element || block.axes.size() < 2) return false;
@@ -188,15 +198,13 @@ bool move_by_tiles(const Block& block, Portion portion, Mover& mover) {
     if (!is_tileable(values) || values.axes[0].to == 0) return false;
     const bool turns = transposes(values);
     if (!turns && !has_small_planes(block)) return false;
-    turns&& values.element < kTuning.least_unstaged_bytes
-        ? reduce_tiles(values, portion, mover)
-        : move_tiles(values, portion, mover, nullptr, nullptr);
+    const bool stages = turns && values.element < kTuning.least_unstaged_bytes;
+    move_tiles(values, stages ? Sink::stage : Sink::reducer, portion, backwards, mover);
     return true;
   }
   const bool streams = mover.streams() && dense_bytes(block) >= kTuning.stream_run_bytes;
   if (!transposes(block) && !tiles_pay(block, streams)) return false;
-  streams ? stream_tiles(block, portion, mover)
-          : move_tiles(block, portion, mover, nullptr, nullptr);
+  move_tiles(block, streams ? Sink::belt : Sink::destination, portion, backwards, mover);
   return true;
 }
 

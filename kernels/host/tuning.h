@@ -55,6 +55,9 @@ struct Tuning {
 
   /// A shorter run has too few whole lines to be worth streaming.
   std::int64_t stream_run_bytes = 256;
+  /// The same for tiles whose runs end within lines: at 256 to 512 bytes, streaming halved the
+  /// speed.
+  std::int64_t least_streak_bytes = 1024;
 
   /// How far ahead to prefetch: along a run, among far-apart rows, listed strips and random
   /// addresses.
@@ -65,9 +68,6 @@ struct Tuning {
 
   /// A smaller transfer is taken to be in the core's own caches, where prefetching only costs.
   std::int64_t prefetch_bytes = 512 << 10;
-  /// Tiles touch whole lines, many at once, so they need no help while the last cache holds them
-  /// all. This counts the lines of both sides.
-  std::int64_t tile_prefetch_bytes = 28 << 20;
 
   /// Fewer elements would not repay the planning of tiles, or of cells.
   std::int64_t least_tiled_elements = 256;
@@ -89,10 +89,8 @@ struct Tuning {
   /// To start a kernel's inner loop.
   double loop_cycles = 12;
 
-  /// Where two cores meet in the destination it costs about 110 ns. As parts of that: meeting in
-  /// the source, for loops that the hardware prefetches along, and for cells.
-  double read_meeting = 0.5;
-  double cell_read_meeting = 0.05;
+  /// Where two cores meet in the destination, it costs as much as so many more runs in the source.
+  double reads_per_meeting = 60;
   /// From this size, string instructions fill a fifth faster than vectors do.
   std::int64_t string_fill_bytes = 1 << 20;
 
