@@ -26,7 +26,14 @@ std::vector<const Lookup*> lookups_of(const Step& step) {
 bool reads_slots_below(const Step& step, std::uint32_t end) {
   const auto reads = [&](const Nest& nest) { return nest.from.slot < end; };
   const auto looks = [&](const Lookup* lookup) { return lookup->index.slot < end; };
-  return std::ranges::any_of(nests_of(step), reads) || std::ranges::any_of(lookups_of(step), looks);
+  if (std::ranges::any_of(nests_of(step), reads) || std::ranges::any_of(lookups_of(step), looks)) {
+    return true;
+  }
+  // A gather's patches may lie some in a snapshot and some with the caller.
+  const auto* indirect = std::get_if<Indirect>(&step.shape);
+  const auto picks = [&](const Patch& patch) { return patch.corner.slot < end; };
+  return indirect != nullptr && indirect->gather &&
+         std::ranges::any_of(indirect->gather->target->patches, picks);
 }
 
 /// Adds up roughly what steps hold, counting what they share once.

@@ -7,6 +7,8 @@
 #include <numeric>
 #include <thread>
 
+#include "ferry/file.h"
+#include "tests/channels/file/scratch_file.h"
 #include "tests/support/engines.h"
 #include "tests/support/statuses.h"
 
@@ -250,6 +252,24 @@ TEST_F(Engines, IdleWorkersSleepAndTheCallerKeepsItsAffinity) {
     still = count > 0 && times_scheduled() == count;
   }
   EXPECT_TRUE(still);
+}
+
+TEST_F(Engines, AGatherThatSnapshotsSomePiecesHoldsTheOthersUntilItHasReadThem) {
+  const ScratchFile scratch;
+  const Buffer file = create_file(engine, scratch.path(), 8 * sizeof(int));
+  const View indices = file.view<int>(row_major(4), 4 * sizeof(int));
+  ASSERT_THAT(engine.fill({.from = constant(5), .to = indices}).wait(), IsOk());
+  const View target = View::of_pieces({file.view<int>(row_major(4)), line(a).starting_at({4})});
+  std::vector<int> picked(4);
+  UserEvent gate;
+  const Event event = engine.copy({.from = target.at(indices),
+                                   .to = line(picked),
+                                   .after = {gate},
+                                   .on_bad_index = BadIndex::skip});
+  event.source_free().then_at_once([&](const Status&) { std::ranges::fill(a, -1); });
+  gate.trigger();
+  EXPECT_THAT(event.wait(), IsOk());
+  EXPECT_THAT(picked, ElementsAre(2, 2, 2, 2));
 }
 
 }  // namespace
