@@ -4,6 +4,7 @@ ferry_configure(ferry_addresses)
 target_link_libraries(ferry_host PUBLIC ferry_addresses)
 
 target_sources(ferry_host PRIVATE
+  binning.cc
   boxes.cc
   cell.cc
   cell_plan.cc

@@ -7,6 +7,7 @@
 #include <new>
 #include <optional>
 
+#include "kernels/host/binning.h"
 #include "kernels/host/effort.h"
 #include "kernels/host/indirect.h"
 #include "kernels/host/mover.h"
@@ -171,6 +172,9 @@ std::unique_ptr<Work> divide_as_histogram(Task& task, Resources& resources, std:
 
   // A copy must take enough points to repay its clearing and folding; fewer if it spares atomics.
   const std::int64_t pitch = round_up(bins->end - bins->begin, kLine);
+  if (threads >= kSharing.least_binning_threads && pitch > kSharing.copied_bytes && can_bin(step)) {
+    return nullptr;
+  }
   // Every worker helps with those, so with more workers more copies pay.
   const std::int64_t repaid = step.bytes / (step.shared ? 2 : 4) / pitch;
   const auto balanced = static_cast<std::int64_t>(std::sqrt(repaid * threads));

@@ -36,6 +36,16 @@ struct Sharing {
   std::int64_t demand_streak = 8;
   std::int64_t demand_gap_ns = 50'000;
 
+  // Floods of small tasks.
+  /// One task in so many is timed. If such take this long, handing them over would be quicker.
+  std::int64_t flood_window = 16;
+  std::int64_t least_diverted_ns = 450;
+  /// A trial of the workers ends once it has lost this much time, as by waking them.
+  std::int64_t flood_trial_ns = 30'000;
+  /// They are tried again after at most so many tasks, and only if there are this many.
+  std::int64_t most_flood_rest = 64 << 10;
+  std::int64_t least_flood_workers = 4;
+
   // Waiting.
   /// How long a part, and the next round of a lane, wait for the core whose caches hold their data.
   /// Taken over, a cached part runs several times slower, and so does its next repeat.
@@ -52,6 +62,12 @@ struct Sharing {
   std::int64_t serial_scatter_bytes = 8 << 20;
   /// The most that one task holds in lanes' private copies of a reduction's target.
   std::int64_t histogram_bytes = 32 << 20;
+  /// Sorting points into bins takes four or five times the work of scattering them, so it needs
+  /// more threads than that, each with so many points.
+  std::int64_t least_binning_threads = 6;
+  std::int64_t least_binned_points = 512;
+  /// Where there are those threads, a reduction's target gets private copies only up to this size.
+  std::int64_t copied_bytes = 1 << 20;
 };
 
 inline constexpr Sharing kSharing;

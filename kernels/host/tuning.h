@@ -7,7 +7,7 @@ namespace ferry::host {
 /// Bytes in a cache line, the unit of streaming stores and prefetches.
 inline constexpr std::int64_t kLine = 64;
 
-/// Every threshold of the host channel. Times are estimates for one core, in nanoseconds.
+/// The thresholds of the host's kernels. Times are estimates for one core, in nanoseconds.
 struct Tuning {
   // The cost model, which sizes shares and gives quotes.
   /// To read or write a byte: in the core's own caches, in the last cache, and past it.
@@ -25,33 +25,6 @@ struct Tuning {
   double atomic_ns = 5;
   double nest_ns = 40;
   double box_ns = 5;
-
-  /// A task runs on the submitter's thread if that is about as quick as sharing it.
-  double at_once_ns = 4'000;
-  std::int64_t always_at_once_bytes = 64 << 10;
-  /// A larger one that takes this long there had cold data. After `cold_streak` of them in a row,
-  /// the next `cold_tasks` go to the workers.
-  std::int64_t cold_ns = 12'000;
-  std::int64_t cold_streak = 3;
-  std::int64_t cold_tasks = 64;
-  double least_share_ns = 2'000;
-  /// A worker's part is cut further only into shares of this much.
-  double least_split_ns = 25'000;
-  double most_share_ns = 100'000;
-  /// Shares for each worker, where the limits above allow, so that a late worker still helps.
-  std::int64_t shares_per_worker = 4;
-  /// How long the next round of a lane waits for the thread whose caches hold its data.
-  std::int64_t lane_hold_ns = 20'000;
-  /// The same for a first round, and how long a submitter waits for the last lanes of its task.
-  std::int64_t part_hold_ns = 1'500;
-  std::int64_t linger_ns = 3'000;
-  /// Every lane of an ordered scatter reads all the indices, so more lanes than this gain little.
-  std::int64_t most_scatter_lanes = 16;
-  /// A scatter of small points into a target of this size is quickest on one thread; with a promise
-  /// of unique indices, into a quarter of it.
-  std::int64_t serial_scatter_bytes = 8 << 20;
-  /// The most that one task holds in lanes' private copies of a reduction's target.
-  std::int64_t histogram_bytes = 32 << 20;
 
   /// A shorter run has too few whole lines to be worth streaming.
   std::int64_t stream_run_bytes = 256;

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include "kernels/host/binning.h"
 #include "kernels/host/boxes.h"
 #include "kernels/host/effort.h"
 #include "kernels/host/histogram.h"
@@ -232,6 +233,9 @@ const Nest* single_run(const Step& step) {
 
 std::unique_ptr<Work> divide(Task& task, Resources& resources, std::int64_t threads) {
   if (std::unique_ptr<Work> work = divide_as_histogram(task, resources, threads)) return work;
+  if (shares_collide(*task.step) || is_crowded_scatter(*task.step)) {
+    if (std::unique_ptr<Work> work = divide_into_bins(task, resources, threads)) return work;
+  }
   if (const auto* indirect = std::get_if<Indirect>(&task.step->shape)) {
     return std::make_unique<IndirectWork>(task, *indirect, resources, threads);
   }
