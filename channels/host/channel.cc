@@ -80,8 +80,7 @@ class HostChannel final : public Channel, public Teamwork {
       if (indirect->gather && !reaches(indirect->gather->memory)) return false;
       if (indirect->scatter && !reaches(indirect->scatter->memory)) return false;
     }
-    return !step.reduction || step.reduction->run_with_state ||
-           combiners_of(*step.reduction).run != nullptr;
+    return !step.reduction || can_apply(*step.reduction);
   }
 
   Dispatcher dispatcher_;

@@ -25,17 +25,11 @@ bool Dispatcher::run_at_once(Task& task) {
   // A part of a transfer large enough to be streamed gains nothing by running here.
   if (is_past_caches(step)) return false;
   const bool is_small = step.bytes <= kSharing.always_at_once_bytes;
-  if (const Nest* const run = single_run(step); run != nullptr && is_small) {
-    std::memcpy(task.address(run->to), task.address(run->from), run->element);
-    return true;
-  }
+  if (is_small && single_run(step) != nullptr) return run_small(task);
   const double nanoseconds = effort(step);
   const std::int64_t wanted = most_threads(step, threads_for(nanoseconds));
   const bool fits_alone = nanoseconds <= kSharing.at_once;
-  if (wanted == 1 && is_small) {
-    if (fits_alone) run_here(task);
-    return fits_alone;
-  }
+  if (wanted == 1 && is_small) return fits_alone && run_small(task);
   const auto fits = [&](std::int64_t threads) {
     return fits_alone || nanoseconds <= kSharing.at_once_with_help * static_cast<double>(threads);
   };
@@ -59,7 +53,25 @@ bool Dispatcher::run_at_once(Task& task) {
   return true;
 }
 
+bool Dispatcher::run_small(Task& task) {
+  constexpr std::int64_t kLeastDivertedBytes = 1024;
+  Flood* const flood = floods_.empty() || task.step->bytes < kLeastDivertedBytes
+                           ? nullptr
+                           : &floods_[workers_->place()];
+  if (flood != nullptr && flood->diverts() && flood->keeps_diverting(Clock::now())) return false;
+  const bool is_timed = flood != nullptr && flood->samples();
+  const Clock::time_point start = is_timed ? Clock::now() : Clock::time_point();
+  run_here(task);
+  if (is_timed) flood->note(start, Clock::now());
+  return true;
+}
+
 void Dispatcher::run_here(Task& task) {
+  if (const Nest* const run = single_run(*task.step);
+      run != nullptr && !is_past_caches(*task.step)) {
+    std::memcpy(task.address(run->to), task.address(run->from), run->element);
+    return;
+  }
   try {
     run_whole(task, resources_);
   } catch (...) {

@@ -6,6 +6,7 @@
 
 #include "channels/host/backlog.h"
 #include "channels/host/board.h"
+#include "channels/host/flood.h"
 #include "channels/host/pace.h"
 #include "channels/host/rally.h"
 #include "ferry/channel/workers.h"
@@ -16,7 +17,10 @@ namespace ferry::host {
 class Dispatcher {
  public:
   explicit Dispatcher(std::int64_t places)
-      : places_(places), rally_(places, resources_), board_(places) {}
+      : places_(places),
+        floods_(places >= kSharing.least_flood_workers ? places : 0),
+        rally_(places, resources_),
+        board_(places) {}
 
   void meet(Workers& workers) { workers_ = &workers; }
   bool assist(std::size_t place) { return rally_.assist(place); }
@@ -30,6 +34,8 @@ class Dispatcher {
   std::int64_t threads_for(double effort) const;
 
  private:
+  /// Runs a task that is too small to share, unless it is part of a flood.
+  bool run_small(Task& task);
   void run_here(Task& task);
   Activity run_and_close(const Board::Share& share, std::size_t place,
                          std::vector<Task*>& finished);
@@ -38,6 +44,7 @@ class Dispatcher {
 
   std::int64_t places_;
   Workers* workers_ = nullptr;
+  std::vector<Flood> floods_;  ///< By place.
   Resources resources_;
   Rally rally_;
   Board board_;

@@ -1,6 +1,7 @@
 #include "runtime/scheduler/lane.h"
 
 #include <algorithm>
+#include <array>
 #include <mutex>
 
 #include "ferry/channel/failure.h"
@@ -13,6 +14,10 @@ constexpr std::int64_t kBatchBytes = std::int64_t{64} << 20;
 
 /// So many tasks fit in a batch, and can finish in one call, whatever becomes of the heap.
 constexpr std::size_t kAssuredTasks = 64;
+
+/// Many workers would otherwise take a flood of requests one by one, each from its submitter's
+/// cache.
+constexpr std::chrono::microseconds kBetweenConcurrentFeeds{8};
 
 /// Says whether there is room for `count` tasks.
 bool try_reserve(std::vector<Task*>& tasks, std::size_t count) noexcept {
@@ -43,9 +48,31 @@ Lane::Lane(std::unique_ptr<Channel> channel)
   finished_.reserve(kAssuredTasks);
 }
 
+bool Lane::pass_straight_on(Work& work) {
+  if (busy() || closed_.load() || work.cancelled->load() || work.span != nullptr ||
+      channel_->room(work.priority > 0) == 0) {
+    return false;
+  }
+  held_.fetch_add(1);
+  try {
+    channel_->accept(std::array<Task*, 1>{&work}, work.priority > 0);
+    return true;
+  } catch (...) {
+    held_.fetch_sub(1);
+    return false;
+  }
+}
+
+bool Lane::is_feed_due() const {
+  return !info_.concurrent || queued_.load() != 0 ||
+         (!inbox_.empty() &&
+          Clock::now() - fed_at_.load(std::memory_order_relaxed) >= kBetweenConcurrentFeeds);
+}
+
 void Lane::post(Work& work) {
-  const bool start_here = work.priority > 0 || info_.concurrent || idle_.load();
-  const bool plain = !info_.concurrent && !work.ordered && work.priority == 0;
+  if (info_.concurrent && pass_straight_on(work)) return;
+  const bool start_here = work.priority > 0 || (info_.concurrent ? !busy() : idle_.load());
+  const bool plain = !work.ordered && work.priority == 0;
   plain ? inbox_.add(work) : inbox_.add_in_order(work);
   if (!start_here) return;
   if (const std::unique_lock guard(lock_, std::try_to_lock); guard) feed();
@@ -155,8 +182,9 @@ Activity Lane::drive() {
   if (!busy()) return Activity::idle;
   Done done;
   Activity activity = Activity::idle;
-  if (!info_.concurrent || !inbox_.empty() || queued_.load() != 0) {
+  if (is_feed_due()) {
     if (const std::unique_lock guard(lock_, std::try_to_lock); guard) {
+      if (info_.concurrent) fed_at_.store(Clock::now(), std::memory_order_relaxed);
       if (!info_.concurrent) activity = collect(finished_, done);
       const std::size_t returned = done.count;
       with_channel_ -= returned;
@@ -165,6 +193,8 @@ Activity Lane::drive() {
       queued_.store(queued_.load(std::memory_order_relaxed) - (done.count - returned));
       if (done.count == held_.load()) idle_.store(true, std::memory_order_relaxed);
     }
+  }
+  if (!info_.concurrent || !inbox_.empty() || queued_.load() != 0) {
     activity = std::max(activity, Activity::waiting);
   }
   if (info_.concurrent) activity = std::max(activity, collect_concurrently(done));

@@ -47,6 +47,10 @@ class Lane {
     }
   };
 
+  /// Gives work to an idle concurrent channel, and says whether it did. Each write to the queue
+  /// would take a line from all the workers that poll it.
+  bool pass_straight_on(Work& work);
+  bool is_feed_due() const;
   void feed() noexcept;
   /// All of them have one priority.
   void enqueue(std::span<Work* const> works);
@@ -72,8 +76,9 @@ class Lane {
   Inbox inbox_;
 
   alignas(kCacheLine) detail::SpinLock lock_;
-  std::atomic<std::size_t> held_ = 0;    ///< Out of the inbox, and not yet given back.
-  std::atomic<std::size_t> queued_ = 0;  ///< Those of them that are not with the channel.
+  std::atomic<std::size_t> held_ = 0;        ///< Out of the inbox, and not yet given back.
+  std::atomic<std::size_t> queued_ = 0;      ///< Those of them that are not with the channel.
+  std::atomic<Clock::time_point> fed_at_{};  ///< Only for a concurrent channel.
 
   // Apart from the line above, which every waiting thread polls.
   alignas(kCacheLine) std::map<int, WorkQueue, std::greater<>> queues_{{0, {}}};

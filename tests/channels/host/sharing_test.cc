@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstring>
 #include <thread>
 #include <vector>
 
 #include "channels/host/board.h"
+#include "channels/host/flood.h"
 #include "channels/host/rally.h"
+#include "tests/channels/host/rig.h"
 
 namespace ferry::host::test {
 namespace {
@@ -122,6 +125,63 @@ TEST(HostRally, RunsEachPartOnceWhetherOrNotItsWorkerComes) {
     ASSERT_TRUE(rally.lead(task, n % 3, 2 + n % (kPlaces - 1)));
     ASSERT_EQ(std::ranges::count(sums, n), sums.size());
   }
+}
+
+/// How many of some tasks go to the workers, if each takes `here` or else `handed_over`.
+std::int64_t count_diverted(Flood& flood, Clock::time_point& now, std::int64_t tasks,
+                            Clock::duration here, Clock::duration handed_over) {
+  std::int64_t diverted = 0;
+  for (std::int64_t n = 0; n < tasks; ++n) {
+    const bool diverts = flood.diverts() && flood.keeps_diverting(now);
+    if (!diverts && flood.samples()) flood.note(now, now + here);
+    now += diverts ? handed_over : here;
+    diverted += diverts ? 1 : 0;
+  }
+  return diverted;
+}
+
+TEST(HostFlood, GoesToTheWorkersOnlyWhileThatIsQuicker) {
+  using namespace std::chrono_literals;
+  constexpr std::int64_t kTasks = 1'000'000;
+  Flood flood;
+  Clock::time_point now{};
+  EXPECT_EQ(count_diverted(flood, now, kTasks, 100ns, 300ns), 0);
+  EXPECT_GT(count_diverted(flood, now, kTasks, 900ns, 300ns), kTasks - 100);
+  now += 1ms;
+  EXPECT_EQ(count_diverted(flood, now, 10, 900ns, 300ns), 0);
+  EXPECT_LT(count_diverted(flood, now, kTasks, 900ns, 4us), kTasks / 1000);
+}
+
+TEST(HostBins, KeepTheLastOfEqualIndicesFromBatchToBatch) {
+  constexpr std::int64_t kPoints = 250'000;
+  constexpr std::int64_t kTarget = 30'000;
+  Random random(1);
+  Rig rig(random);
+  const Operand indices = rig.add({0, kPoints * 4});
+  for (std::int64_t n = 0; n < kPoints; ++n) {
+    const auto index = static_cast<std::int32_t>(random.between(0, kTarget + 1));
+    std::memcpy(&rig.bytes(indices)[n * 4], &index, 4);
+  }
+  const Operand array = rig.add({0, kTarget * 8});
+  const auto target = std::make_shared<Target>(Target{1, {{Box::of({kTarget}), array, {8}}}});
+  const Step step{.shape = Indirect{.points = {kPoints},
+                                    .nest = {.from = rig.add({0, kPoints * 8}),
+                                             .to = {array.slot, 0},
+                                             .element = 8,
+                                             .from_walk = {8}},
+                                    .scatter = Lookup{.index = indices,
+                                                      .scalar = Scalar::int32,
+                                                      .walk = {4},
+                                                      .target = target},
+                                    .counts_bad = true},
+                  .repeats = true,
+                  .bytes = kPoints * 8};
+  EXPECT_TRUE(rig.agrees(step, {}, [](Task& task) {
+    IdleWorkers workers(kSharing.least_binning_threads, false);
+    const auto channel = test_channel(workers);
+    channel->accept(std::array{&task}, false);
+    finish(*channel, 1, 3);
+  }));
 }
 
 }  // namespace

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+
+#include "channels/host/job.h"
+#include "kernels/host/sharing.h"
+
+namespace ferry::host {
+
+/// Watches one core's small tasks. Each is quickest inside its submit, but a flood of cold ones
+/// then runs at one core's memory latency, where the workers could overlap many. Whether the
+/// submitter waits for each cannot be seen from here, so this tries the workers, and keeps to them
+/// while tasks then come faster. Threads may race here: that costs no more than a worse guess.
+class alignas(kApart) Flood {
+ public:
+  /// Whether tasks are going to the workers.
+  bool diverts() const { return pace_here_ != 0; }
+
+  /// Counts a task that runs here, and says whether to time it for `note`.
+  bool samples() {
+    left_ = left_ - 1;
+    return left_ <= 0;
+  }
+
+  void note(Clock::time_point start, Clock::time_point end) {
+    const std::int64_t task = nanoseconds(end - start);
+    const std::int64_t pace = (nanoseconds(end) - last_) / kSharing.flood_window;
+    last_ = nanoseconds(end);
+    left_ = kSharing.flood_window;
+    streak_ = task >= kSharing.least_diverted_ns && 3 * task >= pace ? streak_ + 1 : 0;
+    if (streak_ < kSharing.setbacks) return;
+    pace_here_ = std::clamp<std::int64_t>(pace, 1, 2 * task);
+    credit_ = kSharing.flood_trial_ns;
+    diverted_ = 0;
+  }
+
+  /// Says whether a task that comes at this time goes to the workers too.
+  bool keeps_diverting(Clock::time_point now) {
+    const std::int64_t gained = pace_here_ - (nanoseconds(now) - last_);
+    last_ = nanoseconds(now);
+    credit_ = std::min(credit_ + gained, kSharing.flood_trial_ns);
+    diverted_ = diverted_ + 1;
+    if (credit_ >= 0) return true;
+    // Each trial that fails puts the next off for twice as long.
+    const bool paid = diverted_ * pace_here_ >= 4 * kSharing.flood_trial_ns;
+    rest_ = std::clamp(paid ? 0 : 2 * rest_, kSharing.flood_window, kSharing.most_flood_rest);
+    left_ = std::int64_t{rest_};
+    pace_here_ = 0;
+    streak_ = 0;
+    return false;
+  }
+
+ private:
+  /// An integer that costs no more than a plain one, and whose races are no error.
+  class Loose {
+   public:
+    Loose(std::int64_t value) : value_(value) {}
+    operator std::int64_t() const { return value_.load(std::memory_order_relaxed); }
+    Loose& operator=(std::int64_t value) {
+      value_.store(value, std::memory_order_relaxed);
+      return *this;
+    }
+
+   private:
+    std::atomic<std::int64_t> value_;
+  };
+
+  static std::int64_t nanoseconds(std::chrono::nanoseconds time) { return time.count(); }
+  static std::int64_t nanoseconds(Clock::time_point time) {
+    return nanoseconds(time.time_since_epoch());
+  }
+
+  Loose last_ = 0;                      ///< The last time that it was given.
+  Loose left_ = kSharing.flood_window;  ///< Tasks until the next sample.
+  Loose streak_ = 0;                    ///< Slow samples in a row.
+  Loose rest_ = 0;                      ///< Tasks from the end of the last trial to a sample.
+  /// While it diverts, the time from one task to the next before that began. Otherwise 0.
+  Loose pace_here_ = 0;
+  Loose credit_ = 0;  ///< How much time the diversion may yet lose.
+  Loose diverted_ = 0;
+};
+
+}  // namespace ferry::host
