@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "runtime/scheduler/patience.h"
 
@@ -33,8 +34,9 @@ void update(std::atomic<Value>& variable, std::type_identity_t<Value> value) {
 
 }  // namespace
 
-Crew::Guest::Guest(Crew& crew)
-    : crew_(crew), host_(Helpable::employer() == nullptr ? crew.worker_of_this_core() : nullptr) {
+Crew::Guest::Guest(Crew& crew, bool of_a_device)
+    : crew_(crew),
+      host_(of_a_device || Helpable::employer() == nullptr ? crew.worker_of_this_core() : nullptr) {
   if (host_ != nullptr) host_->guests.fetch_add(1);
 }
 
@@ -187,7 +189,9 @@ void Crew::work(Worker& self) {
   const Agenda agenda;
   sleep(self);
   std::uint32_t polls_seen = 0;
+  std::optional<Guest> guest;
   for (Patience patience; !stopping_.load(std::memory_order_relaxed);) {
+    if (lender_ != nullptr && (!guest || guest->has_moved())) guest.emplace(*lender_, true);
     const bool displaced = self.guests.load(std::memory_order_relaxed) != 0;
     if (!displaced) patience.note(serves_device_ ? poll_device(polls_seen) : poll_host(self));
     if (patience.overloaded_for() > kSpareSubmittersCore && spared_.load() != nullptr) {
@@ -195,8 +199,10 @@ void Crew::work(Worker& self) {
       call_for_help();
     }
     if (Agenda::owes_callbacks()) {
+      guest.reset();
       run_callbacks(self);
     } else if (displaced || patience.idle_too_long()) {
+      guest.reset();
       sleep(self);
       patience = {};
     } else if (patience.fruitless_for() > kPollWithoutNaps) {
@@ -236,6 +242,8 @@ void Crew::sleep(Worker& self) {
     if (self.asleep.exchange(0) != 0) alert_.fetch_add(1);
     return;
   }
+  // A device's worker is a guest that drives nothing here.
+  if (size() > 1 && self.guests.load() != 0 && busy()) wake(1);
   while (self.asleep.load() != 0) sleep_while(self.asleep, 1);
   recruit(kWokenByWorker);
 }

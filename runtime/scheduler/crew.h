@@ -21,10 +21,13 @@ class Crew final : private Workers {
   /// way. Three threads on two cores would leave one of them asleep in the middle of a share.
   class Guest {
    public:
-    explicit Guest(Crew& crew);
+    /// A worker of any engine is no guest, unless it is `of_a_device` of this one.
+    explicit Guest(Crew& crew, bool of_a_device = false);
     ~Guest();
     Guest(const Guest&) = delete;
     Guest& operator=(const Guest&) = delete;
+
+    bool has_moved() const { return host_ != crew_.worker_of_this_core(); }
 
    private:
     Crew& crew_;
@@ -36,6 +39,9 @@ class Crew final : private Workers {
 
   /// Each worker holds `employer` until it ends.
   void start(const Topology& topology, const std::shared_ptr<Helpable>& employer);
+  /// Before `start`: while this device's worker polls, it is a guest of the host's crew, though it
+  /// does none of that crew's work. On a shared core it would wait for whole time slices.
+  void borrow_core_from(Crew& host) { lender_ = &host; }
   /// In place of `start`: the embedder's threads do the work, and `wake` calls for one.
   void lend_to(const std::function<void()>& wake) { embedder_ = &wake; }
   /// Drives once for such a thread, and says whether to go on. If not, new work calls for one.
@@ -88,6 +94,7 @@ class Crew final : private Workers {
   bool serves_device_;
   std::deque<Worker> workers_;
   std::vector<Worker*> worker_by_cpu_;
+  Crew* lender_ = nullptr;
   const std::function<void()>* embedder_ = nullptr;
   std::atomic<bool> embedder_away_ = true;
   std::atomic<bool> stopping_ = false;

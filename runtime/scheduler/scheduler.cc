@@ -19,6 +19,8 @@ constexpr std::size_t kFewCores = 2;
 constexpr std::chrono::microseconds kLongWait{200};
 /// Every engine pays for starting these, whether or not it reads a file.
 constexpr std::size_t kMostBlockingWorkers = 4;
+/// With this many cores for each, devices' workers get cores to themselves while they poll.
+constexpr std::size_t kCoresForADevice = 4;
 
 bool shares_host_workers(const Lane& lane) { return lane.info().concurrent && !lane.info().blocks; }
 
@@ -31,9 +33,9 @@ std::vector<Cpus> dealt_out(const Cpus& cpus, std::size_t most_workers) {
   return places;
 }
 
-bool is_busy_device(const Lane& lane) {
-  return !lane.info().concurrent && !lane.info().blocks && lane.busy();
-}
+bool is_polled_device(const Lane& lane) { return !lane.info().concurrent && !lane.info().blocks; }
+
+bool is_busy_device(const Lane& lane) { return is_polled_device(lane) && lane.busy(); }
 
 }  // namespace
 
@@ -57,6 +59,11 @@ Scheduler::Scheduler(std::shared_ptr<Machine> machine)
                           dealt_out(near, lane.info().concurrent ? kMostBlockingWorkers : 1));
     }
     crew_of_.push_back(shares_host_workers(lane) ? &crews_.front() : &crews_.back());
+  }
+  if (crews_.front().size() >= kCoresForADevice * std::ranges::count_if(lanes_, is_polled_device)) {
+    for (std::size_t n = 0; n < lanes_.size(); ++n) {
+      if (is_polled_device(lanes_[n])) crew_of_[n]->borrow_core_from(crews_.front());
+    }
   }
   run_at_once_ = std::vector<Counter>(lanes_.size() * kShards);
 }

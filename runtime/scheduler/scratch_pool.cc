@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ferry/detail/spin_lock.h"
 #include "runtime/events/event_state.h"
 #include "runtime/model/arithmetic.h"
 
@@ -16,6 +17,15 @@ std::size_t rounded(std::size_t size, std::int64_t multiple) {
   return static_cast<std::size_t>(round_up(static_cast<std::int64_t>(size), multiple));
 }
 
+/// Only an allocation holds the lock for long, and to sleep on it costs as much as many loans.
+std::unique_lock<std::mutex> lock_eagerly(std::mutex& mutex) {
+  constexpr int kTries = 100;
+  std::unique_lock guard(mutex, std::defer_lock);
+  for (int tries = 0; tries < kTries && !guard.try_lock(); ++tries) detail::relax();
+  if (!guard) guard.lock();
+  return guard;
+}
+
 }  // namespace
 
 ScratchPool::~ScratchPool() {
@@ -27,7 +37,8 @@ bool ScratchPool::lend(Claim& claim, std::span<const Scratch> needs, std::span<s
   if (needs.empty()) return true;
   claim.needs_ = needs;
   claim.slots_ = slots;
-  const std::lock_guard guard(mutex_);
+  claim.urgent_ = urgent;
+  const auto guard = lock_eagerly(mutex_);
   if ((urgent || waiting_.empty()) && settle(claim)) return true;
   urgent ? waiting_.push_front(&claim) : waiting_.push(&claim);
   return false;
@@ -35,22 +46,37 @@ bool ScratchPool::lend(Claim& claim, std::span<const Scratch> needs, std::span<s
 
 void ScratchPool::take_back(Claim& claim) {
   if (claim.slabs_.empty()) return;
-  const std::lock_guard guard(mutex_);
-  return_loans(claim);
+  const auto guard = lock_eagerly(mutex_);
+  if (!return_loans(claim)) return;
   while (!waiting_.empty() && settle(*static_cast<Claim*>(waiting_.front()))) {
     Agenda::add(waiting_.pop());
   }
   for (const Scratch& need : claim.needs_) trim(need.memory, retained_);
 }
 
-void ScratchPool::return_loans(Claim& claim) {
+bool ScratchPool::return_loans(Claim& claim) {
+  bool emptied = false;
   for (Slab* slab : claim.slabs_) {
-    if (--slab->loans == 0) slab->used = 0;
+    if (--slab->loans != 0) continue;
+    slab->used = 0;
+    in_use_[slab->memory.id] -= slab->size;
+    emptied = true;
   }
   claim.slabs_.clear();
+  return emptied;
+}
+
+bool ScratchPool::would_take_reserve(const Claim& claim) const {
+  constexpr std::size_t kLeastBudget = 16 * kSlabUnit;
+  // With nothing on loan, waiting would not help.
+  return budget_ >= kLeastBudget && std::ranges::any_of(claim.needs_, [&](const Scratch& need) {
+           const std::size_t in_use = in_use_[need.memory.id];
+           return in_use != 0 && in_use + rounded(need.bytes, kSlabUnit) + kSlabUnit > budget_;
+         });
 }
 
 bool ScratchPool::settle(Claim& claim) {
+  if (!claim.urgent_ && would_take_reserve(claim)) return false;
   try {
     for (const Scratch& need : claim.needs_) {
       const auto size = static_cast<std::size_t>(need.bytes);
@@ -62,7 +88,7 @@ bool ScratchPool::settle(Claim& claim) {
       claim.slots_[need.slot] = slab->bytes + slab->used;
       claim.slabs_.push_back(slab);
       slab->used = rounded(slab->used + size, kAlignment);
-      ++slab->loans;
+      if (slab->loans++ == 0) in_use_[need.memory.id] += slab->size;
     }
   } catch (...) {
     return_loans(claim);

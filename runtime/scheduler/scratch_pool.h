@@ -13,7 +13,8 @@ namespace ferry::runtime {
 
 /// Lends temporary bytes, up to a budget in each memory. A claim gets all that it needs or nothing,
 /// in its turn, so claims cannot deadlock. Bytes are carved from slabs that are kept for reuse,
-/// because freeing device or pinned memory stalls the device.
+/// because freeing device or pinned memory stalls the device. Ordinary claims leave one slab of a
+/// large budget to urgent ones, which would otherwise wait for bulk to give some back.
 class ScratchPool {
   struct Slab;
 
@@ -33,6 +34,7 @@ class ScratchPool {
     std::span<const Scratch> needs_;
     std::span<std::byte*> slots_;
     detail::InlineVector<Slab*, 3> slabs_;
+    bool urgent_ = false;
     Status status_;
   };
 
@@ -41,7 +43,8 @@ class ScratchPool {
       : machine_(machine),
         budget_(budget),
         retained_(retained),
-        slabs_(machine.memories().size()) {}
+        slabs_(machine.memories().size()),
+        in_use_(machine.memories().size()) {}
   ~ScratchPool();
 
   /// Writes an address into the slot of each need, none of which is past the budget. Says whether
@@ -60,18 +63,21 @@ class ScratchPool {
     std::size_t loans = 0;
   };
 
+  bool would_take_reserve(const Claim& claim) const;
   bool settle(Claim& claim);
   Slab* slab_with_room(Memory memory, std::size_t size);
   /// Frees unused slabs until at most `keep` unused bytes remain. Gives the size of all slabs left.
   std::size_t trim(Memory memory, std::size_t keep);
-  static void return_loans(Claim& claim);
+  /// Says whether that emptied a slab, as nothing else makes room.
+  bool return_loans(Claim& claim);
 
   const Machine& machine_;
   std::size_t budget_;
   std::size_t retained_;
   std::mutex mutex_;
   std::vector<std::list<Slab>> slabs_;
-  Chain<Action> waiting_;  ///< Claims.
+  std::vector<std::size_t> in_use_;  ///< By memory, the size of the slabs that have loans.
+  Chain<Action> waiting_;            ///< Claims.
 };
 
 }  // namespace ferry::runtime

@@ -17,8 +17,9 @@ constexpr std::size_t kStepsRunHere = 8;
 }  // namespace
 
 Voyage::Voyage(Job& job)
-    : job_(job), plan_(*job.plan_), addresses_(job.addresses_.begin(), job.addresses_.end()) {
-  addresses_.resize(plan_.slot_count);
+    : job_(job), plan_(*job.plan_), addresses_(Slots::filled(plan_.slot_count, nullptr)) {
+  std::copy_n(job.addresses_.begin(), std::min(job.addresses_.size(), addresses_.size()),
+              addresses_.begin());
   addresses_[plan_.constants_slot] = const_cast<std::byte*>(plan_.constants.data());
   for (const Leg& leg : plan_.legs) {
     stages_yet_to_read_ +=
@@ -37,7 +38,7 @@ void Voyage::begin() {
 }
 
 void Voyage::borrow(ScratchPool& pool, Loan& loan, std::span<const Scratch> needs,
-                    std::vector<std::byte*>& addresses) const {
+                    std::span<std::byte*> addresses) const {
   if (pool.lend(loan, needs, addresses, job_.work_.priority > 0)) loan.settled.store(true);
 }
 
@@ -79,7 +80,12 @@ bool Voyage::advance_or_fail() {
 bool Voyage::advance() {
   if (!snapshots_.settled.load()) return false;
   if (!snapshots_.status().ok()) failure_ = copy_of(snapshots_.status());
-  passages_.remove_if([&](Passage& passage) { return advance(passage); });
+  for (auto next = passages_.begin(); next != passages_.end();) {
+    if (const auto passage = next++; advance(*passage)) {
+      last_over_.clear();
+      last_over_.splice(last_over_.end(), passages_, passage);
+    }
+  }
   while (const Leg* leg = next_leg()) {
     Passage& passage = passages_.emplace_back(*this, *leg);
     borrow(job_.scheduler_.staging(), passage.staging, leg->staging, passage.addresses);

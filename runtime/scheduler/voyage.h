@@ -19,6 +19,9 @@ class Voyage {
   void begin();
 
  private:
+  /// The caller's addresses, the constants' and the scratch's.
+  using Slots = detail::InlineVector<std::byte*, 6>;
+
   /// A loan of scratch that may have to be waited for.
   struct Loan final : ScratchPool::Claim {
     explicit Loan(Voyage& borrower) : voyage(borrower) {}
@@ -35,7 +38,7 @@ class Voyage {
     Voyage& voyage;
     const Leg& leg;
     Loan staging;
-    std::vector<std::byte*> addresses;
+    Slots addresses;
     std::size_t next_stage = 0;
     std::vector<Work> works;
     std::atomic<std::size_t> unfinished = 0;
@@ -51,16 +54,19 @@ class Voyage {
   void launch(Passage& passage, const Stage& stage);
   const Leg* next_leg();
   void borrow(ScratchPool& pool, Loan& loan, std::span<const Scratch> needs,
-              std::vector<std::byte*>& addresses) const;
+              std::span<std::byte*> addresses) const;
   bool stopped();
   Status outcome() const;
 
   Job& job_;
   const Plan& plan_;
   std::atomic<std::size_t> pokes_ = 0;
-  std::vector<std::byte*> addresses_;
+  Slots addresses_;
   Loan snapshots_{*this};
   std::list<Passage> passages_;
+  /// Kept so that a short voyage is freed by the thread that drops its event. A worker would
+  /// contend for the submitter's heap.
+  std::list<Passage> last_over_;
   std::size_t legs_begun_ = 0;
   std::size_t stages_yet_to_read_ = 0;
   std::size_t steps_run_here_ = 0;

@@ -209,6 +209,30 @@ TEST_F(Scheduling, StagedSourceIsFreeBeforeTheTransferEnds) {
   EXPECT_EQ(cell(63), 126);
 }
 
+TEST_F(Scheduling, BulkLeavesStagingForAnUrgentTransfer) {
+  constexpr std::int64_t kValues = 256 << 10;
+  constexpr std::int64_t kCopies = 20;
+  start({.staging_bytes = 16 << 20});
+  manual->running = false;
+  const std::vector<int> values(2 * kValues, 7);
+  const Buffer target = engine->allocate<int>(engine->device(0), column_major(kCopies * kValues));
+  const auto packed = [&](std::int64_t count) {
+    return view(values.data(), Layout::strided(Box::of({count}), 4, {8}));
+  };
+  std::vector<Event> events;
+  events.reserve(kCopies + 1);
+  for (std::int64_t n = 0; n < kCopies; ++n) {
+    events.push_back(engine->copy(
+        {.from = packed(kValues),
+         .to = view(target.data<int>() + n * kValues, column_major(kValues), engine->device(0))}));
+  }
+  events.push_back(engine->copy({.from = packed(64), .to = cells, .priority = 1}));
+  EXPECT_TRUE(events.back().source_free().wait_for(std::chrono::seconds(60)));
+  manual->running = true;
+  EXPECT_THAT(Event::merge(events).wait(), IsOk());
+  EXPECT_EQ(cell(63), 7);
+}
+
 TEST_F(Scheduling, ProfileTellsWhenAndWhichWay) {
   manual->room = 0;
   UserEvent gate;
