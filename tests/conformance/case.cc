@@ -35,6 +35,23 @@ Case::Case(const Scope& scope, std::uint64_t seed) : scope_(scope), seed_(seed),
   run_reference();
 }
 
+Event Case::spoil_source_when_free(const Event& submitted) const {
+  const auto each_source = [this](void (Region::*action)() const) {
+    for (const Region& region : maker_.regions) {
+      if (region.is_on_host_apart_from(transfer_.to.view())) (region.*action)();
+    }
+  };
+  const auto restored = std::make_shared<UserEvent>();
+  submitted.source_free().then_at_once([=](const Status&) {
+    each_source(&Region::spoil);
+    submitted.then([=](const Status&) {
+      each_source(&Region::upload);
+      restored->trigger();
+    });
+  });
+  return restored->event();
+}
+
 void Case::draw_fields() {
   const auto draw_size = [&]() -> std::int64_t {
     if (combiner_) return random_.pick({1, 1, 1, 2, 3, 9});

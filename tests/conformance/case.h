@@ -17,6 +17,9 @@ class Case {
   bool may_fail() const { return some_bad_; }
   const Transfer& transfer() const { return transfer_; }
   Event submit(Engine& engine, const Events& after);
+  /// Overwrites the source and the indices, where they are on the host, as soon as `submitted` says
+  /// that they are free. The event that it gives completes once they are put back, after the end.
+  Event spoil_source_when_free(const Event& submitted) const;
   /// Empty if the status and every byte are right; otherwise what is wrong.
   std::string check(const Status& status) const;
   /// Empty if no byte has changed; otherwise where one has.

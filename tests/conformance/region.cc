@@ -23,6 +23,19 @@ void Region::upload() const {
   if (!before.empty()) allocation_.write(before);
 }
 
+bool Region::is_on_host_apart_from(const View& view) const {
+  const Buffer& buffer = allocation_.buffer;
+  return buffer.memory() == Engine::host() &&
+         std::ranges::none_of(view.bases(), [&](const Base& base) {
+           return std::less_equal()(buffer.data(), base.address) &&
+                  std::less_equal()(base.address, buffer.data() + buffer.size());
+         });
+}
+
+void Region::spoil() const {
+  std::ranges::transform(before, allocation_.buffer.data(), [](std::byte byte) { return ~byte; });
+}
+
 std::string Region::compare(const std::vector<std::byte>& expected) const {
   if (expected.empty()) return {};
   std::vector<std::byte> real(expected.size());

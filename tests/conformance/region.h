@@ -16,6 +16,10 @@ class Region {
   View view(Layout layout, std::int64_t offset) const;
   /// Sets the real bytes to `before`.
   void upload() const;
+  /// Whether it is ordinary host memory, in which none of the view's bases lies.
+  bool is_on_host_apart_from(const View& view) const;
+  /// Sets the real bytes to others.
+  void spoil() const;
   /// Empty if the real bytes equal `expected`; otherwise where they differ.
   std::string compare(const std::vector<std::byte>& expected) const;
 

@@ -18,6 +18,7 @@ std::uint64_t setting(const char* name, std::uint64_t otherwise) {
 
 enum class Style : std::uint8_t { independent, gated, chained };
 
+/// Each event completes with its transfer's status, once its case can be checked.
 std::vector<Event> submit_all(Engine& engine, std::deque<Case>& cases, Style style) {
   UserEvent gate;
   std::vector<Event> events;
@@ -25,6 +26,9 @@ std::vector<Event> submit_all(Engine& engine, std::deque<Case>& cases, Style sty
   if (style == Style::gated) after = {gate};
   for (Case& drawn : cases) {
     events.push_back(drawn.submit(engine, after));
+    if (style == Style::gated) {
+      events.back() = Event::merge({events.back(), drawn.spoil_source_when_free(events.back())});
+    }
     if (style == Style::chained && !drawn.may_fail()) after = {events.back()};
   }
   gate.trigger();
