@@ -29,6 +29,7 @@ bool shape(Move& move, std::int64_t run, std::span<const Axis> axes) {
   }
   const int shift = std::countr_zero(bits);
   move.granule_bytes = static_cast<std::uint8_t>(1 << shift);
+  move.granule_stride = move.granule_bytes;
   move.loops = static_cast<std::uint8_t>(axes.size());
   move.granules = static_cast<std::uint32_t>(run >> shift);
   std::uint32_t inner = move.granules;
@@ -65,8 +66,26 @@ bool shape_fill(Move& move, const Task& task, const Nest& nest, std::int64_t val
 
 /// Whether each element is written to a sector of its own, and does not fill it.
 bool leaves_many_sectors_open(const Move& move, const Nest& nest) {
-  return move.granules >= kChannelTuning.least_fetched_granules && nest.element < kSectorBytes &&
+  return move.granules >= kChannelTuning.least_lonely_granules && nest.element < kSectorBytes &&
          !nest.axes.empty() && nest.axes[0].to >= kSectorBytes;
+}
+
+/// Makes one move of two lonely ones that differ only by a short offset, as opposite faces of a
+/// box do. Granules that share a line then go in one access. Says whether it did.
+bool interleave(Move& move, const Move& next) {
+  const auto offset = static_cast<std::int64_t>(next.to - move.to);
+  if (!move.lonely || move.constant || next.constant || move.inner_extents[0] != 1 ||
+      next.from - move.from != next.to - move.to || !std::in_range<std::int16_t>(offset) ||
+      next.granules != move.granules || next.granule_bytes != move.granule_bytes ||
+      next.loops != move.loops || !std::ranges::equal(next.inner_extents, move.inner_extents) ||
+      !std::ranges::equal(next.from_strides, move.from_strides) ||
+      !std::ranges::equal(next.to_strides, move.to_strides)) {
+    return false;
+  }
+  move.granule_stride = static_cast<std::int16_t>(offset);
+  move.inner_extents[0] = 2;
+  move.granules *= 2;
+  return true;
 }
 
 std::int64_t most_granules(const Move& move, const Step& step, const Route& route) {
@@ -115,7 +134,7 @@ bool Batch::describe(const Task& task, const Route& route) {
     move.to = bits_of(task.address(nest.to));
     const bool shaped = fill != nullptr ? shape_fill(move, task, nest, fill->value_size)
                                         : shape(move, nest.element, nest.axes);
-    move.fetches_target = route.to() == Place::here && leaves_many_sectors_open(move, nest);
+    move.lonely = !route.leaves_device() && leaves_many_sectors_open(move, nest);
     granules += move.granules;
     if (!shaped || granules > most_granules(move, step, route)) return false;
   }
@@ -148,7 +167,20 @@ void Batch::place_values(const Task& task, std::size_t first_move) {
   }
 }
 
+void Batch::interleave_neighbours() {
+  std::size_t kept = 0;
+  for (const Move& move : moves_) {
+    if (kept == 0 || !interleave(moves_[kept - 1], move)) moves_[kept++] = move;
+  }
+  moves_.resize(kept);
+  slices_ = 0;
+  for (Move& move : moves_) move.first_slice = std::exchange(slices_, slices_ + move.slices());
+}
+
 void Batch::launch(Lane& lane) {
+  if (std::ranges::any_of(moves_, [](const Move& move) { return move.lonely; })) {
+    interleave_neighbours();
+  }
   const MoveList list{.moves = moves_, .slices = slices_, .chain = chain_};
   std::byte* table = list.table_bytes() != 0 ? ring_.take(list.table_bytes()) : nullptr;
   // For several blocks, finding the last one takes longer than a signal from the stream does.

@@ -27,6 +27,7 @@ class Batch {
  private:
   bool describe(const Task& task, const Route& route);
   bool admit(std::uint32_t slices, bool ordered);
+  void interleave_neighbours();
   void place_values(const Task& task, std::size_t first_move);
 
   Ring& ring_;

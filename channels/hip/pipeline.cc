@@ -8,8 +8,26 @@
 #include "channels/hip/task_launcher.h"
 #include "channels/hip/tuning.h"
 #include "ferry/channel/failure.h"
+#include "ferry/detail/inline_vector.h"
+#include "kernels/hip/kernels.h"
 
 namespace ferry::hip {
+namespace {
+
+bool is_small_reduction(const Step& step, const Route& route) {
+  return step.reduction && step.reduction->built_in && !route.leaves_device() &&
+         step.bytes <= kChannelTuning.most_batched_reduction_bytes && !has_boxes(step) &&
+         (std::holds_alternative<Pairs>(step.shape) ||
+          std::holds_alternative<Transpose>(step.shape));
+}
+
+bool reduce_alike(const Step& a, const Step& b) {
+  return a.reduction->built_in == b.reduction->built_in &&
+         a.reduction->scalar == b.reduction->scalar && a.shared == b.shared &&
+         a.repeats == b.repeats;
+}
+
+}  // namespace
 
 std::size_t Pipeline::room() const {
   const bool busy = started_ < tasks_.size() || flights_.size() >= kChannelTuning.flights ||
@@ -95,8 +113,9 @@ void Pipeline::start_flight(Flight& flight) {
   if (ordered) follow_all(lane);
   flight.lane = &lane;
   flight.ticket = lane.begin();
-  flight.small = small;
-  if (small) ++small_flights_;
+  const bool reduces_little = is_small_reduction(*task.step, route);
+  flight.small = small || reduces_little;
+  if (flight.small) ++small_flights_;
   unmarked_microseconds_ += static_cast<double>(task.step->bytes) /
                             (route.leaves_device() ? kChannelTuning.link_bytes_per_microsecond
                                                    : kChannelTuning.device_bytes_per_microsecond);
@@ -109,6 +128,8 @@ void Pipeline::start_flight(Flight& flight) {
   } else if (small && (!alone || batch_.slices() <= kChannelTuning.most_lone_slices)) {
     batch_.launch(lane);
     workspace_.count_command();
+  } else if (reduces_little) {
+    launch_small_reductions(flight, route);
   } else {
     launch_alone(flight, prepare(task, route), route);
   }
@@ -130,6 +151,24 @@ bool Pipeline::extend_batch(Flight& flight) {
     ++flight.tasks;
   }
   return ordered;
+}
+
+void Pipeline::launch_small_reductions(Flight& flight, const Route& route) {
+  detail::InlineVector<const Task*, kChannelTuning.most_batched_reductions> tasks;
+  tasks.push_back(tasks_[started_]);
+  // A reduction into another process's memory may be refused, and must then fail by itself.
+  const std::size_t most = workspace_.mappings.any() ? 1 : kChannelTuning.most_batched_reductions;
+  while (tasks.size() < std::min(most, tasks_.size() - started_)) {
+    const Task& next = *tasks_[started_ + tasks.size()];
+    if (next.ordered || !is_small_reduction(*next.step, Route(workspace_.device, *next.step)) ||
+        !reduce_alike(*next.step, *tasks[0]->step)) {
+      break;
+    }
+    tasks.push_back(&next);
+  }
+  flight.tasks = tasks.size();
+  TaskLauncher launcher(workspace_, *flight.lane, ring_, route, flight.tables);
+  launch_reductions(launcher, tasks);
 }
 
 void Pipeline::launch_alone(Flight& flight, const Task& task, const Route& route) {

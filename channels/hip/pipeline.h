@@ -55,6 +55,8 @@ class Pipeline {
   void start_flight(Flight& flight);
   /// Adds the following tasks for as long as they fit, and says whether any of them is ordered.
   bool extend_batch(Flight& flight);
+  /// Adds the following small reductions that are like the flight's, and launches them all.
+  void launch_small_reductions(Flight& flight, const Route& route);
   void launch_alone(Flight& flight, const Task& task, const Route& route);
   /// Makes a task's memory reachable, and gives the task with the addresses that kernels need.
   const Task& prepare(const Task& task, const Route& route);

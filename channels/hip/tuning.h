@@ -11,14 +11,16 @@ struct ChannelTuning {
   // Which tasks share a launch, by the granules in them. Past these, a kernel family's better
   // access pattern is worth a launch of its own.
   std::int64_t most_wide_granules = 1 << 19;  ///< Of 8 or 16 bytes, in the source's order.
-  std::int64_t most_narrow_granules = 1 << 17;
+  std::int64_t most_narrow_granules = 1 << 19;
   std::int64_t most_link_words = 1 << 16;  ///< Granules of 16 bytes that cross the link.
   std::int64_t most_link_granules = 1 << 13;
   std::size_t most_batched_nests = 16;
   std::int64_t most_batched_value_bytes = 128;
+  std::int64_t most_batched_reduction_bytes = 1 << 20;
+  std::size_t most_batched_reductions = 128;
 
-  /// Fewer part-written sectors stay in the cache. With 370,000, fetching saves 7 us of 47.
-  std::int64_t least_fetched_granules = 1 << 17;
+  /// Fewer part-written sectors stay in the cache. With 370,000, `Move::lonely` saves 13 us of 37.
+  std::int64_t least_lonely_granules = 1 << 17;
 
   std::uint32_t batch_slices = 8192;
   /// A task with no company goes to its kernel family past this: 10.6 us against 12.7 for 3 MiB.

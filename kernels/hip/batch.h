@@ -26,12 +26,13 @@ struct alignas(16) Move {
   std::uint32_t inner_extents[kMaxLoops];
   std::int32_t from_strides[kMaxLoops];
   std::int32_t to_strides[kMaxLoops];
-  std::uint8_t loops;
+  std::int16_t granule_stride;  ///< Within a run, on both sides. Mostly it is `granule_bytes`.
   std::uint8_t granule_bytes;
-  bool constant;
-  /// Whether to fetch the lines that it writes. The cache must read the rest of a sector that is
-  /// written in part before it can evict it, and that costs least right after the store.
-  bool fetches_target;
+  std::uint8_t loops : 2;
+  bool constant : 1;
+  /// Whether its elements lie too far apart for the cache, and so call for `load_alone` and
+  /// `settle_line`.
+  bool lonely : 1;
 
   std::uint32_t slices() const { return (granules + kSlice - 1) / kSlice; }
 };

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "kernels/hip/batch.h"
-#include "kernels/hip/walk/access.h"
+#include "kernels/hip/words.h"
 
 namespace ferry::hip {
 namespace {
@@ -40,8 +40,8 @@ template <class Granule>
 __device__ __forceinline__ Addresses<Granule> locate(const Move& move, std::uint32_t granule) {
   std::uint64_t from = move.from;
   std::uint64_t to = move.to;
-  std::int64_t from_stride = sizeof(Granule);
-  std::int64_t to_stride = sizeof(Granule);
+  std::int64_t from_stride = move.granule_stride;
+  std::int64_t to_stride = move.granule_stride;
 #pragma unroll
   for (std::size_t loop = 0; loop < Move::kMaxLoops; ++loop) {
     if (loop >= move.loops) continue;
@@ -66,14 +66,16 @@ __device__ __forceinline__ void move_granules(const Move& move, std::uint32_t sl
   for (std::uint32_t i = 0; i < kPerThread; ++i) {
     if (first + i * kThreads >= end) continue;
     const Addresses<Granule> at = locate<Granule>(move, first + i * kThreads);
-    values[i] = move.constant ? repeat<Granule>(move.from) : *at.from;
+    values[i] = move.constant ? repeat<Granule>(move.from)
+                : move.lonely ? load_alone<Granule>(reinterpret_cast<const std::byte*>(at.from))
+                              : *at.from;
     targets[i] = at.to;
   }
 #pragma unroll
   for (std::uint32_t i = 0; i < kPerThread; ++i) {
     if (first + i * kThreads >= end) continue;
     *targets[i] = values[i];
-    if (move.fetches_target) walk::prefetch(reinterpret_cast<std::uintptr_t>(targets[i]));
+    if (move.lonely) settle_line(reinterpret_cast<const std::byte*>(targets[i]));
   }
 }
 

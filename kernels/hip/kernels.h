@@ -3,6 +3,8 @@
 // The entry point of each kernel family. Each takes any task of its kind, and returns once the work
 // is on the launcher's stream.
 
+#include <span>
+
 #include "ferry/channel/channel.h"
 #include "kernels/hip/launcher.h"
 
@@ -20,5 +22,7 @@ void launch_sparse(Launcher& launcher, const Task& task);
 void launch_indirect(Launcher& launcher, const Task& task);
 /// Any step that reduces.
 void launch_reduction(Launcher& launcher, const Task& task);
+/// Steps that may run at once, and are alike in their reduction, `shared` and `repeats`.
+void launch_reductions(Launcher& launcher, std::span<const Task* const> tasks);
 
 }  // namespace ferry::hip

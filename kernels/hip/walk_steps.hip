@@ -1,6 +1,7 @@
 // The entry points of the steps that go through the walker.
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <cstring>
 #include <vector>
@@ -65,9 +66,17 @@ void launch_sparse(Launcher& launcher, const Task& task) { store(launcher, task)
 void launch_indirect(Launcher& launcher, const Task& task) { store(launcher, task); }
 
 void launch_reduction(Launcher& launcher, const Task& task) {
-  const ReductionTable& table = *task.step->reduction;
-  const bool contended = task.step->shared || task.step->repeats;
-  std::vector<walk::Job> jobs = walk::jobs_of(launcher, task);
+  launch_reductions(launcher, std::array{&task});
+}
+
+void launch_reductions(Launcher& launcher, std::span<const Task* const> tasks) {
+  const Step& step = *tasks[0]->step;
+  const ReductionTable& table = *step.reduction;
+  const bool contended = step.shared || step.repeats;
+  std::vector<walk::Job> jobs = walk::jobs_of(launcher, *tasks[0]);
+  for (const Task* task : tasks.subspan(1)) {
+    for (walk::Job& job : walk::jobs_of(launcher, *task)) jobs.push_back(std::move(job));
+  }
   if (table.built_in && jobs.size() > 1) reduce_bundlable(launcher, jobs, table, contended);
   for (walk::Job& job : jobs) {
     if (job.run == 0) {

@@ -116,6 +116,52 @@ TEST(Batch, AChainOfWholeWordsSkipsNoLink) {
   EXPECT_EQ(rig.read(buffer + kLinks * kSmall, kSmall), Bytes(&contents[0], &contents[kSmall]));
 }
 
+TEST(Batch, OppositeFacesAreInterleavedAndMoveExactlyTheirBytes) {
+  constexpr std::int64_t kPitch = 33;
+  const Nest face = nest_of(1, {{400, kPitch, kPitch}, {330, 401 * kPitch, 401 * kPitch}});
+  Rig rig;
+  const Bytes contents = random_bytes(std::size_t{330} * 401 * kPitch, 8);
+  Bytes expected(contents.size());
+  std::byte* source = rig.allocate(kDevice0, contents);
+  std::byte* target = rig.allocate(kDevice0, expected);
+  // The last pair lie differently in the source, and so stay apart.
+  for (const auto& [from, to] : {std::pair(32, 32), {0, 0}, {5, 7}, {6, 9}}) {
+    rig.add(step_of(Pairs{.nests = {face}}, kDevice0, kDevice0), {source + from, target + to});
+    move_plainly(face.element, face.axes, &contents[from], &expected[to]);
+  }
+  EXPECT_EQ(rig.run(), 1);
+  EXPECT_EQ(rig.read(target, expected.size()), expected);
+}
+
+TEST(Batch, LikeReductionsShareLaunchesAndAllCount) {
+  constexpr int kTasks = 60;
+  constexpr std::int64_t kValues = 300;
+  const auto bytes_of = [](std::int32_t value) {
+    const std::vector<std::int32_t> values(kValues, value);
+    const auto bytes = std::as_bytes(std::span(values));
+    return Bytes(bytes.begin(), bytes.end());
+  };
+  Rig rig;
+  std::byte* threes = rig.allocate(kDevice0, bytes_of(3));
+  std::byte* total = rig.allocate(kDevice0, bytes_of(0));
+  std::byte* doubled = rig.allocate(kDevice0, bytes_of(0));
+  std::byte* most = rig.allocate(kDevice0, bytes_of(1));
+  const auto add = [&](const Reduction& with, std::byte* from, std::byte* to, bool ordered) {
+    Step step = step_of(Pairs{.nests = {nest_of(4, {{kValues, 4, 4}})}}, kDevice0, kDevice0);
+    step.reduction = with.table();
+    step.shared = true;
+    rig.add(step, {from, to}, ordered);
+  };
+  for (int i = 0; i < kTasks; ++i) add(sum<std::int32_t>(), threes, total, false);
+  add(sum<std::int32_t>(), total, doubled, true);
+  add(sum<std::int32_t>(), total, doubled, false);
+  add(Reduction(Operator::max, Scalar::int32), threes, most, false);
+  EXPECT_EQ(rig.run(), 4);
+  EXPECT_EQ(rig.read(total, 4 * kValues), bytes_of(3 * kTasks));
+  EXPECT_EQ(rig.read(doubled, 4 * kValues), bytes_of(6 * kTasks));
+  EXPECT_EQ(rig.read(most, 4 * kValues), bytes_of(3));
+}
+
 TEST(Tables, TooLongForTheRingAreUploadedAndFreed) {
   constexpr std::int64_t kNests = 5000;
   Rig rig;
