@@ -29,6 +29,7 @@ const void* TaskLauncher::upload(std::span<const std::byte> bytes) {
   move.from = bits_of(pinned);
   move.to = bits_of(mirror);
   move.granule_bytes = sizeof(uint4);
+  move.granule_stride = sizeof(uint4);
   move.granules = static_cast<std::uint32_t>((bytes.size() + sizeof(uint4) - 1) / sizeof(uint4));
   launch_moves(stream(), {.moves = {&move, 1}, .slices = move.slices()}, nullptr, {});
   launched();

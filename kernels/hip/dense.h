@@ -74,6 +74,18 @@ struct DenseLaunch {
             between[0].to - run_bytes < tuning.least_skipped_gap);
   }
 
+  /// Whether runs of this length, along the axes `between` them, go by a comb; see `comb.h`.
+  bool combs(std::int64_t run_bytes, int granule, std::span<const Axis> between) const {
+    return !between.empty() && run_bytes <= tuning.longest_combed_run &&
+           run_bytes <= tuning.most_combed_granules * granule &&
+           (run_bytes < kWordBytes || !launcher.crosses_link());
+  }
+
+  bool combs(const Nest& nest) const {
+    const Run run = destination_run(nest.element, nest.axes);
+    return combs(run.bytes, common_granule(nest), std::span(nest.axes).subspan(run.axes));
+  }
+
   /// The largest granule that divides a nest's element and all of its addresses.
   int common_granule(const Nest& nest) const {
     std::int64_t bits =
@@ -96,8 +108,6 @@ void copy_transpose(const DenseLaunch& launch, const Transpose& transpose);
 void copy_rows(const DenseLaunch& launch, std::span<const Nest> nests);
 /// Copies a nest through shared memory. Returns false, having done nothing, if no tile fits.
 bool copy_tiles(const DenseLaunch& launch, const Nest& nest);
-/// Copies a table of fields. Returns false, having done nothing, if its records do not fit a tile.
-bool copy_records(const DenseLaunch& launch, const Transpose& table);
 void fill_rows(const DenseLaunch& launch, std::span<const Nest> nests);
 
 }  // namespace ferry::hip

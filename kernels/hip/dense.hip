@@ -5,6 +5,7 @@
 
 #include "kernels/hip/dense.h"
 #include "kernels/hip/kernels.h"
+#include "kernels/hip/record_table.h"
 #include "kernels/hip/words.h"
 
 namespace ferry::hip {
@@ -35,11 +36,22 @@ bool wants_tiles(const DenseLaunch& launch, const Nest& nest) {
   }
   const Axis& first = nest.axes[0];
   const bool packs = first.to == nest.element && std::abs(first.from) < kSectorBytes;
-  if (packs && nest.element < kWordBytes && access < tuning.least_plain_granule) return true;
+  if (packs && nest.element < kWordBytes && access < tuning.least_plain_granule &&
+      !launch.combs(nest)) {
+    return true;
+  }
   for (std::size_t k = 1; k < nest.axes.size(); ++k) {
     if (is_out_of_order(nest, k, tuning.long_run)) return true;
   }
   return false;
+}
+
+bool copy_records(const DenseLaunch& launch, const RecordTable& table) {
+  const std::span<const Axis> axes = table.nests[0].axes;
+  if (!table.packs && axes.size() > 1 && axes[0].extent < launch.tuning.least_line_records) {
+    return copy_record_boxes(launch, table) || copy_record_lines(launch, table);
+  }
+  return copy_record_lines(launch, table) || copy_record_boxes(launch, table);
 }
 
 }  // namespace
@@ -52,7 +64,7 @@ void copy_nests(const DenseLaunch& launch, std::span<const Nest> nests) {
 }
 
 void copy_transpose(const DenseLaunch& launch, const Transpose& transpose) {
-  if (transpose.nests.size() > 1 && copy_records(launch, transpose)) return;
+  if (transpose.nests.size() > 1 && copy_records(launch, RecordTable(transpose))) return;
   copy_nests(launch, transpose.nests);
 }
 

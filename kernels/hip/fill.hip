@@ -1,6 +1,7 @@
 // Fills nests word by word. The host lays each value out as a pattern that runs on for a word past
 // its period, so that any word of the destination is 16 contiguous bytes of a pattern.
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <span>
@@ -8,14 +9,13 @@
 #include <vector>
 
 #include "ferry/detail/inline_vector.h"
+#include "kernels/hip/row_combs.h"
 #include "kernels/hip/row_jobs.h"
 
 namespace ferry::hip {
 namespace {
 
 constexpr int kItemsPerThread = 4;
-/// A run of no more narrow granules than this costs less by granules than as part of a word.
-constexpr std::int64_t kMostGranulesInRun = 4;
 /// Fields that follow one another in the destination merge into one pattern, up to this period.
 constexpr std::int64_t kLongestMergedPeriod = 4096;
 
@@ -28,40 +28,29 @@ __device__ __forceinline__ Word pattern_word(const std::uint32_t* patterns, Offs
   return shift_down(parts, static_cast<int>(at % 4));
 }
 
+/// Drops the words that are another job's, and takes those of a run's last edge to their place.
 template <class Offset>
-__device__ __forceinline__ void fill_words(const RowJob<Offset>& job,
-                                           const RowItems<kItemsPerThread, Offset>& items,
-                                           const std::uint32_t* patterns) {
+__device__ __forceinline__ void keep_own_sectors(const RowJob<Offset>& job,
+                                                 RowItems<kItemsPerThread, Offset>& items) {
 #pragma unroll
   for (int i = 0; i < kItemsPerThread; ++i) {
-    const RunWord<Offset> target = run_word(job, items, i);
-    if (target.end == 0) continue;
-    const Offset phase = job.element.divide(target.position).remainder;
-    store_run_word(job, target,
-                   pattern_word<Offset>(patterns, items.run[i].from + phase - target.begin));
+    const Offset lead = items.run[i].to & job.start_mask;
+    const Offset end = lead + job.run_bytes;
+    if (job.sectors == Sectors::edges && items.column[i] >= kEdgeWords / 2) {
+      items.column[i] += (end / kSectorBytes - 1) * (kSectorBytes / kWordBytes);
+    }
+    const Offset sector = items.column[i] * kWordBytes / kSectorBytes * kSectorBytes;
+    const bool is_edge = sector < lead || sector + kSectorBytes > end;
+    items.present[i] &= is_edge == (job.sectors == Sectors::edges);
   }
 }
 
-/// Runs are shorter than a word here, so they lie whole in their patterns.
-template <int Bytes, class Offset>
-__device__ __forceinline__ void fill_granules(const RowJob<Offset>& job,
-                                              const RowItems<kItemsPerThread, Offset>& items,
-                                              const std::uint32_t* patterns) {
-#pragma unroll
-  for (int i = 0; i < kItemsPerThread; ++i) {
-    if (!items.present[i]) continue;
-    const Offset position = items.column[i] * Bytes;
-    store(job.to + (items.run[i].to + position),
-          extract<Bytes>(pattern_word<Offset>(patterns, items.run[i].from + position), 0));
-  }
-}
-
-template <class Offset, class Table>
-__global__ void __launch_bounds__(kDenseThreads)
-    fill_jobs(const RowBatch batch, FERRY_GRID_CONSTANT(Table) table) {
-  const std::uint32_t* patterns = nullptr;
+/// The batch's patterns. The whole block calls this.
+template <class Table>
+__device__ __forceinline__ const std::uint32_t* patterns_of(const RowBatch& batch,
+                                                            const Table& table) {
   if constexpr (std::is_same_v<Table, UploadedTable>) {
-    patterns = &entry_at<std::uint32_t>(table, batch.extra_at, 0);
+    return &entry_at<std::uint32_t>(table, batch.extra_at, 0);
   } else {
     // Threads that read different parameters take turns, which shared memory avoids.
     __shared__ std::uint32_t shared[kMostInlineExtra / 4];
@@ -70,27 +59,56 @@ __global__ void __launch_bounds__(kDenseThreads)
       shared[threadIdx.x] = entry_at<std::uint32_t>(table, batch.extra_at, threadIdx.x);
     }
     __syncthreads();
-    patterns = shared;
+    return shared;
   }
+}
 
+template <class Offset, class Table>
+__global__ void __launch_bounds__(kDenseThreads)
+    fill_words(const RowBatch batch, FERRY_GRID_CONSTANT(Table) table) {
+  const std::uint32_t* const patterns = patterns_of(batch, table);
   for (Offset slice = blockIdx.x; slice < static_cast<Offset>(batch.slices); slice += gridDim.x) {
     const RowJob<Offset>& job = job_of(table, batch, slice);
-    const RowItems<kItemsPerThread, Offset> items(
-        job, &entry_at<RowLoop<Offset>>(table, job.loops_at, 0), slice);
-    if (job.granule == 0) {
-      fill_words(job, items, patterns);
-    } else if (job.granule == 2) {
-      fill_granules<2>(job, items, patterns);
-    } else {
-      fill_granules<1>(job, items, patterns);
+    RowItems<kItemsPerThread, Offset> items(job, &entry_at<RowLoop<Offset>>(table, job.loops_at, 0),
+                                            slice);
+    if (job.sectors != Sectors::all) keep_own_sectors(job, items);
+#pragma unroll
+    for (int i = 0; i < kItemsPerThread; ++i) {
+      const RunWord<Offset> target = run_word(job, items, i);
+      if (target.end == 0) continue;
+      const Offset phase = job.element.divide(target.position).remainder;
+      store_run_word(job, target,
+                     pattern_word<Offset>(patterns, items.run[i].from + phase - target.begin));
     }
   }
 }
 
-struct FillKernel {
+template <class Offset, class Table>
+__global__ void __launch_bounds__(kDenseThreads)
+    fill_combs(const RowBatch batch, FERRY_GRID_CONSTANT(Table) table) {
+  const std::uint32_t* const patterns = patterns_of(batch, table);
+  for_each_comb<Offset>(batch, table, [&](const RowJob<Offset>& job, const Tooth<Offset>& tooth) {
+    with_granule(job.granule, [&](auto bytes) {
+      const auto value_at = [&](Offset from) {
+        return extract<decltype(bytes)::value>(pattern_word(patterns, from), 0);
+      };
+      if (job.one_source) return tooth.fill(value_at(tooth.first_source()));
+      tooth.template write<1>(value_at);
+    });
+  });
+}
+
+struct WordKernel {
   template <class Offset, class Table>
   static auto kernel() {
-    return fill_jobs<Offset, Table>;
+    return fill_words<Offset, Table>;
+  }
+};
+
+struct CombKernel {
+  template <class Offset, class Table>
+  static auto kernel() {
+    return fill_combs<Offset, Table>;
   }
 };
 
@@ -109,7 +127,7 @@ class Patterns {
     RowShape shape{.to = address_bits(to),
                    .element = nest.element,
                    .run_bytes = nest.element,
-                   .items_per_thread = kItemsPerThread};
+                   .slice_items = std::int64_t{kItemsPerThread} * kDenseThreads};
     std::size_t in_period = 0;
     std::size_t in_run = 0;
     for (; in_run < axes.size() && axes[in_run].to == shape.run_bytes; ++in_run) {
@@ -124,14 +142,10 @@ class Patterns {
 
     const std::size_t first_axis = axes_.size();
     std::int64_t size = shape.element + kWordBytes - 1;
-    std::int64_t bits = shape.to | shape.run_bytes;
     for (const Axis& axis : axes.subspan(in_run)) {
-      bits |= axis.to;
       axes_.push_back({axis.extent, axis.from != 0 ? size : 0, axis.to});
       if (axis.from != 0) size *= axis.extent;
     }
-    const int granule = granule_of(bits);
-    if (granule <= 2 && shape.run_bytes <= kMostGranulesInRun * granule) shape.granule = granule;
     shape.axes = {axes_.data() + first_axis, axes_.end()};
     shape.from = static_cast<std::int64_t>(bytes_.size());
     shape.from_reach = {-shape.from, size};  // So that offsets count from the first pattern.
@@ -172,6 +186,16 @@ class Patterns {
   detail::InlineVector<Axis, 2 * kMaxAxes> axes_;
 };
 
+/// Each edge must be read, and memory loses time whenever it turns from writing to reading. So
+/// where edges are few, they all go first.
+bool takes_edges_first(const DenseLaunch& launch, const RowShape& shape) {
+  std::int64_t bytes = shape.run_bytes;
+  for (const Axis& axis : shape.axes) bytes *= axis.extent;
+  return run_ends(shape) % kSectorBytes != 0 && launch.settles(shape.run_bytes, shape.axes) &&
+         shape.run_bytes >= launch.tuning.least_run_with_edges_first &&
+         bytes >= static_cast<std::int64_t>(launch.launcher.limits().l2_bytes);
+}
+
 }  // namespace
 
 void fill_rows(const DenseLaunch& launch, std::span<const Nest> nests) {
@@ -181,7 +205,24 @@ void fill_rows(const DenseLaunch& launch, std::span<const Nest> nests) {
     shapes.push_back(
         patterns.add(nest, launch.task.address(nest.from), launch.task.address(nest.to)));
   }
-  launch_jobs<FillKernel>(launch, shapes, patterns.finish());
+  const auto suits_comb = [&](const RowShape& shape) {
+    return launch.combs(shape.run_bytes, granule_of(run_ends(shape)), shape.axes);
+  };
+  if (std::all_of(shapes.begin(), shapes.end(), suits_comb)) {
+    for (RowShape& shape : shapes) {
+      shape.granule = granule_of(run_ends(shape));
+      make_comb(shape, launch);
+    }
+    return launch_jobs<CombKernel>(launch, shapes, patterns.finish());
+  }
+  for (std::size_t i = 0; i < nests.size(); ++i) {
+    if (!takes_edges_first(launch, shapes[i])) continue;
+    RowShape rest = shapes[i];
+    rest.sectors = Sectors::whole;
+    shapes.push_back(rest);
+    shapes[i].sectors = Sectors::edges;
+  }
+  launch_jobs<WordKernel>(launch, shapes, patterns.finish());
 }
 
 }  // namespace ferry::hip

@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "kernels/hip/record_plan.h"
+#include "kernels/hip/record_table.h"
 
 namespace ferry::hip {
 
@@ -95,9 +96,8 @@ class RecordTile {
     const int begin = greater(-position, 0);
     std::uint32_t mask = byte_mask(begin, greater(lesser(bytes - position, +kWordBytes), 0));
     if (plan_.padded) {
-      const std::uint32_t phase = plan_.stride.divide(position + begin).remainder;
-      const std::uint32_t* const bits = &entry_at<std::uint32_t>(table_, plan_.mask_at, phase / 32);
-      mask &= funnel(bits[0], bits[1], static_cast<int>(phase % 32)) << begin;
+      mask &=
+          field_bits(&entry_at<std::uint32_t>(table_, plan_.mask_at, 0), plan_.stride, position);
     }
     return {start + position, mask};
   }
@@ -158,17 +158,6 @@ class RecordTile {
   std::uint32_t first_line_;
   std::uint32_t lines_;
 };
-
-/// Stores the bytes of a word that `mask` marks, and no others.
-__device__ __forceinline__ void store_marked(std::byte* address, const Word& word,
-                                             std::uint32_t mask) {
-  while (mask != 0) {
-    const std::uint32_t carried = mask + (mask & (0 - mask));
-    store_part(address, word, static_cast<int>(__ffs(mask)) - 1,
-               static_cast<int>(__ffs(carried)) - 1);
-    mask &= carried;
-  }
-}
 
 template <class Table, bool Ragged>
 __global__ void __launch_bounds__(kDenseThreads)

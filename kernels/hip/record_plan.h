@@ -33,8 +33,7 @@ struct RecordField {
 };
 
 /// The kernel's table holds the fields, the line loops, each field's array stride for each loop,
-/// and for padded records a bit for each byte that is in a field, running on for a word into the
-/// next.
+/// and the mask of padded records.
 struct RecordPlan {
   std::byte* records;  ///< The first field of the first record.
   Readable readable;

@@ -12,47 +12,33 @@
 namespace ferry::hip {
 namespace {
 
-/// A tile holds at least a word's worth of records, so that it starts on a word of every array.
-constexpr std::int64_t kLargestRecord = 2048;
-
-/// Room for about 30 fields. Each KiB of parameters adds 0.4 microseconds to a launch.
-using FieldTable = InlineTable<1536>;
-
-/// One side of a nest.
-struct NestSide {
-  decltype(&Nest::from) operand;
-  decltype(&Axis::from) stride;
-};
-
-constexpr NestSide kSource{&Nest::from, &Axis::from};
-constexpr NestSide kDestination{&Nest::to, &Axis::to};
-
 class RecordPlanner {
  public:
-  RecordPlanner(const DenseLaunch& launch, const Transpose& table)
+  RecordPlanner(const DenseLaunch& launch, const RecordTable& table)
       : launch_(launch),
+        table_(table),
         nests_(table.nests),
-        records_(table.records_in_source ? kSource : kDestination),
-        arrays_(table.records_in_source ? kDestination : kSource) {}
+        records_(table.records),
+        arrays_(table.arrays) {}
 
-  /// Chooses the tile. Returns false if the records are too large, run backwards or are too many.
+  /// Chooses the tile. Returns false if the records are too large, too many or not along axis 0.
   bool lay_out() {
     const Nest& first = nests_.front();
-    if (first.axes.empty()) return false;
-    const std::int64_t stride = first.axes[0].*records_.stride;
+    const std::int64_t stride = table_.stride;
+    const std::int64_t used = table_.used;
+    if (first.axes[0].*records_.stride != stride ||
+        first.axes[0].*arrays_.stride != first.element || stride > RecordTable::kLargestRecord) {
+      return false;
+    }
     plan_.records = address(first, records_);
-    std::int64_t used = 0;
     for (const Nest& nest : nests_) {
-      plan_.padded |= offset_of(nest) > used;
-      if (nest.element % 4 == 0 && (address_bits(plan_.records) + offset_of(nest)) % 4 != 0) {
+      if (nest.element % 4 == 0 &&
+          (address_bits(plan_.records) + table_.offset_of(nest)) % 4 != 0) {
         misaligned_bytes_ += nest.element;
       }
-      used = std::max(used, offset_of(nest) + nest.element);
     }
-    if (stride < used || stride > kLargestRecord) return false;
 
     std::int64_t lines = 1;
-
     line_starts_ = address_bits(plan_.records);
     for (const Axis& axis : line_axes(first)) {
       lines *= axis.extent;
@@ -78,7 +64,7 @@ class RecordPlanner {
                       plan_.records + reach.end - first.element + used};
     plan_.stride = SmallDivider(stride);
     plan_.used_bytes = narrow(used);
-    plan_.padded |= used < stride;
+    plan_.padded = table_.padded;
     plan_.line_records = line_records;
     plan_.lines = narrow(lines);
     plan_.tiles = narrow(tiles_per_line * divide_up(lines, tile_lines));
@@ -107,9 +93,7 @@ class RecordPlanner {
                     kBankLineBytes);
   }
 
-  std::size_t table_bytes() const {
-    return plan_.mask_at + (plan_.stride.divisor() / 32 + 2) * sizeof(std::uint32_t);
-  }
+  std::size_t table_bytes() const { return plan_.mask_at + table_.mask_bytes(); }
 
   /// Writes the table over zeros, and completes the plan.
   void write_table(std::byte* table) {
@@ -128,14 +112,7 @@ class RecordPlanner {
     for (const Nest* nest : sorted) {
       for (const Axis& axis : line_axes(*nest)) append_entry(next, axis.*arrays_.stride);
     }
-    if (!plan_.padded) return;
-    const std::int64_t stride = plan_.stride.divisor();
-    for (const Nest& nest : nests_) {
-      for (std::int64_t start = offset_of(nest); start < stride + kWordBytes; start += stride) {
-        const std::int64_t end = std::min(start + nest.element, stride + kWordBytes);
-        for (std::int64_t i = start; i < end; ++i) next[i / 8] |= std::byte{1} << (i % 8);
-      }
-    }
+    table_.write_mask(next);
   }
 
  private:
@@ -152,10 +129,6 @@ class RecordPlanner {
     return launch_.task.address(nest.*side.operand);
   }
 
-  std::int64_t offset_of(const Nest& nest) const {
-    return (nest.*records_.operand).offset - (nests_.front().*records_.operand).offset;
-  }
-
   RecordField next_field(const Nest& nest) {
     std::byte* const array = address(nest, arrays_);
     std::int64_t starts = address_bits(array);
@@ -163,19 +136,20 @@ class RecordPlanner {
     const std::int64_t line_words = words_for(plan_.tile_records * nest.element, starts);
     const Reach reach = reach_of(nest, arrays_.stride);
     const std::int64_t in_records =
-        is_ragged() ? 0 : line_starts_ | plan_.stride.divisor() | offset_of(nest);
+        is_ragged() ? 0 : line_starts_ | plan_.stride.divisor() | table_.offset_of(nest);
     const std::uint32_t first_word = plan_.array_words;
     plan_.array_words += narrow(line_words * plan_.tile_lines);
     return {.array = array,
             .readable = {array + reach.begin, array + reach.end},
             .first_word = first_word,
-            .offset = static_cast<std::uint16_t>(offset_of(nest)),
+            .offset = static_cast<std::uint16_t>(table_.offset_of(nest)),
             .granule = static_cast<std::uint16_t>(granule_of(starts | in_records | nest.element)),
             .line_words = SmallDivider(line_words),
             .size = SmallDivider(nest.element)};
   }
 
   const DenseLaunch& launch_;
+  const RecordTable& table_;
   std::span<const Nest> nests_;
   NestSide records_;
   NestSide arrays_;
@@ -185,29 +159,23 @@ class RecordPlanner {
 };
 
 template <class Table, bool Ragged>
-auto kernel_for(const Transpose& table) {
-  return table.records_in_source ? records_to_arrays<Table, Ragged>
-                                 : arrays_to_records<Table, Ragged>;
+auto kernel_for(const RecordTable& table) {
+  return table.packs ? arrays_to_records<Table, Ragged> : records_to_arrays<Table, Ragged>;
 }
 
 }  // namespace
 
-bool copy_records(const DenseLaunch& launch, const Transpose& table) {
+bool copy_record_lines(const DenseLaunch& launch, const RecordTable& table) {
   RecordPlanner planner(launch, table);
   if (!planner.lay_out()) return false;
   const auto write = [&](std::byte* bytes) { planner.write_table(bytes); };
-  const auto run = [&](const auto& fields) {
+  with_field_table(launch.launcher, planner.table_bytes(), write, [&](const auto& fields) {
     using Table = std::decay_t<decltype(fields)>;
     const auto kernel =
         planner.is_ragged() ? kernel_for<Table, true>(table) : kernel_for<Table, false>(table);
     start(launch, kernel, tile_grid(launch, planner.plan().tiles), planner.image_bytes(),
           planner.plan(), fields);
-  };
-  if (planner.table_bytes() <= FieldTable::kBytes) {
-    run(inline_table<FieldTable>(write));
-  } else {
-    run(uploaded_table(launch.launcher, planner.table_bytes(), write));
-  }
+  });
   return true;
 }
 

@@ -10,8 +10,10 @@
 #include <type_traits>
 
 #include "ferry/device/divider.h"
+#include "kernels/hip/comb.h"
 #include "kernels/hip/dense.h"
 #include "kernels/hip/kernel_table.h"
+#include "kernels/hip/small_divider.h"
 #include "kernels/hip/words.h"
 
 namespace ferry::hip {
@@ -23,6 +25,11 @@ struct RowLoop {
   Offset from;
   Offset to;
 };
+
+/// Which sectors of its runs a job writes. An edge is a sector that a run covers only in part.
+enum class Sectors : std::uint8_t { all, edges, whole };
+/// A run has up to two edges.
+inline constexpr int kEdgeWords = 2 * kSectorBytes / kWordBytes;
 
 template <class Offset>
 struct RowJob {
@@ -39,12 +46,18 @@ struct RowJob {
   Offset run_bytes;
   device::Divider<Offset> element;
 
+  SmallDivider teeth;  ///< Of a comb.
+  Lookahead lookahead;
+  std::uint16_t slice_items;
   std::uint32_t loops_at;  ///< Where the loops start in the table.
   std::uint8_t run_loops;  ///< The first loops step through the elements of a run.
   std::uint8_t outer_loops;
-  std::uint8_t granule;     ///< The size of an item, or 0 for an aligned destination word.
-  std::uint8_t start_mask;  ///< A run's first word is at its address less these bits.
-  bool settles;             ///< Whether the ends of runs call for `settle_edge`.
+  std::uint8_t tooth_loops;  ///< The first outer loops are within a comb.
+  std::uint8_t granule;      ///< The size of an item, or 0 for an aligned destination word.
+  std::uint8_t start_mask;   ///< A run's first word is at its address less these bits.
+  Sectors sectors;
+  bool one_source;  ///< Whether all runs have the same source.
+  bool settles;     ///< Whether the ends of runs call for `settle_edge`.
 };
 
 struct RowBatch {
@@ -60,7 +73,7 @@ using OneJobTable = InlineTable<384>;
 using LongInlineTable = InlineTable<3584>;
 
 template <class Offset>
-struct RowOffsets {
+struct alignas(2 * sizeof(Offset)) RowOffsets {
   Offset from;
   Offset to;
 };
@@ -165,8 +178,19 @@ struct RowShape {
   std::span<const Axis> axes{};
   std::size_t run_loops = 0;
   int granule = 0;
-  int items_per_thread = 1;
+  std::int64_t slice_items = 0;
+  std::int64_t teeth = 0;  ///< 0 unless it is a comb.
+  std::size_t tooth_loops = 0;
+  Sectors sectors = Sectors::all;
+  Lookahead lookahead{};
 };
+
+/// The OR of the addresses where a shape's runs start and end.
+inline std::int64_t run_ends(const RowShape& shape) {
+  std::int64_t bits = shape.to | shape.run_bytes;
+  for (const Axis& axis : shape.axes.subspan(shape.run_loops)) bits |= axis.to;
+  return bits;
+}
 
 /// Fills in all of a job but its place in the batch.
 template <class Offset>
@@ -176,17 +200,23 @@ RowJob<Offset> make_job(const RowShape& shape, const DenseLaunch& launch) {
 
   std::int64_t runs = 1;
   std::int64_t run_starts = 0;
+  std::int64_t run_sources = 0;
   for (const Axis& axis : shape.axes.subspan(shape.run_loops)) {
     runs *= axis.extent;
     run_starts |= axis.to;
+    run_sources |= axis.from;
   }
-  const std::int64_t unit =
-      shape.run_bytes >= launch.tuning.least_lined_run ? kLineBytes : kWordBytes;
+  const bool edges = shape.sectors == Sectors::edges;
+  const bool lined =
+      shape.sectors == Sectors::whole || shape.run_bytes >= launch.tuning.least_lined_run;
+  const std::int64_t unit = edges ? kSectorBytes : lined ? kLineBytes : kWordBytes;
   const std::int64_t lead_step = alignment_of(run_starts, unit);
   const std::int64_t most_lead = unit - lead_step + (shape.to & (lead_step - 1));
   const std::int64_t run_items =
-      shape.granule != 0 ? shape.run_bytes / shape.granule
-                         : ((shape.run_bytes + most_lead + unit - 1) & -unit) / kWordBytes;
+      edges                ? kEdgeWords
+      : shape.granule != 0 ? shape.run_bytes / shape.granule
+                           : ((shape.run_bytes + most_lead + unit - 1) & -unit) / kWordBytes;
+  const std::int64_t teeth = std::max<std::int64_t>(shape.teeth, 1);
   return {.from = reinterpret_cast<const std::byte*>(from),
           .to = reinterpret_cast<std::byte*>(to),
           .from_origin = static_cast<Offset>(shape.from - from),
@@ -194,16 +224,23 @@ RowJob<Offset> make_job(const RowShape& shape, const DenseLaunch& launch) {
           .readable_begin = static_cast<Offset>(shape.from + shape.from_reach.begin - from),
           .readable_end = static_cast<Offset>(shape.from + shape.from_reach.end - from),
           .first_slice = 0,
-          .items = static_cast<Offset>(runs * run_items),
+          .items = static_cast<Offset>(runs * run_items / teeth),
           .run_items = device::Divider<Offset>(static_cast<Offset>(run_items)),
           .run_bytes = static_cast<Offset>(shape.run_bytes),
           .element = device::Divider<Offset>(static_cast<Offset>(shape.element)),
+          .teeth = SmallDivider(teeth),
+          .lookahead = shape.lookahead,
+          .slice_items = static_cast<std::uint16_t>(shape.slice_items),
           .loops_at = 0,
           .run_loops = static_cast<std::uint8_t>(shape.run_loops),
           .outer_loops = static_cast<std::uint8_t>(shape.axes.size() - shape.run_loops),
+          .tooth_loops = static_cast<std::uint8_t>(shape.tooth_loops),
           .granule = static_cast<std::uint8_t>(shape.granule),
           .start_mask = static_cast<std::uint8_t>(unit - 1),
-          .settles = launch.settles(shape.run_bytes, shape.axes.subspan(shape.run_loops))};
+          .sectors = shape.sectors,
+          .one_source = run_sources == 0,
+          .settles = shape.sectors != Sectors::whole && shape.lookahead.span == 0 &&
+                     launch.settles(shape.run_bytes, shape.axes.subspan(shape.run_loops))};
 }
 
 /// Writes the jobs and then their loops, and returns the number of slices.
@@ -218,7 +255,7 @@ std::int64_t write_jobs(std::byte* table, std::span<const RowShape> shapes,
     job.first_slice = static_cast<Offset>(slices);
     job.loops_at = static_cast<std::uint32_t>(next_loop - table);
     append_entry(next_job, job);
-    slices += divide_up(job.items, std::int64_t{kDenseThreads} * shape.items_per_thread);
+    slices += divide_up(job.items, shape.slice_items);
     for (const Axis& axis : shape.axes) {
       append_entry(next_loop,
                    RowLoop<Offset>{device::Divider<Offset>(static_cast<Offset>(axis.extent)),
@@ -236,7 +273,7 @@ inline bool stays_within(std::span<const RowShape> shapes, std::int64_t most) {
     for (const Axis& axis : shape.axes.subspan(shape.run_loops)) {
       to_span += (axis.extent - 1) * axis.to;
     }
-    slices += to_span / kDenseThreads + 1;
+    slices += to_span / (kDenseThreads / 2) + 1;  // A comb may leave threads idle.
     if (std::max({to_span, shape.from_reach.size(), slices}) > most) return false;
   }
   return true;

@@ -1,9 +1,11 @@
 // Copies nests in the order of their destinations, straight from global memory to global memory.
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 
 #include "ferry/detail/inline_vector.h"
+#include "kernels/hip/row_combs.h"
 #include "kernels/hip/row_jobs.h"
 
 namespace ferry::hip {
@@ -119,7 +121,26 @@ struct CopyKernel {
   }
 };
 
-RowShape shape_of(const DenseLaunch& launch, const Nest& nest) {
+template <class Offset, class Table>
+__global__ void __launch_bounds__(kDenseThreads)
+    copy_combs(const RowBatch batch, FERRY_GRID_CONSTANT(Table) table) {
+  for_each_comb<Offset>(batch, table, [](const RowJob<Offset>& job, const Tooth<Offset>& tooth) {
+    with_granule(job.granule, [&](auto bytes) {
+      constexpr int kBytes = decltype(bytes)::value;
+      tooth.template write<(kBytes < 8 ? 2 : 1) * kGranulesPerThread>(
+          [&](Offset from) { return load<Granule<kBytes>>(job.from + from); });
+    });
+  });
+}
+
+struct CombKernel {
+  template <class Offset, class Table>
+  static auto kernel() {
+    return copy_combs<Offset, Table>;
+  }
+};
+
+RowShape shape_of(const DenseLaunch& launch, const Nest& nest, bool as_comb) {
   const std::span<const Axis> axes = nest.axes;
   const std::int64_t from = address_bits(launch.task.address(nest.from));
   const std::int64_t to = address_bits(launch.task.address(nest.to));
@@ -133,23 +154,35 @@ RowShape shape_of(const DenseLaunch& launch, const Nest& nest) {
       nest.element >= kWordBytes &&
       (granule < launch.tuning.least_plain_granule || launch.launcher.crosses_link() ||
        (run_ends % kSectorBytes != 0 && launch.settles(run.bytes, axes.subspan(run.axes))));
-  return {.from = from,
-          .from_reach = reach_of(nest, &Axis::from),
-          .to = to,
-          .element = nest.element,
-          .run_bytes = by_words ? run.bytes : nest.element,
-          .axes = axes,
-          .run_loops = by_words ? run.axes : 0,
-          .granule = by_words ? 0 : granule,
-          .items_per_thread = by_words ? kWordsPerThread : kGranulesPerThread};
+  RowShape shape{.from = from,
+                 .from_reach = reach_of(nest, &Axis::from),
+                 .to = to,
+                 .element = nest.element,
+                 .run_bytes = run.bytes,
+                 .axes = axes,
+                 .run_loops = run.axes,
+                 .granule = granule};
+  if (as_comb) {
+    make_comb(shape, launch);
+  } else if (by_words) {
+    shape.granule = 0;
+    shape.slice_items = std::int64_t{kWordsPerThread} * kDenseThreads;
+  } else {
+    shape.run_bytes = nest.element;
+    shape.run_loops = 0;
+    shape.slice_items = std::int64_t{kGranulesPerThread} * kDenseThreads;
+  }
+  return shape;
 }
 
 }  // namespace
 
 void copy_rows(const DenseLaunch& launch, std::span<const Nest> nests) {
   detail::InlineVector<RowShape, 16> shapes;
-  for (const Nest& nest : nests) shapes.push_back(shape_of(launch, nest));
-  launch_jobs<CopyKernel>(launch, shapes);
+  const bool as_combs =
+      std::all_of(nests.begin(), nests.end(), [&](const Nest& nest) { return launch.combs(nest); });
+  for (const Nest& nest : nests) shapes.push_back(shape_of(launch, nest, as_combs));
+  (as_combs ? launch_jobs<CombKernel> : launch_jobs<CopyKernel>)(launch, shapes, {});
 }
 
 }  // namespace ferry::hip

@@ -14,6 +14,7 @@
 #include <cstdint>
 
 #include "ferry/device/divider.h"
+#include "kernels/hip/comb.h"
 #include "kernels/hip/dense.h"
 #include "kernels/hip/shared_tile.h"
 #include "kernels/hip/small_divider.h"
@@ -44,12 +45,18 @@ struct TileOffsets {
 
 /// Loops within a tile, innermost first.
 struct TileLoops {
-  static constexpr std::size_t kMost = kMostTileAxes + 1;
+  static constexpr std::size_t kMost = kMostTileAxes + 2;  ///< The element, and a split axis.
 
   std::int64_t global[kMost];
   SmallDivider extents[kMost];
   std::int16_t shared[kMost];
   std::uint16_t count;
+
+  std::int64_t steps(int begin, int end) const {
+    std::int64_t product = 1;
+    for (int k = begin; k < end; ++k) product *= extents[k].divisor();
+    return product;
+  }
 
   /// The offsets of step number `index` of the loops from `begin` up to `end`. The last of them
   /// runs on past its extent.
@@ -71,7 +78,7 @@ struct TileLoops {
 
 /// How a tile leaves shared memory. The destination's loops count in its unit.
 enum class Exit : std::uint8_t {
-  granules,        ///< One granule at a time, since runs are short.
+  granules,        ///< By combs, since runs are short. Their steps stand in for runs.
   gathered_words,  ///< Each word is gathered from granules.
   spliced_words,   ///< Each word is cut from one element or two, which are the unit.
 };
@@ -104,7 +111,8 @@ struct TilePlan {
   std::byte* to;
   Readable readable;
   std::uint32_t tiles;
-  std::uint32_t tile_bytes;  ///< In shared memory.
+  std::uint32_t tile_bytes;    ///< In shared memory.
+  std::uint32_t shared_bytes;  ///< The tile, then its source rows, then its stretches.
   Swizzle swizzle;
 
   std::uint32_t source_rows;
@@ -114,11 +122,12 @@ struct TilePlan {
 
   Exit exit;
   bool settles;
+  Lookahead lookahead;
   std::uint8_t run_rank;   ///< So many of the destination's loops go along a run.
   std::uint8_t lead_mask;  ///< A run's first word is at its address less these bits.
   SmallDivider unit;       ///< In bytes.
-  std::uint32_t units;
-  SmallDivider period;  ///< The units in one step of a run's last loop.
+  SmallDivider teeth;      ///< The units in `run_rank` loops.
+  SmallDivider period;     ///< The units in one step of a run's last loop, or in a combed run.
   std::int32_t period_shared;
   std::uint32_t run_bytes;
   std::uint32_t halo_bytes;  ///< At the end of each run. The halo lies along the first grid loop.
@@ -130,16 +139,18 @@ struct TilePlan {
   TileLoops source_loops;
   TileLoops destination_loops;
   GridLoop grid_loops[kMostGridLoops];
-
-  /// The tile, then its source rows, then its stretches.
-  std::size_t shared_bytes() const {
-    return tile_bytes + source_rows * sizeof(SourceRow) +
-           std::max(inner_stretches.count, outer_stretches.count) * sizeof(Stretch);
-  }
 };
 
-/// Fills in `plan` for tiles of about `tile_bytes`. Returns false if they do not fit.
+/// Tells the planner that a nest's source stands for the records of a table, and its destination
+/// for the arrays. The destination's loops then count points, and `runs` says how many there are.
+struct RecordSide {
+  std::int64_t fields = 0;
+  bool written = false;         ///< If so, rows have no gaps.
+  std::size_t point_bytes = 0;  ///< Of shared memory, in place of the stretches.
+};
+
+/// Fills in `plan` for tiles of about `tile_bytes`, or half that. Returns false if they do not fit.
 bool plan_tiles(const DenseLaunch& launch, const Nest& nest, std::int64_t tile_bytes,
-                TilePlan& plan);
+                TilePlan& plan, const RecordSide& records = {});
 
 }  // namespace ferry::hip

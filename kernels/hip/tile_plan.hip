@@ -12,6 +12,9 @@ namespace {
 /// Room for the kernel's static shared memory.
 constexpr std::size_t kPeriodTableBytes = 4096;
 
+/// Each step of a comb takes a `Stretch` of shared memory.
+constexpr std::int64_t kLeastTileTeeth = 48;
+
 void add_loop(TileLoops& loops, std::int64_t extent, std::int64_t shared, std::int64_t global) {
   loops.extents[loops.count] = SmallDivider(extent);
   loops.shared[loops.count] = static_cast<std::int16_t>(shared);
@@ -20,11 +23,13 @@ void add_loop(TileLoops& loops, std::int64_t extent, std::int64_t shared, std::i
 
 class TilePlanner {
  public:
-  TilePlanner(const DenseLaunch& launch, const Nest& nest, std::int64_t tile_bytes, TilePlan& plan)
+  TilePlanner(const DenseLaunch& launch, const Nest& nest, std::int64_t tile_bytes, TilePlan& plan,
+              const RecordSide& records)
       : launch_(launch),
         tuning_(launch.tuning),
         nest_(nest),
-        shape_(nest, tile_bytes),
+        records_(records),
+        shape_(nest, tile_bytes, std::max<std::int64_t>(records.fields, 1)),
         plan_(plan) {
     for (std::size_t k = 0; k < nest.axes.size(); ++k) extents_[k] = shape_.extent(k);
   }
@@ -34,20 +39,30 @@ class TilePlanner {
     plan_.to = launch_.task.address(nest_.to);
     const Reach reach = reach_of(nest_, &Axis::from);
     plan_.readable = {plan_.from + reach.begin, plan_.from + reach.end};
+    if (records_.fields != 0) return lay_out_grid() && lay_out_source() && lay_out_points();
     choose_exit();
     if (plan_.exit != Exit::granules && run_axes_ != 0) add_halo();
     if (!lay_out_grid() || !lay_out_source()) return false;
-    lay_out_destination();
+    plan_.settles = (run_starts_ | plan_.run_bytes) % kSectorBytes != 0 && settles();
     if (plan_.exit == Exit::granules) {
-      swizzle_granules();
+      lay_out_combs();
     } else {
+      lay_out_runs();
       cut_stretches();
     }
-    const std::size_t room = launch_.launcher.limits().shared_bytes_per_block - kPeriodTableBytes;
-    return plan_.run_bytes <= kLargestTile && plan_.shared_bytes() <= room;
+    const std::size_t stretches =
+        std::max(plan_.inner_stretches.count, plan_.outer_stretches.count);
+    return plan_.run_bytes <= kLargestTile && leaves_room_for(stretches * sizeof(Stretch));
   }
 
  private:
+  bool leaves_room_for(std::size_t list_bytes) {
+    plan_.shared_bytes =
+        narrow(plan_.tile_bytes + plan_.source_rows * sizeof(SourceRow) + list_bytes);
+    return plan_.shared_bytes + kPeriodTableBytes <=
+           launch_.launcher.limits().shared_bytes_per_block;
+  }
+
   bool is_cut(std::size_t k) const { return extents_[k] < nest_.axes[k].extent; }
 
   /// Picks the unit, and the axes that make up a run.
@@ -61,13 +76,9 @@ class TilePlanner {
            extents_[run_axes_] > 1 && run <= kLongestPeriod * unit) {
       run *= extents_[run_axes_++];
     }
-    if (run < tuning_.least_word_run) {
-      plan_.exit = Exit::granules;
-      plan_.unit = SmallDivider(granule);
-      return;
-    }
-    plan_.exit = splices ? Exit::spliced_words : Exit::gathered_words;
-    plan_.unit = SmallDivider(unit);
+    const bool combs = run < kWordBytes || launch_.combs(nest_);
+    plan_.exit = combs ? Exit::granules : splices ? Exit::spliced_words : Exit::gathered_words;
+    plan_.unit = SmallDivider(combs ? granule : unit);
     plan_.run_bytes = narrow(run);
     run_starts_ = address_bits(plan_.to);
     for (std::size_t k = run_axes_; k < nest_.axes.size(); ++k) run_starts_ |= nest_.axes[k].to;
@@ -81,7 +92,8 @@ class TilePlanner {
     const std::int64_t most_lead =
         kSectorBytes - alignment_of(run_starts_ | plan_.run_bytes, kSectorBytes);
     const std::int64_t halo = divide_up(most_lead, axis.to);
-    if (halo * tuning_.steps_per_halo <= extents_[k]) {
+    const bool wasteful = halo * axis.to >= tuning_.wasteful_halo_bytes;
+    if (halo * tuning_.steps_per_halo * (wasteful ? 2 : 1) <= extents_[k]) {
       extents_[k] = std::min(extents_[k] + halo, axis.extent);
       if (is_cut(k)) plan_.halo_bytes = narrow(halo * axis.to);
     }
@@ -100,9 +112,9 @@ class TilePlanner {
     const auto source = shape_.source_order();
     const auto fastest =
         std::find_if(source.begin(), source.end(), [&](auto k) { return is_cut(k); });
-    if (rank > 2 && *fastest != order[0]) {
+    if (rank > 1 && *fastest != order[0]) {
       auto* const place = std::find(order.data(), order.data() + rank, *fastest);
-      std::rotate(order.data() + 1, place, place + 1);
+      std::rotate(order.data() + (records_.written ? 0 : 1), place, place + 1);
     }
 
     std::int64_t tiles = 1;
@@ -131,7 +143,7 @@ class TilePlanner {
     for (const std::size_t k : shape_.source_order()) {
       const std::int64_t stride = nest_.axes[k].from;
       if (extents_[k] == 1) continue;
-      if (TileShape::joins_row(stride, span)) {
+      if (records_.written ? stride == span : TileShape::joins_row(stride, span)) {
         shared_strides_[k] = stride;
         span += (extents_[k] - 1) * std::abs(stride);
         if (stride < 0) origin -= (extents_[k] - 1) * stride;
@@ -161,38 +173,35 @@ class TilePlanner {
     return size + lead <= kLargestTile;
   }
 
-  void lay_out_destination() {
-    TileLoops& loops = plan_.destination_loops;
+  void add_element_loop() {
     const std::int64_t unit = plan_.unit.divisor();
-    std::int64_t units = nest_.element / unit;
-    if (units > 1) add_loop(loops, units, unit, unit);
-    const auto add_axis = [&](std::size_t k) {
-      if (extents_[k] > 1) add_loop(loops, extents_[k], shared_strides_[k], nest_.axes[k].to);
-      units *= extents_[k];
-    };
+    if (nest_.element > unit) add_loop(plan_.destination_loops, nest_.element / unit, unit, unit);
+  }
 
-    if (plan_.exit == Exit::granules) {
-      for (std::size_t k = 0; k < nest_.axes.size(); ++k) add_axis(k);
-    } else {
-      for (std::size_t k = 0; k < run_axes_; ++k) add_axis(k);
-      if (loops.count != 0) {
-        plan_.period = SmallDivider(units / loops.extents[loops.count - 1].divisor());
-        plan_.period_shared = loops.shared[loops.count - 1];
-      }
-      plan_.run_rank = static_cast<std::uint8_t>(loops.count);
-      const std::int64_t run_units = units;
-      // Runs that a wave takes together should share lines of the destination if they can, and
-      // otherwise words of shared memory.
-      if (run_axes_ < nest_.axes.size() && nest_.axes[run_axes_].to < 2 * kLineBytes) {
-        for (std::size_t k = run_axes_; k < nest_.axes.size(); ++k) add_axis(k);
-      } else {
-        for (const std::size_t k : shape_.source_order()) {
-          if (k >= run_axes_) add_axis(k);
-        }
-      }
-      plan_.runs = SmallDivider(units / run_units);
+  void add_destination_loop(std::size_t k) {
+    if (extents_[k] == 1) return;
+    add_loop(plan_.destination_loops, extents_[k], shared_strides_[k], nest_.axes[k].to);
+  }
+
+  void lay_out_runs() {
+    const TileLoops& loops = plan_.destination_loops;
+    add_element_loop();
+    for (std::size_t k = 0; k < run_axes_; ++k) add_destination_loop(k);
+    if (loops.count != 0) {
+      plan_.period = SmallDivider(loops.steps(0, loops.count - 1));
+      plan_.period_shared = loops.shared[loops.count - 1];
     }
-    plan_.units = narrow(units);
+    plan_.run_rank = static_cast<std::uint8_t>(loops.count);
+    // Runs that a wave takes together should share lines of the destination if they can, and
+    // otherwise words of shared memory.
+    if (run_axes_ < nest_.axes.size() && nest_.axes[run_axes_].to < 2 * kLineBytes) {
+      for (std::size_t k = run_axes_; k < nest_.axes.size(); ++k) add_destination_loop(k);
+    } else {
+      for (const std::size_t k : shape_.source_order()) {
+        if (k >= run_axes_) add_destination_loop(k);
+      }
+    }
+    plan_.runs = SmallDivider(loops.steps(plan_.run_rank, loops.count));
   }
 
   /// Whether the destination has gaps between its runs that call for `settle_edge`.
@@ -270,20 +279,66 @@ class TilePlanner {
     plan_.lead_mask = static_cast<std::uint8_t>(lead_unit - 1);
     plan_.outer_stretches = cut(outer_bytes(lead_unit));
     plan_.inner_stretches = plan_.halo_bytes != 0 ? cut(inner_bytes) : plan_.outer_stretches;
-    plan_.settles = (run_starts_ | plan_.run_bytes) % kSectorBytes != 0 && settles();
   }
 
-  void swizzle_granules() {
+  /// A comb takes in whole runs, and enough loops to keep its list of steps short.
+  void lay_out_combs() {
+    TileLoops& loops = plan_.destination_loops;
+    plan_.period = SmallDivider(plan_.run_bytes / plan_.unit.divisor());
+    const std::int64_t least = std::max<std::int64_t>(plan_.period.divisor(), kLeastTileTeeth);
+    add_element_loop();
+    for (std::size_t k = 0; k < nest_.axes.size(); ++k) {
+      const std::int64_t teeth = loops.steps(0, loops.count);
+      const std::int64_t inner =
+          alignment_of(extents_[k], std::bit_ceil<std::uint64_t>(divide_up(least, teeth)));
+      if (teeth >= least || teeth * extents_[k] <= kDenseThreads || teeth * inner < least) {
+        add_destination_loop(k);
+        continue;
+      }
+      // All of this axis would leave few steps, so that a tooth would be found for little use.
+      add_loop(loops, inner, shared_strides_[k], nest_.axes[k].to);
+      add_loop(loops, extents_[k] / inner, inner * shared_strides_[k], inner * nest_.axes[k].to);
+    }
+    while (plan_.run_rank < loops.count && loops.steps(0, plan_.run_rank) < least) ++plan_.run_rank;
+    plan_.teeth = SmallDivider(loops.steps(0, plan_.run_rank));
+    plan_.runs = SmallDivider(loops.steps(plan_.run_rank, loops.count));
+    plan_.outer_stretches.count = plan_.runs.divisor();
+    swizzle_granules(plan_.unit.divisor());
+    if (plan_.settles && plan_.run_rank < loops.count) look_ahead();
+  }
+
+  void look_ahead() {
+    const TileLoops& loops = plan_.destination_loops;
+    std::array<Axis, TileLoops::kMost> within;
+    std::size_t rank = 0;
+    for (int k = 0; k < plan_.run_rank; ++k) {
+      if (loops.global[k] < plan_.run_bytes) continue;
+      within[rank++] = {.extent = loops.extents[k].divisor(), .to = loops.global[k]};
+    }
+    plan_.lookahead = lookahead_of(tuning_, plan_.unit.divisor(), plan_.run_bytes,
+                                   std::span(within).first(rank), loops.global[plan_.run_rank]);
+    plan_.settles = plan_.lookahead.span == 0;
+  }
+
+  bool lay_out_points() {
+    for (std::size_t k = 0; k < nest_.axes.size(); ++k) add_destination_loop(k);
+    plan_.runs = SmallDivider(plan_.destination_loops.steps(0, plan_.destination_loops.count));
+    swizzle_granules(sizeof(std::uint32_t));
+    return leaves_room_for(plan_.runs.divisor() * records_.point_bytes);
+  }
+
+  void swizzle_granules(std::uint32_t access) {
     const TileLoops& loops = plan_.destination_loops;
     const auto offset_of = [&](std::uint32_t thread) {
       return plan_.origin + loops.at(thread, 0, loops.count).shared;
     };
-    plan_.swizzle = choose_swizzle(plan_.unit.divisor(), tuning_.good_turns, offset_of).swizzle;
+    plan_.swizzle = choose_swizzle(access, tuning_.good_turns, offset_of).swizzle;
   }
 
   const DenseLaunch& launch_;
   const DenseTuning& tuning_;
   const Nest& nest_;
+  const RecordSide& records_;
   const TileShape shape_;
   TilePlan& plan_;
   std::array<std::int64_t, kMaxAxes> extents_{};  ///< The shape's, and the halo.
@@ -297,9 +352,12 @@ class TilePlanner {
 }  // namespace
 
 bool plan_tiles(const DenseLaunch& launch, const Nest& nest, std::int64_t tile_bytes,
-                TilePlan& plan) {
-  plan = {};
-  return TilePlanner(launch, nest, tile_bytes, plan).run();
+                TilePlan& plan, const RecordSide& records) {
+  for (const std::int64_t bytes : {tile_bytes, tile_bytes / 2}) {
+    plan = {};
+    if (TilePlanner(launch, nest, bytes, plan, records).run()) return true;
+  }
+  return false;
 }
 
 }  // namespace ferry::hip

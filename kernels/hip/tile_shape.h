@@ -20,8 +20,9 @@ inline constexpr std::size_t kMostTileAxes = 12;
 class TileShape {
  public:
   /// A tile of at most `most_bytes`, unless one element is larger. It starts as one element, and
-  /// doubles along the fastest unfinished axis of whichever side has the shorter run.
-  TileShape(const Nest& nest, std::int64_t most_bytes) : nest_(nest) {
+  /// doubles along the fastest unfinished axis of whichever side has the shorter run. The
+  /// destination's run is shared among so many `arrays`.
+  TileShape(const Nest& nest, std::int64_t most_bytes, std::int64_t arrays) : nest_(nest) {
     const std::size_t rank = nest.axes.size();
     extents_.fill(1);
     doubled_.fill(1);
@@ -36,8 +37,13 @@ class TileShape {
 
     for (bool grew = rank != 0; grew;) {
       const Side source = side(by_source_, &Axis::from);
-      const Side destination = side(by_destination_, &Axis::to);
+      Side destination = side(by_destination_, &Axis::to);
+      destination.run /= arrays;
       if (destination.next == rank) break;
+      // An axis that is cut in two pays for a halo as well.
+      if (2 * doubled_[destination.next] >= nest.axes[destination.next].extent) {
+        destination.run /= 2;
+      }
       const auto [shorter, longer] = std::minmax(
           destination, source, [](const Side& a, const Side& b) { return a.run < b.run; });
       grew = grow(shorter.next, most_bytes) ||

@@ -233,16 +233,17 @@ __device__ __forceinline__ void store_part(std::byte* address, const Word& word,
   if ((end & 3) != 0 && (end ^ ragged) > 3) edge::store_ragged_part(address, word, end, mask);
 }
 
-/// Follows the store at one end of a run. If the run ends within a sector of device memory, the
-/// cache must read the rest before it can write the sector back, and that costs least when asked
-/// for now.
-__device__ __forceinline__ void settle_edge(const std::byte* word, const std::byte* edge) {
-  if (address_bits(edge) % kSectorBytes == 0) return;
+/// Follows stores that leave sectors of a line written in part. The cache must read the rest of
+/// such a sector before it can write it back, and that costs least when asked for now.
+__device__ __forceinline__ void settle_line([[maybe_unused]] const std::byte* address) {
 #ifdef __CUDA_ARCH__
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(word) : "memory");
-#else
-  static_cast<void>(word);
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address) : "memory");
 #endif
+}
+
+/// Follows the store at one end of a run.
+__device__ __forceinline__ void settle_edge(const std::byte* word, const std::byte* edge) {
+  if (address_bits(edge) % kSectorBytes != 0) settle_line(word);
 }
 
 /// The bytes that may be read.

@@ -25,14 +25,22 @@ struct Face {
 constexpr Face kFrom{&Nest::from, &Axis::from};
 constexpr Face kTo{&Nest::to, &Axis::to};
 
+/// The distance between neighbouring records, which is negative if they run backwards.
+std::int64_t record_stride(const Nest& nest, Face records) {
+  const auto pace = [&](const Axis& axis) { return magnitude(axis.*records.stride); };
+  return std::ranges::min(nest.axes, {}, pace).*records.stride;
+}
+
+/// The number of the axis along which an array is contiguous, or the rank.
+std::size_t contiguous_axis(const Nest& nest, Face array) {
+  return std::ranges::find(nest.axes, nest.element, array.stride) - nest.axes.begin();
+}
+
 /// Whether the nest is a field that goes between records on one face and an array on the other.
 bool is_column(const Nest& nest, Face records, Face array) {
-  if (nest.axes.empty() || nest.axes[0].*array.stride != nest.element) return false;
-  const std::int64_t record = nest.axes[0].*records.stride;
-  return record > nest.element && record <= kTuning.table_record_bytes &&
-         std::ranges::all_of(nest.axes, [&](const Axis& axis) {
-           return magnitude(axis.*records.stride) >= record;
-         });
+  if (contiguous_axis(nest, array) == nest.axes.size()) return false;
+  const std::int64_t record = record_stride(nest, records);
+  return record > nest.element && record <= kTuning.table_record_bytes;
 }
 
 /// Moves the nests that share records into tables.
@@ -53,7 +61,9 @@ void take_tables(std::vector<Nest>& nests, Face records, Face array,
       const Operand at = (*next).*records.operand;
       const std::int64_t offset = at.offset - start.offset;
       if (at.slot != start.slot || offset < used ||
-          offset + next->element > first->axes[0].*records.stride || !same_extents(*first, *next) ||
+          offset + next->element > record_stride(*first, records) ||
+          contiguous_axis(*next, array) != contiguous_axis(*first, array) ||
+          !same_extents(*first, *next) ||
           !std::ranges::equal(first->axes, next->axes, {}, records.stride, records.stride)) {
         break;
       }

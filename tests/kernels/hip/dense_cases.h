@@ -83,8 +83,8 @@ class DenseCases {
     return simplified(nest);
   }
 
-  /// A table of about `bytes` of unlike fields.
-  Transpose table(std::int64_t bytes) {
+  /// A table of about `bytes` of unlike fields. Its arrays have one shape, or each its own.
+  Transpose table(std::int64_t bytes, bool permuted) {
     Transpose table{.records_in_source = one_in(2)};
     const std::int64_t fields = one_in(10) ? 40 + below(60) : 2 + below(8);
     const bool padded = one_in(2);
@@ -102,13 +102,24 @@ class DenseCases {
     const auto record_stride = forward ? &Axis::from : &Axis::to;
     std::vector<Axis> shape = axes(bytes / record, 1 + below(3));
     const Operand records = place(forward ? source_ : destination_, shape, record_stride, record);
+    const auto array_stride = forward ? &Axis::to : &Axis::from;
+    if (permuted) std::shuffle(shape.begin(), shape.end(), random_);
+    Slot unused;
+    place(unused, shape, array_stride, 1, false);
+    const bool alike = !one_in(4);
     for (std::int64_t i = 0; i < fields; ++i) {
       Nest& nest = table.nests[i];
       nest.axes = shape;
       (forward ? nest.from : nest.to) = {records.slot, records.offset + offsets[i]};
-      (forward ? nest.to : nest.from) =
-          place(forward ? destination_ : source_, nest.axes, forward ? &Axis::to : &Axis::from,
-                nest.element, false);
+      Slot& arrays = forward ? destination_ : source_;
+      Operand& array = forward ? nest.to : nest.from;
+      array = place(arrays, nest.axes, array_stride, nest.element, false);
+      for (std::size_t k = 0; alike && k < shape.size(); ++k) {
+        nest.axes[k].*array_stride = shape[k].*array_stride * nest.element;
+        arrays.used = array.offset + shape[k].extent * nest.axes[k].*array_stride;
+      }
+      std::sort(nest.axes.begin(), nest.axes.end(),
+                [](const Axis& a, const Axis& b) { return a.to < b.to; });
     }
     return table;
   }

@@ -100,9 +100,15 @@ DenseTuning any_tuning(DenseCases& cases) {
   tuning.least_plain_granule = static_cast<int>(cases.one_of({1, 8, 32}));
   tuning.least_lined_run = cases.one_of({1, 2048});
   tuning.least_tile_bytes = cases.one_of({1 << 10, 5 << 10, 20 << 10});
-  tuning.least_word_run = cases.one_of({16, 32, 1000});
+  tuning.most_combed_granules = cases.one_of({0, 8, kDenseThreads});
+  tuning.least_teeth = cases.one_of({1, 16, kDenseThreads});
+  tuning.most_lookahead_pitch = cases.one_of({0, 1000});
+  tuning.combs_per_multiprocessor = 1;
+  tuning.comb_bytes = cases.one_of({1, 1 << 20});
+  tuning.least_run_with_edges_first = cases.one_of({2 * kSectorBytes, 1800});
   tuning.largest_spliced_granule = static_cast<int>(cases.one_of({0, 2, 16}));
   tuning.steps_per_halo = cases.one_of({1, 4, 1000});
+  tuning.least_line_records = cases.one_of({0, 1 << 20});
   tuning.good_turns = static_cast<int>(cases.one_of({0, 2}));
   return tuning;
 }
@@ -185,7 +191,7 @@ TEST(DenseKernels, Fill) {
 
 TEST(DenseKernels, MoveTablesOfFields) {
   for_seeds(300, [](DenseCases& cases, std::int64_t bytes) {
-    const Transpose table = cases.table(bytes);
+    const Transpose table = cases.table(bytes, cases.one_in(2));
     expect_exact(cases, table.nests, Source::device,
                  [&](const auto& launch) { copy_transpose(launch, table); });
   });
