@@ -14,6 +14,8 @@ constexpr std::int64_t kWidestField = 16;
 constexpr double kFieldCycles = 1.8;
 constexpr double kVectorCycles = 1;
 constexpr double kElementCycles = 1;
+/// To start a row, for each field.
+constexpr double kRowCycles = 5;
 
 /// Where a field lies among the lanes.
 struct Berth {
@@ -113,8 +115,9 @@ class Grouper {
     const auto rounds = double(std::countr_zero(static_cast<std::uint64_t>(side)));
     const double cycles = kTuning.cell_cycles + taken * kFieldCycles +
                           double(side) * (kVectorCycles + rounds * kTuning.shuffle_cycles);
-    square.cycles_per_record = cycles * double(divide_up(length_, records)) / double(length_) +
-                               (double(range_.end - range_.begin) - taken) * kElementCycles;
+    square.cycles_per_record =
+        (cycles * double(divide_up(length_, records)) + taken * kRowCycles) / double(length_) +
+        (double(range_.end - range_.begin) - taken) * kElementCycles;
     return square;
   }
 

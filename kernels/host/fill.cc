@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/host/fill.cc"
@@ -42,11 +43,24 @@ HWY_INLINE void fill_run(std::byte* HWY_RESTRICT to, std::int64_t bytes, const P
   if (at != bytes) move_short(to + at, from, bytes - at);
 }
 
-/// Fills a long run without first reading its lines, if the CPU and the period allow.
+/// Fills a long run without first reading its lines, if the CPU allows.
 HWY_INLINE bool fill_as_string([[maybe_unused]] std::byte* to, [[maybe_unused]] std::int64_t bytes,
                                [[maybe_unused]] const Pattern& pattern) {
 #if HWY_ARCH_X86_64
-  if (bytes < kTuning.string_fill_bytes || 8 % pattern.period() != 0) return false;
+  if (bytes < kTuning.string_fill_bytes) return false;
+  if (8 % pattern.period() != 0) {
+    // Copies of a first stretch, which stays cached.
+    constexpr std::int64_t kStretch = 16 << 10;
+    const std::int64_t stretch = round_up(kStretch, std::lcm(pattern.period(), kLine));
+    fill_run<false>(to, stretch, pattern);
+    for (std::int64_t done = stretch; done < bytes; done += stretch) {
+      std::byte* at = to + done;
+      const std::byte* from = to;
+      std::int64_t count = std::min(stretch, bytes - done);
+      asm volatile("rep movsb" : "+D"(at), "+S"(from), "+c"(count) : : "memory");
+    }
+    return true;
+  }
   const std::int64_t head = until_line(to);
   const std::byte* const phase = pattern.at(head % pattern.period());
   move_short(to, pattern.at(0), head);

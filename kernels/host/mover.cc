@@ -54,8 +54,9 @@ void Mover::move(const Block& block, Portion portion) {
                  std::span<const Axis>(block.axes).subspan(1)},
                 portion);
   }
-  // Data that is past the caches is not fought over, and needs the long runs of whole bands.
+  // The two halves run away from the place where they meet.
   const bool backwards = 2 * portion.begin < portion.whole && !portion.is_all();
+  // Data that is past the caches is not fought over, and needs the long runs of whole bands.
   if (!streams_) {
     auto slabs = slabs_of(block, portion);
     for (Block& slab : slabs) {

@@ -28,9 +28,8 @@ class Mover {
   bool streams() const { return streams_; }
   /// Whether the data is likely to be far enough from the core for prefetching to pay.
   bool prefetches() const { return transfer_bytes_ >= kTuning.prefetch_bytes; }
-  /// Whether it is too large for all the caches. Tiles touch whole lines, many at once, and until
-  /// then prefetching them only costs.
-  bool exceeds_caches() const { return 2 * transfer_bytes_ > kTuning.cached_bytes; }
+  /// Whether it is far enough for tiles to be prefetched too.
+  bool prefetches_tiles() const { return 2 * transfer_bytes_ >= kTuning.tile_prefetch_bytes; }
   PlanCache* plans() const { return plans_; }
 
   /// Moves a portion of a simplified block. Which bytes that is does not depend on the source's

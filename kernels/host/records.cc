@@ -166,6 +166,43 @@ class RecordMover {
   std::array<detail::InlineVector<Run, 32>, 2> runs_;
 };
 
+/// Whether the rows are too short for squares, and the records so small that a cell of one field
+/// spans several rows.
+bool has_tiny_rows(const Transpose& table) {
+  const auto [extent, from, to] = table.nests[0].axes[0];
+  const std::int64_t record = table.records_in_source ? from : to;
+  return cell_vectors().masks && extent < kLine / 4 && record > 0 && record <= kLine / 2 &&
+         (table.records_in_source ? to : from) == table.nests[0].element;
+}
+
+/// Goes over slabs that stay cached, once for each field.
+void move_nest_by_nest(const Transpose& table, const Task& task, Portion portion, Mover& mover) {
+  constexpr std::int64_t kSlabRecords = 8192;
+  const std::span<const Axis> axes = table.nests[0].axes;
+  Counters extents;
+  std::ranges::transform(axes, extents.begin(), &Axis::extent);
+  const auto move_slab = [&](const Counters& lo, const Counters& size) {
+    for (const Nest& nest : table.nests) {
+      Block slab = block_of(nest, task);
+      for (std::size_t a = 0; a < axes.size(); ++a) {
+        slab.from += lo[a] * nest.axes[a].from;
+        slab.to += lo[a] * nest.axes[a].to;
+        slab.axes[a].extent = size[a];
+      }
+      slab.simplify(true);
+      mover.move(slab);
+    }
+  };
+  // In whole rows, so that slabs have few shapes.
+  const std::int64_t length = axes[0].extent;
+  const Range rows = portion.of(volume(axes) / length);
+  const std::int64_t batch = kSlabRecords / length;
+  for (std::int64_t row = rows.begin; row < rows.end; row += batch) {
+    const Range records{row * length, std::min(row + batch, rows.end) * length};
+    for_each_slab({extents.data(), axes.size()}, records, move_slab);
+  }
+}
+
 /// Apart from its caller, which then does not pay for the belt's frame.
 [[gnu::noinline]] void stream_records(const Transpose& table, const Task& task, RecordPlan& plan,
                                       Portion portion) {
@@ -176,7 +213,8 @@ class RecordMover {
 }  // namespace
 
 void move_records(const Transpose& table, const Task& task, Portion portion, Mover& mover) {
-  const RecordTerms terms{table, mover.exceeds_caches(), mover.streams()};
+  if (has_tiny_rows(table)) return move_nest_by_nest(table, task, portion, mover);
+  const RecordTerms terms{table, mover.prefetches_tiles(), mover.streams()};
   PlanCache::with<RecordPlan>(mover.plans(), terms, [&](RecordPlan& plan) {
     plan.streams ? stream_records(table, task, plan, portion)
                  : RecordMover(table, task, plan, nullptr).move(portion);

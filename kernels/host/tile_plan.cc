@@ -48,7 +48,7 @@ TilePlan::TilePlan(const TileTerms& terms)
       axes_(terms.block.axes) {
   const Block& block = terms.block;
   const std::int64_t touched = bytes_touched(block);
-  const bool fetches = sink == Sink::belt || terms.is_far || touched >= kTuning.cached_bytes;
+  const bool fetches = sink == Sink::belt || terms.is_far || touched >= kTuning.tile_prefetch_bytes;
   plan_tiles(block, touched, fetches);
   if (seams != 0 && streak_bytes() < kTuning.least_streak_bytes) {
     sink = Sink::destination;
@@ -139,8 +139,7 @@ bool TilePlan::pick_inner_loop() {
 }
 
 /// The hardware prefetches many steps past the end of a loop of stores, and so takes lines from the
-/// core that has the next portion: up to 5 microseconds for a transpose of 2. Cells do not set it
-/// off.
+/// core that has the next portion. That has tripled a transpose's time. Cells do not set it off.
 void TilePlan::turn_loops() {
   const auto turn = [](CellLoop& loop) {
     loop.backwards = loop.first.to > 2 * kLine && loop.axis > 0;

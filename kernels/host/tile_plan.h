@@ -28,7 +28,7 @@ struct TileTerms {
   Sink sink;
   /// Whether the whole transfer is too large for the caches.
   bool is_far;
-  /// Whether the neighbours that it should keep clear of are those after it.
+  /// Whether loops across the destination should start from their far end.
   bool backwards;
 
   Signature signature() const;

@@ -147,7 +147,7 @@ class TileMover {
 }
 
 void move_tiles(const Block& block, Sink sink, Portion portion, bool backwards, Mover& mover) {
-  const TileTerms terms{block, sink, mover.exceeds_caches(), backwards && sink != Sink::belt};
+  const TileTerms terms{block, sink, mover.prefetches_tiles(), backwards && sink != Sink::belt};
   PlanCache::with<TilePlan>(mover.plans(), terms, [&](TilePlan& plan) {
     if (plan.sink == Sink::belt) return stream_tiles(block, plan, portion, mover);
     if (plan.sink == Sink::stage) return reduce_tiles(block, plan, portion, mover);

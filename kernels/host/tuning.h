@@ -28,8 +28,7 @@ struct Tuning {
 
   /// A shorter run has too few whole lines to be worth streaming.
   std::int64_t stream_run_bytes = 256;
-  /// The same for tiles whose runs end within lines: at 256 to 512 bytes, streaming halved the
-  /// speed.
+  /// The same for tiles, if runs end within lines. At half of this, streaming halved the speed.
   std::int64_t least_streak_bytes = 1024;
 
   /// How far ahead to prefetch: along a run, among far-apart rows, listed strips and random
@@ -41,6 +40,9 @@ struct Tuning {
 
   /// A smaller transfer is taken to be in the core's own caches, where prefetching only costs.
   std::int64_t prefetch_bytes = 512 << 10;
+  /// Tiles touch whole lines, many at once, so they need no help while the last cache holds them
+  /// all. This counts the lines of both sides.
+  std::int64_t tile_prefetch_bytes = 28 << 20;
 
   /// Fewer elements would not repay the planning of tiles, or of cells.
   std::int64_t least_tiled_elements = 256;

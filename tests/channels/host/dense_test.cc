@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <array>
 
 #include "kernels/host/mover.h"
 #include "kernels/host/records.h"
@@ -255,10 +256,10 @@ TEST(Dense, FillsOfAnyPeriod) {
 }
 
 TEST(Dense, LongFillsOfShortValues) {
-  on_every_target(5, [](Random& random) {
+  on_every_target(8, [](Random& random) {
     Rig rig(random);
-    const std::int64_t size = random.pick({1, 2, 4, 8});
-    const std::int64_t count = kTuning.string_fill_bytes / size + random.between(0, 100);
+    const std::int64_t size = random.pick({1, 2, 4, 8, 3, 24, 140, 1023});
+    const std::int64_t count = kTuning.string_fill_bytes / size + random.between(1, 100);
     const std::int64_t skew = random.between(0, kLine);
     Nest nest{rig.add({0, size}), rig.add({0, count * size + skew}), size, {{count, 0, size}}};
     nest.to.offset += random.pick<std::int64_t>({0, skew});
@@ -274,6 +275,35 @@ TEST(Dense, TablesOfUnlikeFields) {
   on_every_target(160, [](Random& random) {
     Rig rig(random);
     return rig.channel_agrees({.shape = draw_table(random, rig)});
+  });
+}
+
+TEST(Dense, SmallRecordsInTinyRows) {
+  on_every_target(20, [](Random& random) {
+    Rig rig(random);
+    const Numbers extents{random.between(2, 17), random.between(2, 1500), random.between(2, 4)};
+    const bool unpacks = random.one_in(2);
+    const std::array sizes{random.between(1, 8), random.between(1, 8), random.between(1, 8)};
+    const std::int64_t record = sizes[0] + sizes[1] + sizes[2] + random.between(0, 2);
+    const auto strides_of = [&](std::int64_t size, std::int64_t gap) {
+      const std::int64_t row = size * (extents[0] + gap);
+      return Numbers{size, row, row * (extents[1] + 1)};
+    };
+    const Numbers in_records = strides_of(record, random.between(0, 1));
+    Operand field = rig.add({0, in_records[2] * extents[2]});
+    Transpose table{.records_in_source = unpacks};
+    for (const std::int64_t size : sizes) {
+      const Numbers in_array = strides_of(size, 2);
+      const Operand array = rig.add({0, in_array[2] * extents[2]});
+      Nest nest{unpacks ? field : array, unpacks ? array : field, size};
+      for (std::size_t d = 0; d < extents.size(); ++d) {
+        nest.axes.push_back({extents[d], (unpacks ? in_records : in_array)[d],
+                             (unpacks ? in_array : in_records)[d]});
+      }
+      table.nests.push_back(nest);
+      field.offset += size;
+    }
+    return rig.channel_agrees({.shape = table});
   });
 }
 
