@@ -85,16 +85,24 @@ std::size_t Dispatcher::room(bool urgent) const {
   return std::max<std::int64_t>(room - board_.untaken(urgent, room), 0);
 }
 
+std::int64_t Dispatcher::threads_to_queue(const Step& step, double effort, bool is_alone) const {
+  const bool help_is_sure =
+      !workers_->are_lent() &&
+      (effort >= kSharing.outlasts_waking || workers_->awake_after(workers_->place(), 1) != 0);
+  if (help_is_sure && is_alone) return threads_for(effort);
+  // Fewer and larger shares cost less, and one thread must not be left to do a scatter's sorting.
+  const std::int64_t most = help_is_sure || most_threads(step, places_) > 1
+                                ? places_
+                                : std::min(places_, kSharing.least_binning_threads - 1);
+  return std::llround(std::clamp(effort / kSharing.least_queued_part, 1.0, double(most)));
+}
+
 void Dispatcher::accept(std::span<Task* const> batch, bool urgent) {
-  // With other tasks to keep the workers busy, fewer and larger shares cost less.
   const bool is_alone = batch.size() == 1 && board_.is_clear() && backlog_.empty();
   detail::InlineVector<Backlog::Entry, 32> entries;
   for (Task* const task : batch) {
     const double nanoseconds = effort(*task->step);
-    const std::int64_t threads =
-        is_alone ? threads_for(nanoseconds)
-                 : std::llround(std::clamp(nanoseconds / kSharing.least_queued_part, 1.0,
-                                           static_cast<double>(places_)));
+    const std::int64_t threads = threads_to_queue(*task->step, nanoseconds, is_alone);
     entries.push_back({.task = task, .effort = nanoseconds});
     if (threads == 1 && nanoseconds <= 2 * kSharing.least_queued_part) continue;
     entries.back().job.reset(

@@ -37,6 +37,8 @@ class Dispatcher {
   /// Runs a task that is too small to share, unless it is part of a flood.
   bool run_small(Task& task);
   void run_here(Task& task);
+  /// How many threads to cut an accepted step for.
+  std::int64_t threads_to_queue(const Step& step, double effort, bool is_alone) const;
   Activity run_and_close(const Board::Share& share, std::size_t place,
                          std::vector<Task*>& finished);
   void linger(const Board::Share& share);

@@ -99,10 +99,6 @@ class BinnedWork final : public Work {
 
     Bins& sorted = bins(lane, batch_ % 2);
     sorted.starts = next;
-    // Other cores hold these lines. Whole, they are won back several times faster than by stores
-    // that jump from bin to bin.
-    std::memset(sorted.to.data(), 0, unsorted.size_bytes());
-    std::memset(sorted.values(), 0, unsorted.size() * size);
     const std::byte* const source = task_.address(step_.nest.from);
     rows.for_each_row(range, [&, stride = rows.from_step().data](const Row& row) {
       const std::byte* from = displaced(source, row.from.data);

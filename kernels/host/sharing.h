@@ -12,8 +12,10 @@ struct Sharing {
   /// first: handing over takes 0.5 us between two cores of an EPYC, and 1.2 among 16 of a Xeon.
   double least_part = 200;
   double least_saving = 400;
-  /// The least for a thread while other tasks keep the workers busy.
+  /// The least for a thread while the workers are busy with other tasks, or asleep.
   double least_queued_part = 5'000;
+  /// Workers that are asleep come in time to do most of a task of this much.
+  double outlasts_waking = 200'000;
   /// A thread's part is cut further only into shares of this much.
   double least_split = 25'000;
   double most_share = 100'000;

@@ -72,6 +72,7 @@ class Crew final : private Workers {
     std::thread thread;
   };
 
+  bool are_lent() const override { return embedder_ != nullptr; }
   std::size_t place() const override;
   std::size_t awake_after(std::size_t place, std::size_t most) const override;
   void call(std::size_t count) override;

@@ -8,6 +8,8 @@ namespace ferry {
 /// `PluginContext::host_workers`; the first place follows the last. Every call is thread-safe.
 class Workers {
  public:
+  /// Whether the embedder's threads stand in for them. There may then be just one.
+  virtual bool are_lent() const = 0;
   /// The place of the worker on the calling thread's core. A core that has none gets another's.
   virtual std::size_t place() const = 0;
   /// How many in a row of the `most` workers that follow `place` are awake and driving channels.

@@ -71,6 +71,7 @@ class Rig {
 /// Workers that only claim to be awake, or not even that. A thread has a place by its id.
 struct IdleWorkers final : Workers {
   IdleWorkers(std::size_t how_many, bool seem_awake) : count(how_many), awake(seem_awake) {}
+  bool are_lent() const override { return false; }
   std::size_t place() const override;
   std::size_t awake_after(std::size_t /*place*/, std::size_t most) const override {
     return awake ? most : 0;
