@@ -1,6 +1,7 @@
 #include "channels/fabric/node.h"
 
 #include <hwloc.h>
+#include <sched.h>
 #include <sys/eventfd.h>
 
 #include <algorithm>
@@ -35,6 +36,17 @@ void place(std::thread& thread, hwloc_topology* topology, std::span<const unsign
   }
 }
 
+/// Moves the calling thread to another of the cores that it is allowed, if it has one.
+void change_core() {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  cpu_set_t others = allowed;
+  CPU_CLR(sched_getcpu(), &others);
+  if (sched_setaffinity(0, sizeof others, &others) == 0) {
+    sched_setaffinity(0, sizeof allowed, &allowed);
+  }
+}
+
 }  // namespace
 
 Node::Node(const PluginContext& context)
@@ -56,9 +68,10 @@ Node::Node(const PluginContext& context)
 
 void Node::start(std::span<const MemoryInfo> memories) {
   memories_.assign(memories.begin(), memories.end());
-  const Costs& costs = is_solo() && provider_->is_tcp() ? kSoloTcpCosts : transport_->costs();
-  errands_ = std::make_unique<Errands>(Workbench{
-      {memories_, remote_, costs, provider_->reaches_devices(), is_solo()}, imports.by_address()});
+  Costs costs = transport_->costs();
+  if (is_solo()) costs = solo_costs(costs, provider_->is_tcp(), provider_->is_shared_memory());
+  errands_ = std::make_unique<Errands>(
+      Workbench{{memories_, remote_, costs, provider_->reaches_devices()}, imports.by_address()});
   if (wake_) return;
   try {
     thread_ = std::thread([this, alive = shared_from_this()] { serve(); });
@@ -209,6 +222,7 @@ void Node::serve() {
   own_thread_.store(std::this_thread::get_id());
   pthread_setname_np(pthread_self(), "ferry-network");
   Clock::time_point last_work{};
+  Clock::time_point last_move{};
   for (Clock::time_point last_yield; !stopping_.load(std::memory_order_relaxed);) {
     // Two pollers would only take the lock, and a core, from each other.
     if (attended_.load(std::memory_order_relaxed)) {
@@ -220,6 +234,12 @@ void Node::serve() {
     if (const Entry entry(*this, std::try_to_lock); entry) {
       asleep_ = false;
       worked = turn(now);
+      // The system often wakes a thread on its waker's core, and is slow to part two that poll.
+      if (is_solo() && !stopped_ && transport_->shares_a_core() &&
+          now - last_move > kTuning.between_moves) {
+        last_move = now;
+        change_core();
+      }
     }
     // It has the data in its cache, and spares a worker's waking: sparse puts gain a third.
     for (const Event& event : std::exchange(started_, {})) {

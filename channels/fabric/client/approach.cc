@@ -71,7 +71,8 @@ bool Crossing::is_dense(const Nest& nest) const {
 }
 
 bool Crossing::goes_by_runs(const Nest& nest, const Costs& costs) const {
-  if (step.transfer_bytes >= kTuning.bulk_bytes && nest.element < costs.long_bulk_bytes &&
+  if (step.transfer_bytes >= kTuning.bulk_bytes &&
+      nest.element < (gets ? costs.long_get_bytes : costs.long_put_bytes) &&
       has_many_elements(nest) && is_dense(nest)) {
     return false;
   }
@@ -103,14 +104,14 @@ std::optional<Quote> quote(const Step& step, const Surroundings& surroundings) {
     nanoseconds += bytes * (kTuning.unpack_byte_ns + (crossing.fills ? 0 : costs.byte_ns)) +
                    elements * kTuning.unpack_element_ns + costs.run_ns;
   }
-  const std::int64_t solo_bytes = surroundings.is_solo ? kTuning.solo_bytes : 0;
+  const std::int64_t most_packed = costs.solo_bytes == 0 ? kPayloadBytes
+                                   : crossing.gets       ? costs.solo_bytes
+                                                         : kTuning.solo_put_bytes;
   return Quote{.latency_microseconds = costs.latency_microseconds,
                .busy_microseconds = nanoseconds / 1000,
                .method = all_runs ? "RMA" : "requests to the owner",
-               .most_bytes = all_runs          ? INT64_MAX
-                             : solo_bytes != 0 ? solo_bytes
-                                               : kPayloadBytes,
-               .solo_bytes = solo_bytes};
+               .most_bytes = all_runs ? INT64_MAX : most_packed,
+               .solo_bytes = costs.solo_bytes};
 }
 
 }  // namespace ferry::fabric

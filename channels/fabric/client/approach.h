@@ -50,7 +50,6 @@ struct Surroundings {
   Memory remote;
   Costs costs;
   bool reaches_devices = false;
-  bool is_solo = false;  ///< See `Hub::is_solo`.
 };
 
 /// Declines what the planner had better pack or unpack in host memory first.

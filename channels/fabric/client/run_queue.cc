@@ -105,6 +105,7 @@ bool RunQueue::pump(bool brief) {
   std::int64_t budget = !copies ? INT64_MAX
                         : brief ? kTuning.at_once_bytes
                                 : kTuning.operation_bytes;
+  std::int64_t copied = 0;
   while (client_.is_open() && !waiting_.empty() && std::ssize(waiting_[0].local) <= budget) {
     Flight& flight = new_flight();
     const Rma rma = gather(flight, std::min(budget, kTuning.operation_bytes));
@@ -115,11 +116,14 @@ bool RunQueue::pump(bool brief) {
     }
     client_.hub().count_command();
     worked = true;
-    budget -= flight.bytes;
+    const std::int64_t bytes = flight.bytes;
+    budget -= bytes;
     waiting_.erase(waiting_.begin(), waiting_.begin() + std::ssize(flight.pieces));
     if (start != Link::Start::done) continue;
     on_operation_done(&flight);
-    if (client_.unsent_bytes() != 0) break;  // The owner should start on that before the next copy.
+    copied += bytes;
+    // The owner should start on what is unsent before the next copy.
+    if (client_.unsent_bytes() != 0 || copied >= kTuning.bytes_between_polls) break;
   }
   if (!waiting_.empty()) client_.hub().activate(client_);
   return worked;

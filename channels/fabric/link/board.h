@@ -20,6 +20,7 @@ struct Board {
     std::atomic<bool> asleep;
     std::atomic<bool> wants_turn;
     std::atomic<std::uint8_t> ending;  ///< An `Ending`, once it has closed.
+    std::atomic<int> core;             ///< Where it last left mail.
   };
 
   std::uint8_t version;

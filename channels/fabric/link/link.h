@@ -103,6 +103,8 @@ class Transport {
   virtual bool poll(Clock::time_point now) = 0;
   /// As in `Endpoint`.
   virtual bool prepare_to_sleep(std::vector<pollfd>& descriptors) = 0;
+  /// Whether the last poll heard from a client that runs on the core which made it.
+  virtual bool shares_a_core() const { return false; }
   /// Whether bytes that links took have yet to leave.
   virtual bool sending() const { return false; }
 };

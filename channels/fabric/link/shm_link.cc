@@ -1,5 +1,6 @@
 #include "channels/fabric/link/shm_link.h"
 
+#include <sched.h>
 #include <sys/epoll.h>
 #include <sys/stat.h>
 
@@ -39,7 +40,10 @@ class ShmLink::Turn {
   ~Turn() {
     if (!held_) return;
     link_.board_->turn_taken.store(false);
-    if (leaves_mail_) link_.theirs().mail.fetch_add(1);
+    if (leaves_mail_) {
+      link_.mine().core.store(sched_getcpu(), std::memory_order_relaxed);
+      link_.theirs().mail.fetch_add(1);
+    }
     if (leaves_mail_ || link_.theirs().wants_turn.load()) link_.wake_peer();
   }
   Turn(const Turn&) = delete;
@@ -260,6 +264,8 @@ bool ShmLink::exchange() {
   const std::uint32_t mail = mine().mail.load();
   const bool has_mail = mail != mine().mail_seen.load();
   if ((!has_mail && !must_be_polled()) || !board_->accepted.load()) return false;
+  roster_.core_was_shared |= role_ == kOwner && has_mail &&
+                             theirs().core.load(std::memory_order_relaxed) == sched_getcpu();
   Turn turn(*this);
   if (!turn.reaches_peer()) return false;
   mine().mail_seen.store(mail, std::memory_order_relaxed);

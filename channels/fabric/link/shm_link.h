@@ -16,6 +16,7 @@ class ShmLink;
 struct Roster {
   Descriptor sockets;
   std::list<ShmLink*> links{};
+  bool core_was_shared = false;
 };
 
 /// A link on the shm provider. It has a pair of endpoints to itself, because one peer that stops

@@ -37,10 +37,13 @@ class ShmTransport final : public Transport {
       check_sockets();
       check_sockets_at_ = now + kBetweenSocketChecks;
     }
+    roster_.core_was_shared = false;
     bool worked = false;
     for (ShmLink* link : roster_.links) worked |= link->poll();
     return worked;
   }
+
+  bool shares_a_core() const override { return roster_.core_was_shared; }
 
   bool prepare_to_sleep(std::vector<pollfd>& descriptors) override {
     check_sockets_at_ = {};
