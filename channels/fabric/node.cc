@@ -30,6 +30,7 @@ void check(const NetworkOptions& options) {
 void place(std::thread& thread, hwloc_topology* topology, std::span<const unsigned> cores) {
   const std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)> set(hwloc_bitmap_alloc(),
                                                                       hwloc_bitmap_free);
+  if (!set) return;
   for (const unsigned core : cores) hwloc_bitmap_set(set.get(), core);
   if (!cores.empty() || hwloc_get_cpubind(topology, set.get(), HWLOC_CPUBIND_PROCESS) == 0) {
     hwloc_set_thread_cpubind(topology, thread.native_handle(), set.get(), 0);
