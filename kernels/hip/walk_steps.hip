@@ -87,7 +87,7 @@ void launch_reductions(Launcher& launcher, std::span<const Task* const> tasks) {
       job.lengthen_runs();
       if (contended || job.grain() < table.to_size) {
         walk::reduce_atomically(launcher, job, table, contended);
-      } else {
+      } else if (!walk::reduce_through_scratch(launcher, job, table)) {
         walk::reduce_exclusively(launcher, job, table);
       }
     }

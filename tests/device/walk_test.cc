@@ -122,6 +122,18 @@ TEST_F(WalkOnDevice, TransposedReductionIsOneLaunch) {
   EXPECT_EQ(launcher_.launches(), 1);
 }
 
+TEST_F(WalkOnDevice, LargeTransposedReductionsOfBytesGoThroughScratchInRounds) {
+  // The source runs backwards, and the destination has gaps.
+  const Nest nest{{kSource, 46}, {kDestination, 3}, 1, {{190, 47, 1}, {47, -1, 200}}};
+  WalkCase test = scatter_of(std::vector<std::int32_t>(200 * 12), 200 * 12);
+  test.reduction = built_in_reduction(Operator::sum, Scalar::uint8);
+  test.step = {.shape = Transpose{{nest}}, .reduction = test.reduction.table};
+  TestLauncher launcher({.l2_bytes = 1024});
+  expect_reference_result(test, launcher);
+  EXPECT_EQ(launcher.launches(), 2 * 3);
+  EXPECT_EQ(launcher.scratch_bytes(), 16 * 190);
+}
+
 TEST_F(WalkOnDevice, SmallReducingNestsShareLaunches) {
   constexpr std::int64_t kNests = 40;
   constexpr std::int64_t kRoom = 1000;

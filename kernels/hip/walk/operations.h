@@ -23,10 +23,12 @@ void move_last_wins(Launcher& launcher, const Job& job);
 
 /// A built-in reduction whose destination is reached once, by nobody else, with aligned values.
 void reduce_exclusively(Launcher& launcher, const Job& job, const ReductionTable& table);
+/// A quicker way for some of those. It does nothing, and returns false, unless it suits the job.
+bool reduce_through_scratch(Launcher& launcher, const Job& job, const ReductionTable& table);
 /// Any built-in reduction. Without `contended`, it takes no locks.
 void reduce_atomically(Launcher& launcher, const Job& job, const ReductionTable& table,
                        bool contended);
-/// The same two for many small jobs with aligned values and one constant, if any.
+/// The first and the last for many small jobs with aligned values and one constant, if any.
 void reduce_bundle_exclusively(Launcher& launcher, std::span<const Job> jobs,
                                const ReductionTable& table);
 void reduce_bundle_atomically(Launcher& launcher, std::span<const Job> jobs,

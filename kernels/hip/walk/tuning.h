@@ -19,6 +19,8 @@ struct Tuning {
   /// at most this many bytes a box.
   std::int64_t stencil_spread = 4;
   std::int64_t stencil_bytes_per_box = 512;
+  /// Drawing a stencil takes the host 10 ns a row, so taller boxes get one only when used again.
+  std::int64_t eagerly_drawn_rows = 4;
   /// Under this many bytes of span a row, a stencil's kernel prefetches whole cache lines.
   std::int64_t crowded_row_bytes = 64;
 
@@ -48,6 +50,11 @@ struct Tuning {
   /// Values along each side of the tile of a transposed reduction. With `float`, 16 takes 30%
   /// longer, 32 3% longer, and 128 as long.
   std::int64_t tile_side = 64;
+  /// Values this narrow are transposed into scratch first, if they fill this part of the L2 cache,
+  /// in rounds of so many caches.
+  std::int64_t widest_staged_value = 2;
+  std::int64_t least_staged_cache_part = 8;
+  std::int64_t staged_caches = 4;
 
   /// A scatter with repeats has a cell for each destination, if that is at most `cells_per_point`
   /// and `most_cells`. Otherwise it hashes, in rounds whose table stays in the cache.
