@@ -5,6 +5,7 @@
 #include <cstring>
 #include <limits>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "kernels/hip/walk/tuning.h"
@@ -43,6 +44,7 @@ struct Outline {
   std::int64_t low = std::numeric_limits<std::int64_t>::max();
   std::int64_t end = std::numeric_limits<std::int64_t>::min();
   std::int64_t rows = 0;
+  mutable bool was_used = false;  ///< A channel launches one task at a time.
 };
 
 Outline outline_of(const BoxList& list, const Key& key) {
@@ -120,6 +122,10 @@ std::optional<Stencil> stencil_of(Launcher& launcher, const Job& job, int grain)
   const auto boxes = static_cast<std::int64_t>(outline->end_box - outline->first_box);
   if (grains >= kNarrowLimit / grain || grains / 8 > boxes * kTuning.stencil_bytes_per_box ||
       grains > points.count * key.strides[0] * kTuning.stencil_spread) {
+    return std::nullopt;
+  }
+  if (!std::exchange(outline->was_used, true) &&
+      outline->rows > boxes * kTuning.eagerly_drawn_rows) {
     return std::nullopt;
   }
   const void* const cells = launcher.resident(outline, 0, [&] { return draw(list, *outline); });

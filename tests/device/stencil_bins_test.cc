@@ -27,20 +27,20 @@ class LargeStep : public ::testing::Test {
     return bytes;
   }
 
-  /// Boxes of two rows, with gaps between them, in an array that ends with the last of them.
-  WalkCase close_boxes(std::int64_t element, bool fills) {
-    auto list = std::make_shared<BoxList>(BoxList{.rank = 2, .starts = {0}, .reach = {0, 2}});
+  /// Boxes of some rows, with gaps between them, in an array that ends with the last of them.
+  WalkCase close_boxes(std::int64_t element, bool fills, std::int64_t rows = 2) {
+    auto list = std::make_shared<BoxList>(BoxList{.rank = 2, .starts = {0}, .reach = {0, rows}});
     for (const std::int64_t longest = 2 + below(40); list->reach[0] * element < 12000;) {
       const std::int64_t lo = list->reach[0] + below(longest);
       const std::int64_t length = 1 + below(longest);
-      list->words.insert(list->words.end(), {lo, 0, length, 2});
-      list->starts.push_back(list->starts.back() + 2 * length);
+      list->words.insert(list->words.end(), {lo, 0, length, rows});
+      list->starts.push_back(list->starts.back() + rows * length);
       list->reach[0] = lo + length;
     }
     const std::int64_t first = below(2) * below(50);
     const Points points{list->starts.back() - first - below(2) * below(50), list, first, {0, 1}};
     const std::int64_t pitch = list->reach[0] * element;
-    const std::int64_t field = 2 * pitch + element * below(5);
+    const std::int64_t field = rows * pitch + element * below(5);
     const Walk walk{0, {element, pitch}};
     Nest nest{{kSource, fills ? 0 : element * below(40)},
               {kDestination, element * below(40)},
@@ -48,8 +48,8 @@ class LargeStep : public ::testing::Test {
               {{2, fills ? 0 : field, field}},
               fills ? Walk{0, {0, 0}} : walk,
               walk};
-    WalkCase test{.slots = {noise(fills ? element : nest.from.offset + field + 2 * pitch),
-                            noise(nest.to.offset + field + 2 * pitch)}};
+    WalkCase test{.slots = {noise(fills ? element : nest.from.offset + field + rows * pitch),
+                            noise(nest.to.offset + field + rows * pitch)}};
     test.step.shape = Pairs{points, {nest}};
     if (fills) test.step.shape = Fill{points, {nest}, element};
     return test;
@@ -91,6 +91,15 @@ TEST_F(LargeStep, StencilWritesNoGap) {
       expect_reference_result(close_boxes(element, time % 2 == 0), launcher);
       EXPECT_EQ(launcher.launches(), 1);
     }
+  }
+}
+
+TEST_F(LargeStep, TallBoxesGetTheirStencilAtTheSecondUse) {
+  const WalkCase test = close_boxes(8, true, hip::walk::kTuning.eagerly_drawn_rows + 1);
+  TestLauncher launcher({});
+  for (const std::size_t tables : {1, 2, 2}) {
+    expect_reference_result(test, launcher);
+    EXPECT_EQ(launcher.uploads(), tables);
   }
 }
 
