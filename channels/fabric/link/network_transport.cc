@@ -1,5 +1,7 @@
 // Links over a network provider. They all share one `PostOffice` and one `Freight`.
 
+#include <sched.h>
+
 #include <map>
 #include <set>
 #include <unordered_map>
@@ -24,6 +26,11 @@ constexpr std::chrono::microseconds kBetweenAttempts{100};
 /// All links share the provider's queue, which a few silent peers must not fill.
 constexpr std::size_t kOperationsInFlight = 32;
 
+/// RMA does not tell an owner its client's core, so on loopback an empty frame goes with a long
+/// one.
+constexpr std::size_t kLongOperationBytes = 256 << 10;
+constexpr std::chrono::milliseconds kBetweenEmptyFrames{2};
+
 class NetworkLink;
 
 /// What the links share.
@@ -36,6 +43,8 @@ struct Exchange {
   std::set<std::uint64_t> with_chores{};
   Clock::time_point now = Clock::now();
   std::size_t early_frames = 0;
+  bool on_loopback = provider.is_on_loopback();
+  bool core_was_shared = false;
 
   /// Where memory is bound to an endpoint, it must be one that stays. Closing a registration is
   /// then what cuts a peer off.
@@ -75,6 +84,10 @@ class NetworkLink final : public Link {
   }
 
   Start start(const Rma& rma) override {
+    if (exchange_.on_loopback && moves_ != 0 && rma.remote[0].len >= kLongOperationBytes &&
+        exchange_.now - last_frame_at_ > kBetweenEmptyFrames) {
+      send_frame(Kind::data, {});
+    }
     return cut_short_.empty() && operations_ < kOperationsInFlight && post(rma) ? Start::posted
                                                                                 : Start::later;
   }
@@ -113,6 +126,8 @@ class NetworkLink final : public Link {
 
   void on_frame(const FrameHeader& header, Bytes body) {
     require(header.version == kWireVersion, "it sent a message of another version");
+    exchange_.core_was_shared |=
+        is_owner_ && exchange_.on_loopback && header.core == sched_getcpu();
     if (header.sequence != expected_) {
       require(header.sequence - expected_ < kMostEarlyFrames && !early_.contains(header.sequence) &&
                   exchange_.early_frames < kMostEarlyFramesInAll,
@@ -160,7 +175,12 @@ class NetworkLink final : public Link {
     std::uint32_t destination;
   };
 
-  FrameHeader header(Kind kind) const { return {.kind = kind, .sequence = next_, .link = id_}; }
+  FrameHeader header(Kind kind) const {
+    return {.kind = kind,
+            .sequence = next_,
+            .link = id_,
+            .core = exchange_.on_loopback ? sched_getcpu() : -1};
+  }
 
   bool send_frame(Kind kind, Bytes body) {
     if (frames_in_flight_ == kFramesInFlight || exchange_.now < send_again_at_) return false;
@@ -170,6 +190,7 @@ class NetworkLink final : public Link {
     }
     ++next_;
     ++frames_in_flight_;
+    last_frame_at_ = exchange_.now;
     return true;
   }
 
@@ -209,6 +230,7 @@ class NetworkLink final : public Link {
   std::map<std::uint32_t, std::pair<Kind, ByteVector>> early_;
   int frames_in_flight_ = 0;
   Clock::time_point send_again_at_{};
+  Clock::time_point last_frame_at_{};
 
   bool owes_where_;
   ByteVector target_;
@@ -255,6 +277,7 @@ class NetworkTransport final : public Transport {
 
   bool poll(Clock::time_point now) override {
     exchange_.now = now;
+    exchange_.core_was_shared = false;
     bool worked = false;
     try {
       worked = exchange_.office.poll();
@@ -281,6 +304,7 @@ class NetworkTransport final : public Transport {
            exchange_.freight.prepare_to_sleep(descriptors);
   }
 
+  bool shares_a_core() const override { return exchange_.core_was_shared; }
   bool sending() const override { return exchange_.office.is_sending(); }
 
  private:

@@ -26,6 +26,7 @@ struct FrameHeader {
   Kind kind = Kind::data;
   std::uint32_t sequence = 0;
   std::uint64_t link = 0;  ///< Random, and known only to its two ends.
+  std::int64_t core = -1;  ///< The sender's, on loopback.
 };
 
 /// The endpoint that carries an engine's messages, for as long as the engine lives. Only its own

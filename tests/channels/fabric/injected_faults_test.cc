@@ -135,7 +135,7 @@ TEST_P(Faulty, AMalformedMessageFailsItsSenderAlone) {
   Engine bystander(options());
   std::atomic<int> garble = -1;
   // A record starts with its size and its kind, after the header of a network's frame.
-  const std::size_t start = GetParam() == "shm" ? 0 : 16;
+  const std::size_t start = GetParam() == "shm" ? 0 : 24;
   faults().tamper = [&](std::span<std::byte> message) {
     const int at = garble.exchange(-1);
     if (at >= 0) message[start + at] = std::byte{0x7f};
