@@ -20,8 +20,8 @@ namespace {
 
 constexpr CellVectors kCellVectors{.width = kLine, .masks = true};
 
-/// Without `Permutes`, neither window needs it.
-template <int Side, bool Permutes, bool Even>
+/// Without `Permutes`, neither window needs it. A `Whole` cell fills its square, and has no masks.
+template <int Side, bool Permutes, bool Even, bool Whole = false>
 HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const Course& course) {
   const Vector source_picks = hn::LoadU(Bytes(), cell.source.picks.data());
   const Vector destination_picks = hn::LoadU(Bytes(), cell.destination.picks.data());
@@ -41,15 +41,16 @@ HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const Course& cour
     std::byte* column[Side / kQuarter] = {};
     const auto load = [&](int k) HWY_ATTR {
       if (k > 0 && k % kLoadsPerTurn == 0) conveyor.note(noted);
-      if (k > 0 && HWY_UNLIKELY(k >= rows)) return hn::Zero(Bytes());
+      if (!Whole && k > 0 && HWY_UNLIKELY(k >= rows)) return hn::Zero(Bytes());
       row = from.at(k, row, k > 0);
-      const Vector bytes = load_masked(row, source_mask);
+      const Vector bytes = Whole ? hn::LoadU(Bytes(), lanes(row)) : load_masked(row, source_mask);
       return Permutes && Side > 1 ? permute(bytes, source_picks) : bytes;
     };
     const auto store = [&](int k, Vector bytes) HWY_ATTR {
-      if (k > 0 && HWY_UNLIKELY(k >= columns)) return;
+      if (!Whole && k > 0 && HWY_UNLIKELY(k >= columns)) return;
       std::byte*& address = column[Side > kQuarter ? k / kQuarter : 0];
       address = to.at(k, address, k % kQuarter > 0);
+      if (Whole) return hn::StoreU(bytes, Bytes(), lanes(address));
       store_masked(address, destination_mask, Permutes ? permute(bytes, destination_picks) : bytes);
     };
     transpose_square<Side>(load, store);
@@ -192,6 +193,15 @@ void move_cells_by_side(const Cell& cell, const Course& course, bool permutes) {
     if (cell.side != Side) return move_cells_by_side<2 * Side>(cell, course, permutes);
     if constexpr (Side > 1) {
       if (!permutes) {
+#if FERRY_BYTE_MASKS
+        // Hardware prefetches only for loads without masks. That gains a twentieth on far data, but
+        // loses on cached data, and on the many rows of single bytes.
+        if constexpr (Side < kLine) {
+          if (cell.is_even && cell.bytes == Side * kLine && !course.conveyor.is_idle()) {
+            return move_cells_of<Side, false, true, true>(cell, course);
+          }
+        }
+#endif
         return cell.is_even ? move_cells_of<Side, false, true>(cell, course)
                             : move_cells_of<Side, false, false>(cell, course);
       }

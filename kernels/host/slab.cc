@@ -17,8 +17,9 @@ struct Knife {
 };
 using Knives = detail::InlineVector<Knife, kMaxLoops>;
 
-/// Takes axes, outermost first, until their pieces can be dealt out evenly. It passes over one
-/// whose pieces would be so thin in the source that meeting once for each of its points costs less.
+/// Takes axes, outermost first, until their pieces can be dealt out evenly. Where pieces would be
+/// too thin in the source, they are made a line wide, or the axis stays whole; cores then meet once
+/// for each point across a piece.
 Knives choose_knives(const Block& block, std::int64_t whole) {
   const double share = double(volume(block.axes) * block.element) / double(whole);
   Knives knives;
@@ -27,16 +28,21 @@ Knives choose_knives(const Block& block, std::int64_t whole) {
   for (std::size_t a = block.axes.size(); a-- > 0;) {
     const auto [extent, from, to] = block.axes[a];
     const std::int64_t stride = from == 0 ? to : std::min(std::abs(from), to);
+    if (stride == 0) continue;  // A reduction along this axis.
     const std::int64_t thickness = std::clamp<std::int64_t>(extent * pieces / whole, 1, extent);
-    const double reads = share / double(thickness * stride) / kTuning.reads_per_meeting;
-    if (thickness * stride < kLine || reads > meetings * double(extent - 1)) {
+    const auto cell =
+        static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(divide_up(kLine, stride)));
+    const double reads =
+        share / double(std::max(thickness * stride, kLine)) / kTuning.reads_per_meeting;
+    const bool is_costly = reads > meetings * double(extent - 1);
+    const bool is_thin = thickness * stride < kLine;
+    if (is_costly || (is_thin && extent < 2 * cell)) {
       meetings *= double(extent);
       continue;
     }
-    // Whole cells, if that keeps the slabs even enough.
-    const auto cell =
-        static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(divide_up(kLine, stride)));
-    const std::int64_t unit = thickness >= 4 * cell ? cell : 1;
+    // Otherwise whole cells only if that keeps the slabs even enough.
+    const std::int64_t unit = is_thin || thickness >= 4 * cell ? cell : 1;
+    meetings *= double(unit);
     knives.push_back({a, unit, divide_up(extent, unit)});
     pieces *= knives.back().pieces;
     if (pieces % whole == 0 || pieces >= 4 * whole) return knives;
