@@ -137,8 +137,8 @@ HWY_NOINLINE HWY_FLATTEN void copy_with(const Course& course, const Move move) {
   }
 }
 
-inline bool is_cached(const CachedPlane& /*plane*/) { return true; }
-inline bool is_cached(const Course& course) { return course.conveyor.is_idle(); }
+[[maybe_unused]] bool is_cached(const CachedPlane& /*plane*/) { return true; }
+[[maybe_unused]] bool is_cached(const Course& course) { return course.conveyor.is_idle(); }
 
 /// Picks the move for the element's size once, outside the loops.
 template <class Shape>
