@@ -105,8 +105,10 @@ void Dispatcher::accept(std::span<Task* const> batch, bool urgent) {
     const std::int64_t threads = threads_to_queue(*task->step, nanoseconds, is_alone);
     entries.push_back({.task = task, .effort = nanoseconds});
     if (threads == 1 && nanoseconds <= 2 * kSharing.least_queued_part) continue;
-    entries.back().job.reset(
-        new Job{.task = task, .work = divide(*task, resources_, threads), .urgent = urgent});
+    Job& job = *(entries.back().job = std::make_unique<Job>());
+    job.task = task;
+    job.work = divide(*task, resources_, threads);
+    job.urgent = urgent;
   }
   if (entries.size() == 1 && entries[0].job && backlog_.shares(urgent) == 0) {
     if (Board::Slot* const slot = board_.reserve(urgent)) {
