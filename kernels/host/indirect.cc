@@ -4,6 +4,7 @@
 #include <array>
 #include <functional>
 
+#include "kernels/host/binning.h"
 #include "kernels/host/point_mover.h"
 #include "kernels/host/rows.h"
 #include "kernels/host/strip_queue.h"
@@ -162,12 +163,9 @@ class IndirectMover {
     });
   }
 
-  /// Deals pages out to lanes by a multiplicative hash, so that clustered indices spread too.
   void keep_own() {
     keep_if([this, lane = share_.lane, lanes = share_.lanes](std::int64_t i) {
-      const auto page = static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(to_[i]) >> 12);
-      const std::uint32_t hash = page * 0x9e3779b1U;
-      return (hash * lanes) >> 32 == lane;
+      return lane_of_page(to_[i], lanes) == lane;
     });
   }
 

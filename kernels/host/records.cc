@@ -172,7 +172,8 @@ bool has_tiny_rows(const Transpose& table) {
   const auto [extent, from, to] = table.nests[0].axes[0];
   const std::int64_t record = table.records_in_source ? from : to;
   return cell_vectors().masks && extent < kLine / 4 && record > 0 && record <= kLine / 2 &&
-         (table.records_in_source ? to : from) == table.nests[0].element;
+         (table.records_in_source ? to : from) == table.nests[0].element &&
+         volume(table.nests[0].axes) >= kTuning.least_cell_elements;
 }
 
 /// Goes over slabs that stay cached, once for each field.
