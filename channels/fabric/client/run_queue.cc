@@ -8,8 +8,13 @@
 namespace ferry::fabric {
 
 Link::Start RunQueue::copy(const Run& run) {
-  std::memcpy(run.writes ? run.mapped : run.local.data(),
-              run.writes ? run.local.data() : run.mapped, run.local.size());
+  // Past a core's cache, the C library may pick a loop that first fetches each line that it writes.
+  constexpr std::size_t kSlice = 256 << 10;
+  std::byte* const to = run.writes ? run.mapped : run.local.data();
+  const std::byte* const from = run.writes ? run.local.data() : run.mapped;
+  for (std::size_t at = 0; at < run.local.size(); at += kSlice) {
+    std::memcpy(to + at, from + at, std::min(kSlice, run.local.size() - at));
+  }
   return Link::Start::done;
 }
 
