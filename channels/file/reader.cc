@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include <array>
 #include <atomic>
 #include <list>
@@ -6,10 +8,18 @@
 #include "channels/file/channels.h"
 #include "channels/file/quote.h"
 #include "channels/file/shares.h"
+#include "channels/file/tuning.h"
 #include "ferry/channel/failure.h"
 
 namespace ferry::file {
 namespace {
+
+/// How much the calling thread has had read from disks.
+long blocks_fetched() {
+  rusage usage{};
+  getrusage(RUSAGE_THREAD, &usage);
+  return usage.ru_inblock;
+}
 
 class Reader final : public Channel {
  public:
@@ -43,11 +53,17 @@ class Reader final : public Channel {
     if (line == nullptr) return Activity::idle;
     const std::int64_t share = reading->next++;
     ++reading->running;
+    ++running_;
     std::list<Workshop> borrowed;
     if (!workshops_.empty()) borrowed.splice(borrowed.end(), workshops_, workshops_.begin());
     guard.unlock();
+    const bool is_long = reading->shares.task().step->bytes >= kFileTuning.window_bytes;
+    const long fetched = is_long ? blocks_fetched() : 0;
     Status status = read(*reading, share, borrowed);
+    const bool was_cold = is_long && blocks_fetched() != fetched;
     guard.lock();
+    --running_;
+    lone_shares_ = was_cold ? kFileTuning.lone_shares : std::max(lone_shares_ - 1, 0);
     workshops_.splice(workshops_.begin(), borrowed);
     Task& task = reading->shares.task();
     if (!status.ok() && task.status.ok()) {
@@ -59,7 +75,8 @@ class Reader final : public Channel {
       finished.push_back(&task);
       line->erase(reading);
     }
-    return first_open().first != nullptr ? Activity::spare : Activity::worked;
+    const bool wants_help = lone_shares_ == 0 && first_open().first != nullptr;
+    return wants_help ? Activity::spare : Activity::worked;
   }
 
   std::uint64_t commands() const override { return commands_.load(std::memory_order_relaxed); }
@@ -86,6 +103,7 @@ class Reader final : public Channel {
 
   /// The first task that has a share for a further thread, or no line.
   std::pair<Line*, Line::iterator> first_open() {
+    if (lone_shares_ != 0 && running_ != 0) return {};
     for (Line& line : lines_) {
       const auto found = std::ranges::find_if(line, &Reading::is_open);
       if (found != line.end()) return {&line, found};
@@ -115,6 +133,8 @@ class Reader final : public Channel {
   mutable std::mutex mutex_;
   std::array<Line, 2> lines_;      ///< The urgent one first.
   std::list<Workshop> workshops_;  ///< Those that no thread is using.
+  int running_ = 0;
+  int lone_shares_ = 0;  ///< Still to run one at a time.
   std::atomic<std::uint64_t> commands_ = 0;
 };
 

@@ -17,6 +17,9 @@ struct FileTuning {
   /// not 600, but each page may take a fault as long as three calls.
   double least_mapped_runs = 32;
   double mapped_pitch = 2048;
+  /// After a read that reached the disk, this many shares run one at a time. Several readers spoil
+  /// the system's reading ahead, which took up to 2.5 times as long.
+  int lone_shares = 16;
   /// Pieces that are sorted together.
   std::size_t most_pieces = std::size_t{1} << 16;
 
