@@ -194,6 +194,8 @@ void Guest::run(const Jobs& jobs) {
     const Hub::Entry entry(hub());
     for (const auto& [job, status] : std::exchange(finished, {})) finish(*job, status);
   };
+  // No peer is heard while this thread runs jobs itself, and a short request can fill many MiB.
+  std::int64_t allowance = kParcelsPerClient * kPayloadBytes;
   for (const std::shared_ptr<Job>& job : jobs) {
     // The offset of a move with boxes need not lie in the region.
     const std::array bases{
@@ -202,7 +204,8 @@ void Guest::run(const Jobs& jobs) {
                                      static_cast<std::uintptr_t>(job->offset)),
         job->planned.indices.data()};
     const Routine& routine = *job->planned.routine;
-    const bool here = hub().is_solo() && !job->planned.reduces;
+    const bool here = hub().is_solo() && !job->planned.reduces && job->planned.bytes <= allowance;
+    if (here) allowance -= job->planned.bytes;
     if (std::optional<Status> status = here ? routine.run_here(bases) : std::nullopt) {
       finished.emplace_back(job.get(), std::move(*status));
       // The client can go on with a large one while the next runs.

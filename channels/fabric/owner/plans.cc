@@ -1,5 +1,7 @@
 #include "channels/fabric/owner/plans.h"
 
+#include "ferry/channel/step_parts.h"
+
 namespace ferry::fabric {
 
 void Plans::accept(const Reduction& reduction) {
@@ -28,6 +30,10 @@ std::optional<Plans::Planned> Plans::plan(const Move& move, Bytes places, Memory
   if (!made) return {};
   Planned planned{hub_.services().plan(made->step), made->reach, std::move(made->indices),
                   made->step.reduction != nullptr};
+  const Points* points = points_of(made->step);
+  for (const Nest& nest : nests_of(made->step)) {
+    planned.bytes += nest.bytes() * (points != nullptr ? points->count : 1);
+  }
   if (planned.indices.empty()) {
     const std::size_t footprint = made->footprint + key.size();
     if (footprint_ + footprint > kTuning.plan_cache_bytes) forget_all();

@@ -19,6 +19,7 @@ class Plans {
     Range reach{};
     ByteVector indices{};
     bool reduces = false;
+    std::int64_t bytes = 0;  ///< That it writes.
   };
 
   explicit Plans(Hub& hub) : hub_(hub) {}
