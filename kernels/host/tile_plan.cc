@@ -49,18 +49,22 @@ TilePlan::TilePlan(const TileTerms& terms)
   const Block& block = terms.block;
   const std::int64_t touched = bytes_touched(block);
   const bool fetches = sink == Sink::belt || terms.is_far || touched >= kTuning.tile_prefetch_bytes;
-  plan_tiles(block, touched, fetches);
+  const std::int64_t bytes = preferred_tile_bytes(block, sink, touched);
+  plan_tiles(block, bytes, fetches);
+  // A larger tile may hold the axis that joins short runs into one.
+  if (seams != 0 && streak_bytes() < 2 * kTuning.least_streak_bytes) {
+    plan_tiles(block, 2 * bytes, fetches);
+  }
   if (seams != 0 && streak_bytes() < kTuning.least_streak_bytes) {
     sink = Sink::destination;
-    plan_tiles(block, touched, fetches);
+    plan_tiles(block, preferred_tile_bytes(block, sink, touched), fetches);
   }
   if (backwards && !is_staged() && cell.bytes == 0) turn_loops();
   if (fetches) list_lines(block);
   std::fill_n(extents.begin(), cuts.size(), 0);
 }
 
-void TilePlan::plan_tiles(const Block& block, std::int64_t touched, bool fetches) {
-  std::int64_t bytes = preferred_tile_bytes(block, sink, touched);
+void TilePlan::plan_tiles(const Block& block, std::int64_t bytes, bool fetches) {
   while (!try_tiles(block, bytes)) bytes /= 2;
   plan_walk(block, fetches);
 }

@@ -83,7 +83,7 @@ class TilePlan final : public PlanCache::Entry {
 
  private:
   bool is_staged() const { return sink == Sink::belt || sink == Sink::stage; }
-  void plan_tiles(const Block& block, std::int64_t touched, bool fetches);
+  void plan_tiles(const Block& block, std::int64_t bytes, bool fetches);
   /// Says whether tiles of about this size fit the stage and the lists.
   bool try_tiles(const Block& block, std::int64_t bytes);
   bool plan_stage(const Block& block);
