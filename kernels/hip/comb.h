@@ -28,11 +28,11 @@ struct Lookahead {
   }
 };
 
-/// For combs whose teeth make up `run` bytes and the axes `within`, and step `stride` at first.
+/// For combs whose teeth make up `run` bytes and the axes `within`, and step along `next` at first.
 inline Lookahead lookahead_of(const DenseTuning& tuning, std::int64_t granule, std::int64_t run,
-                              std::span<const Axis> within, std::int64_t stride) {
+                              std::span<const Axis> within, const Axis& next) {
   if (granule > tuning.largest_lookahead_granule ||
-      (within.empty() ? stride : within[0].to) > tuning.most_lookahead_pitch)
+      (within.empty() ? next.to : within[0].to) > tuning.most_lookahead_pitch)
     return {};
   std::int64_t span = run;
   for (const Axis& axis : within) {
@@ -40,7 +40,9 @@ inline Lookahead lookahead_of(const DenseTuning& tuning, std::int64_t granule, s
     span += (axis.extent - 1) * axis.to;
   }
   if (span > UINT16_MAX) return {};
-  const std::int64_t window = stride < kLineBytes / 2 ? stride : kLineBytes;
+  // The first step along `next` has none before it, so a window misses a line each time round.
+  const bool shares_lines = next.to < kLineBytes / 2 && next.extent > tuning.least_teeth;
+  const std::int64_t window = shares_lines ? next.to : kLineBytes;
   return {static_cast<std::uint16_t>(span), static_cast<std::uint16_t>(window)};
 }
 

@@ -44,7 +44,7 @@ inline void make_comb(RowShape& shape, const DenseLaunch& launch) {
   shape.teeth = teeth;
   if (run_ends(shape) % kSectorBytes != 0 && launch.settles(shape.run_bytes, between)) {
     shape.lookahead = lookahead_of(tuning, shape.granule, shape.run_bytes,
-                                   between.first(shape.tooth_loops), between[shape.tooth_loops].to);
+                                   between.first(shape.tooth_loops), between[shape.tooth_loops]);
   }
   shape.slice_items = combs * std::clamp<std::int64_t>(turns, 1, kMostCombSteps / combs);
 }

@@ -309,14 +309,16 @@ class TilePlanner {
 
   void look_ahead() {
     const TileLoops& loops = plan_.destination_loops;
+    const auto axis = [&](int k) {
+      return Axis{.extent = loops.extents[k].divisor(), .to = loops.global[k]};
+    };
     std::array<Axis, TileLoops::kMost> within;
     std::size_t rank = 0;
     for (int k = 0; k < plan_.run_rank; ++k) {
-      if (loops.global[k] < plan_.run_bytes) continue;
-      within[rank++] = {.extent = loops.extents[k].divisor(), .to = loops.global[k]};
+      if (loops.global[k] >= plan_.run_bytes) within[rank++] = axis(k);
     }
     plan_.lookahead = lookahead_of(tuning_, plan_.unit.divisor(), plan_.run_bytes,
-                                   std::span(within).first(rank), loops.global[plan_.run_rank]);
+                                   std::span(within).first(rank), axis(plan_.run_rank));
     plan_.settles = plan_.lookahead.span == 0;
   }
 
