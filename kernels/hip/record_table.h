@@ -32,7 +32,7 @@ struct RecordTable {
         packs(!table.records_in_source),
         records(packs ? kDestination : kSource),
         arrays(packs ? kSource : kDestination),
-        stride(nests[0].axes[0].*records.stride) {
+        stride(std::abs(nests[0].axes[0].*records.stride)) {
     for (const Axis& axis : nests[0].axes)
       stride = std::min(stride, std::abs(axis.*records.stride));
     for (const Nest& nest : nests) {

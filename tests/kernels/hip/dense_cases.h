@@ -107,6 +107,10 @@ class DenseCases {
     Slot unused;
     place(unused, shape, array_stride, 1, false);
     const bool alike = !one_in(4);
+    // The source may run backwards along any axis but its fastest.
+    const std::int64_t fastest = forward ? record : 1;
+    std::vector<bool> flipped;
+    for (const Axis& axis : shape) flipped.push_back(axis.from != fastest && one_in(4));
     for (std::int64_t i = 0; i < fields; ++i) {
       Nest& nest = table.nests[i];
       nest.axes = shape;
@@ -117,6 +121,9 @@ class DenseCases {
       for (std::size_t k = 0; alike && k < shape.size(); ++k) {
         nest.axes[k].*array_stride = shape[k].*array_stride * nest.element;
         arrays.used = array.offset + shape[k].extent * nest.axes[k].*array_stride;
+      }
+      for (std::size_t k = 0; k < shape.size(); ++k) {
+        if (flipped[k]) flip_source(nest, nest.axes[k]);
       }
       std::sort(nest.axes.begin(), nest.axes.end(),
                 [](const Axis& a, const Axis& b) { return a.to < b.to; });
