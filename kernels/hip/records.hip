@@ -85,7 +85,7 @@ class RecordPlanner {
   /// stride spreads them over the banks.
   bool is_ragged() const {
     const std::uint32_t stride = plan_.stride.divisor();
-    return stride % 4 != 0 || (stride % 8 != 0 && 2 * misaligned_bytes_ > stride);
+    return stride % 4 != 0 || (stride % kWordBytes != 0 && 2 * misaligned_bytes_ > stride);
   }
 
   std::size_t image_bytes() const {

@@ -46,18 +46,20 @@ struct RowJob {
   Offset run_bytes;
   device::Divider<Offset> element;
 
-  SmallDivider teeth;  ///< Of a comb.
-  Lookahead lookahead;
-  std::uint16_t slice_items;
   std::uint32_t loops_at;  ///< Where the loops start in the table.
   std::uint8_t run_loops;  ///< The first loops step through the elements of a run.
   std::uint8_t outer_loops;
-  std::uint8_t tooth_loops;  ///< The first outer loops are within a comb.
-  std::uint8_t granule;      ///< The size of an item, or 0 for an aligned destination word.
-  std::uint8_t start_mask;   ///< A run's first word is at its address less these bits.
+  std::uint8_t granule;     ///< The size of an item, or 0 for an aligned destination word.
+  std::uint8_t start_mask;  ///< A run's first word is at its address less these bits.
+  bool settles;             ///< Whether the ends of runs call for `settle_edge`.
   Sectors sectors;
-  bool one_source;  ///< Whether all runs have the same source.
-  bool settles;     ///< Whether the ends of runs call for `settle_edge`.
+
+  // Only for combs.
+  bool one_source;           ///< Whether all runs have the same source.
+  std::uint8_t tooth_loops;  ///< The first outer loops are within a comb.
+  SmallDivider teeth;        ///< Of a comb.
+  Lookahead lookahead;
+  std::uint16_t slice_items;
 };
 
 struct RowBatch {
@@ -228,19 +230,19 @@ RowJob<Offset> make_job(const RowShape& shape, const DenseLaunch& launch) {
           .run_items = device::Divider<Offset>(static_cast<Offset>(run_items)),
           .run_bytes = static_cast<Offset>(shape.run_bytes),
           .element = device::Divider<Offset>(static_cast<Offset>(shape.element)),
-          .teeth = SmallDivider(teeth),
-          .lookahead = shape.lookahead,
-          .slice_items = static_cast<std::uint16_t>(shape.slice_items),
           .loops_at = 0,
           .run_loops = static_cast<std::uint8_t>(shape.run_loops),
           .outer_loops = static_cast<std::uint8_t>(shape.axes.size() - shape.run_loops),
-          .tooth_loops = static_cast<std::uint8_t>(shape.tooth_loops),
           .granule = static_cast<std::uint8_t>(shape.granule),
           .start_mask = static_cast<std::uint8_t>(unit - 1),
+          .settles = shape.sectors != Sectors::whole && shape.lookahead.span == 0 &&
+                     launch.settles(shape.run_bytes, shape.axes.subspan(shape.run_loops)),
           .sectors = shape.sectors,
           .one_source = run_sources == 0,
-          .settles = shape.sectors != Sectors::whole && shape.lookahead.span == 0 &&
-                     launch.settles(shape.run_bytes, shape.axes.subspan(shape.run_loops))};
+          .tooth_loops = static_cast<std::uint8_t>(shape.tooth_loops),
+          .teeth = SmallDivider(teeth),
+          .lookahead = shape.lookahead,
+          .slice_items = static_cast<std::uint16_t>(shape.slice_items)};
 }
 
 /// Writes the jobs and then their loops, and returns the number of slices.

@@ -111,8 +111,7 @@ struct TilePlan {
   std::byte* to;
   Readable readable;
   std::uint32_t tiles;
-  std::uint32_t tile_bytes;    ///< In shared memory.
-  std::uint32_t shared_bytes;  ///< The tile, then its source rows, then its stretches.
+  std::uint32_t tile_bytes;  ///< In shared memory.
   Swizzle swizzle;
 
   std::uint32_t source_rows;
@@ -122,7 +121,6 @@ struct TilePlan {
 
   Exit exit;
   bool settles;
-  Lookahead lookahead;
   std::uint8_t run_rank;   ///< So many of the destination's loops go along a run.
   std::uint8_t lead_mask;  ///< A run's first word is at its address less these bits.
   SmallDivider unit;       ///< In bytes.
@@ -139,6 +137,9 @@ struct TilePlan {
   TileLoops source_loops;
   TileLoops destination_loops;
   GridLoop grid_loops[kMostGridLoops];
+
+  Lookahead lookahead;
+  std::uint32_t shared_bytes;  ///< The tile, then its source rows, then its stretches.
 };
 
 /// Tells the planner that a nest's source stands for the records of a table, and its destination
