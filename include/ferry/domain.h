@@ -31,6 +31,7 @@ class Domain {
   bool given() const { return given_; }
   /// The smallest box around the points.
   const Box& bounds() const { return bounds_; }
+  /// The number of points, each counted once.
   std::int64_t volume() const;
   /// Disjoint boxes that make up the domain, relative to `bounds().lo`. Null if it is one box.
   const std::shared_ptr<const BoxList>& boxes() const { return boxes_; }

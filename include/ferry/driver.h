@@ -33,9 +33,11 @@ class Driver {
   };
 
   virtual ~Driver() = default;
+  /// Contiguous bytes.
   virtual void copy(void* to, const void* from, std::size_t size) = 0;
   /// One call of the driver for each block, in order, and then one wait.
   virtual void copy(std::span<const Block> blocks) = 0;
+  /// Contiguous bytes of the GPU's memory.
   virtual void fill(void* to, std::byte value, std::size_t size) = 0;
 };
 

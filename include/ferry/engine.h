@@ -50,18 +50,21 @@ class Engine {
   /// whether to call again. After false, `EngineOptions::wake` tells when.
   bool progress();
 
-  /// Checks and plans transfers now, to post them many times. Their `after` lists must be empty.
-  /// Throws `Error` where `submit` would refuse.
+  /// Checks and plans transfers now, to post them many times. They have no `after`, `arrival`,
+  /// `late` or `profile`. Throws `Error` where `submit` would refuse.
   Prepared prepare(const std::vector<Transfer>& transfers);
-  /// Starts the transfers of `prepared`, in no set order, under one event.
+  /// Starts the transfers of `prepared`, in no set order, under one event. Like `submit`, it never
+  /// waits or throws.
   Event post(const Prepared& prepared, const Post& post = {});
-  /// The plan of a transfer, as text. Touches no data. Throws `Error` where `submit` would refuse.
+  /// The plan of a transfer, as text. Touches no data. Throws `Error` where `submit` would refuse,
+  /// and for a `late` count.
   std::string explain(const Transfer& transfer);
   /// The finished transfers among `EngineOptions::traced_transfers`, as JSON that Perfetto opens.
   std::string trace() const;
 
   /// Bytes for `layout`, uninitialised and aligned to at least 256. Throws `Error` on failure.
   Buffer allocate(Memory memory, Layout layout, Scalar scalar = Scalar::unknown);
+  /// The same for a dense array of `T`.
   template <class T>
   Buffer allocate(Memory memory, const Shape& shape) {
     return allocate(memory, Layout::dense(shape, sizeof(T)), kScalarOf<T>);
@@ -69,18 +72,22 @@ class Engine {
   /// Lets devices reach the caller's host bytes directly, until the buffer and the transfers that
   /// use it are gone. The buffer is a 1-D array of those bytes, and does not free them.
   Buffer pin(void* address, std::size_t size);
-  /// The memory that `address` points into.
+  /// The memory that `address` points into; the host's if no plugin knows it.
   Memory locate(const void* address) const;
 
+  /// Listed by `Memory::id`.
   std::span<const MemoryInfo> memories() const;
+  /// The GPUs in use.
   std::size_t device_count() const;
+  /// Ordinary host memory, the same in every engine.
+  static Memory host() { return {}; }
   /// These throw `Error` if the machine has no such memory. Devices count from 0 among those in
   /// use.
-  static Memory host() { return {}; }
   Memory numa_node(int number) const;
   Memory pinned() const;
   Memory device(std::size_t index) const;
 
+  /// Every channel, with its commands so far.
   std::vector<ChannelReport> channels() const;
   /// Why each plugin that is not in use was left out.
   std::span<const std::string> notes() const;

@@ -70,6 +70,7 @@ class Event {
   runtime::EventState* state_ = nullptr;
 };
 
+/// A list of preconditions: `{a, b}`, or a `std::vector<Event>`.
 using Events = detail::InlineVector<Event, 2>;
 
 /// An event that the caller completes. Dropped untriggered, it fails as `cancelled`.
@@ -80,11 +81,13 @@ class UserEvent {
   UserEvent& operator=(UserEvent&& other) noexcept;
   ~UserEvent();
 
+  /// What others wait for.
   const Event& event() const { return event_; }
   operator const Event&() const { return event_; }
 
   /// Completes the event with `status`. Throws `Error` if it was triggered before.
   void trigger(Status status = {});
+  /// The same, with a `user_error`.
   void fail(std::string message) { trigger({Code::user_error, std::move(message)}); }
 
  private:

@@ -33,6 +33,7 @@ struct NetworkOptions {
   std::string library = "libfabric.so.1";
 };
 
+/// For `Engine`. Every member has a default; see docs/embedding.md.
 struct EngineOptions {
   /// The CPUs that host workers run on, one each, by the system's numbers. By default, one worker
   /// on every core that the process may use.

@@ -27,9 +27,11 @@ struct Rebase {
   View now{};
 };
 
+/// What may differ from one `Engine::post` of the same transfers to the next.
 struct Post {
   /// All apply at once, so two arrays can swap.
   std::vector<Rebase> rebase{};
+  /// As in a `Transfer`, and for them all.
   Events after{};
   /// As in a `Transfer`, and told once for them all.
   std::shared_ptr<const Arrival> arrival{};

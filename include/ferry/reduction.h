@@ -77,6 +77,7 @@ class Reduction {
   std::shared_ptr<const ReductionTable> table_;
 };
 
+/// The built-in reductions of the number type `T`. They throw `Error` if it has none.
 template <class T>
 Reduction sum() {
   return {Operator::sum, kScalarOf<T>};

@@ -60,6 +60,7 @@ inline const Box& Side::bounds() const { return indices_ ? indices_->bounds : vi
 /// values packed in order or, if the fields have one size, a single value for them all.
 Side constant_bytes(std::span<const std::byte> value, Scalar scalar = Scalar::unknown);
 
+/// The same for a value of any plain type.
 template <class T>
 Side constant(const T& value) {
   static_assert(std::is_trivially_copyable_v<T>, "Ferry moves bytes, not objects");

@@ -18,7 +18,7 @@ enum class Code : std::uint8_t {
   device_error,  ///< A driver call or a kernel failed.
   cancelled,     ///< By `Event::cancel`, by shutdown, or by a user event dropped untriggered.
   busy,          ///< Too many transfers are in flight; see `Engine::room`.
-  user_error,    ///< For `UserEvent::fail`.
+  user_error,    ///< For `UserEvent::fail`, or the user's own code threw.
   io_error,      ///< A call on a file failed, or the file is shorter than its region.
   peer_error,    ///< Another engine died, fell silent, refused a request or sent a bad one.
 };

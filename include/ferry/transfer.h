@@ -20,8 +20,8 @@ enum class BadIndex : std::uint8_t {
   zero,  ///< A gather reads zeros there; a scatter drops the point.
 };
 
-/// A range of a 1-D transfer that is known only once its preconditions are done. Each view holds
-/// one 32- or 64-bit integer, in any memory. An offset that is left out is 0.
+/// A range along dimension 0 of a transfer, known only once its preconditions are done. Each view
+/// holds one 32- or 64-bit integer, in any memory. An offset that is left out is 0.
 struct LateRange {
   View count{};
   View from_offset{};  ///< From the lower corner of the source, or of its index array.

@@ -6,6 +6,7 @@
 
 namespace ferry {
 
+/// Whether the elements of a row, or those of a column, are contiguous.
 enum class Order : std::uint8_t { row_major, column_major };
 
 /// A tile that moves over a pitched 2-D array. It serves as either side of a transfer and, being

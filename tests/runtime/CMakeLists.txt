@@ -6,3 +6,6 @@ target_link_libraries(runtime_test PRIVATE ferry-file-place nlohmann_json::nlohm
 add_library(ferry-test-plugin MODULE manual_plugin.cc)
 ferry_configure(ferry-test-plugin)
 add_dependencies(runtime_test ferry-test-plugin)
+
+# Users' builds have GNU extensions by default, and with them further integer types.
+set_source_files_properties(model_test.cc PROPERTIES COMPILE_OPTIONS -std=gnu++20)

@@ -11,6 +11,9 @@ namespace {
 using conformance::for_each_point;
 using conformance::Random;
 
+// With GNU extensions the first counts as an integer, but no scalar is that wide.
+static_assert(kScalarOf<__int128_t> == Scalar::unknown && kScalarOf<void> == Scalar::unknown);
+
 TEST(Layouts, OrderIsNamedByTheShape) {
   EXPECT_EQ(Layout::dense(row_major(3, 5), 8).offset_of({1, 2}), 56);
   EXPECT_EQ(Layout::dense(column_major(3, 5), 8).offset_of({1, 2}), 56);

@@ -25,8 +25,8 @@ enum {
   FERRY_ZERO_BAD_INDEX,  ///< A gather reads zeros there; a scatter drops the point.
 };
 
-/// A range of a 1-D transfer that is known only once its preconditions are done. Each view holds
-/// one 32- or 64-bit integer, in any memory. A null offset is 0.
+/// A range along dimension 0 of a transfer, known only once its preconditions are done. Each view
+/// holds one 32- or 64-bit integer, in any memory. A null offset is 0.
 typedef struct FerryLateRange {
   const FerryView* count;
   const FerryView* from_offset;
