@@ -29,9 +29,10 @@ struct Quoted {
     for (std::string_view rest = quoted.text; !rest.empty();) {
       std::mbstate_t state{};
       const auto* first = reinterpret_cast<const char8_t*>(rest.data());
-      const auto size = static_cast<std::size_t>(utf8.length(state, first, first + rest.size(), 1));
-      // The standard library lets halves of UTF-16 pairs through, which JSON readers refuse.
-      if (size == 0 || (first[0] == 0xED && first[1] >= 0xA0)) {
+      auto size = static_cast<std::size_t>(utf8.length(state, first, first + rest.size(), 1));
+      // Some standard libraries let halves of UTF-16 pairs through, which JSON readers refuse.
+      if (size == 3 && first[0] == 0xED && first[1] >= 0xA0) size = 0;
+      if (size == 0) {
         out << "\\ufffd";
       } else if (*first < ' ' || *first == '"' || *first == '\\') {
         out << "\\u00" << std::hex << *first / 16 << *first % 16 << std::dec;

@@ -103,7 +103,7 @@ TEST_F(Trace, KeepsAnyNameAsText) {
 
   std::vector<std::string> names;
   for (const json& slice : events("cat", "transfer")) names.push_back(slice["name"]);
-  EXPECT_THAT(names, ElementsAre(odd, "bad \ufffd\ufffd \ufffd", std::string(256, 'x'),
+  EXPECT_THAT(names, ElementsAre(odd, "bad \ufffd\ufffd \ufffd\ufffd\ufffd", std::string(256, 'x'),
                                  testing::StartsWith("prepared")));
 }
 
