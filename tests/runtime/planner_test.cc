@@ -80,6 +80,10 @@ TEST_F(Planning, RecordsAndArraysMeetInOneTranspose) {
     EXPECT_EQ(only<Transpose>({.from = arrays, .to = records}).nests.size(), nests);
     EXPECT_TRUE(
         only<Pairs>({.from = records, .to = at(3, records.layout())}).nests.at(0).axes.empty());
+    const View rows = at(4, Layout::array_of_structs(row_major(30, 40), sizes));
+    const View columns = at(5, Layout::struct_of_arrays(column_major(30, 40), sizes));
+    EXPECT_EQ(only<Transpose>({.from = rows, .to = columns}).nests.size(), nests);
+    EXPECT_EQ(only<Transpose>({.from = columns, .to = rows}).nests.size(), nests);
   }
 }
 

@@ -100,8 +100,9 @@ struct Fill {
 ///
 /// With one nest, that is all. With several, it is a table of unlike fields between records and
 /// arrays. The nests then have equal extents. On the record side they have one slot and equal
-/// strides, and come in order of offset, all within one record of axis 0's stride; the record may
-/// have padding. On the other side axis 0 is contiguous. Such a table never reduces.
+/// strides, and come in order of offset, all within one record of the least stride, which is
+/// positive; the record may have padding. On the other side one axis, the same for all, is
+/// contiguous. Often both are axis 0. Such a table never reduces.
 struct Transpose {
   std::vector<Nest> nests{};
   bool records_in_source = false;
