@@ -266,8 +266,13 @@ TEST_F(Engines, AGatherThatSnapshotsSomePiecesHoldsTheOthersUntilItHasReadThem) 
                                    .to = line(picked),
                                    .after = {gate},
                                    .on_bad_index = BadIndex::skip});
-  event.source_free().then_at_once([&](const Status&) { std::ranges::fill(a, -1); });
+  const auto spoiled = std::make_shared<UserEvent>();
+  event.source_free().then_at_once([this, spoiled](const Status&) {
+    std::ranges::fill(a, -1);
+    spoiled->trigger();
+  });
   gate.trigger();
+  EXPECT_THAT(spoiled->event().wait(), IsOk());
   EXPECT_THAT(event.wait(), IsOk());
   EXPECT_THAT(picked, ElementsAre(2, 2, 2, 2));
 }
