@@ -110,6 +110,7 @@ class DenseCases {
     // The source may run backwards along any axis but its fastest.
     const std::int64_t fastest = forward ? record : 1;
     std::vector<bool> flipped;
+    flipped.reserve(shape.size());
     for (const Axis& axis : shape) flipped.push_back(axis.from != fastest && one_in(4));
     for (std::int64_t i = 0; i < fields; ++i) {
       Nest& nest = table.nests[i];
