@@ -6,6 +6,19 @@
 namespace ferry::realm {
 namespace {
 
+/// Realm's loops take one value at a time, and so keep few lines on their way from memory. They are
+/// given this much at once, with a later stretch prefetched.
+constexpr std::int64_t kBatchBytes = 512;
+
+void fetch_ahead(const std::byte* first, std::int64_t bytes) {
+  constexpr std::int64_t kLine = 64;
+  constexpr std::uintptr_t kDistance = 2048;
+  const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(first) + kDistance;
+  for (std::int64_t at = 0; at < bytes; at += kLine) {
+    __builtin_prefetch(reinterpret_cast<const void*>(ahead + at));
+  }
+}
+
 bool same_array(const View& a, const View& b) {
   const auto same_base = [](const Base& x, const Base& y) {
     return x.address == y.address && x.memory == y.memory;
@@ -57,7 +70,17 @@ Reduction reduction_of(std::string name, ReductionLoop loop, const void* state, 
                        std::size_t from_size) {
   const auto run = [=](std::byte* to, std::int64_t to_stride, const std::byte* from,
                        std::int64_t from_stride, std::int64_t count) {
-    loop(to, to_stride, from, from_stride, count, state);
+    const bool dense = to_stride == static_cast<std::int64_t>(to_size) &&
+                       from_stride == static_cast<std::int64_t>(from_size);
+    const std::int64_t batch = dense ? std::max<std::int64_t>(kBatchBytes / to_stride, 1) : count;
+    for (std::int64_t done = 0; done < count; done += batch) {
+      const std::int64_t values = std::min(batch, count - done);
+      if (dense) {
+        fetch_ahead(to + done * to_stride, values * to_stride);
+        fetch_ahead(from + done * from_stride, values * from_stride);
+      }
+      loop(to + done * to_stride, to_stride, from + done * from_stride, from_stride, values, state);
+    }
   };
   return Reduction(std::make_shared<const ReductionTable>(
       ReductionTable{.name = std::move(name),
