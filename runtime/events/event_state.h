@@ -86,6 +86,8 @@ class EventState {
   /// Whether a dependant may queue right behind this event's work, as `follow` describes it.
   virtual bool can_lead(Follow& /*follow*/) { return false; }
   virtual Lineage lineage() const { return {}; }
+  /// Whether it is of an urgent transfer, so small that its waiter would be late for other work.
+  virtual bool is_pressing() const { return false; }
 
  private:
   /// Stands in for the listeners once the event is done.

@@ -8,6 +8,8 @@
 namespace ferry::runtime {
 namespace {
 
+constexpr std::int64_t kMostPressingBytes = std::int64_t{32} << 10;
+
 constexpr std::string_view kPrecondition = "a precondition failed: ";
 constexpr std::string_view kUnspecified = "; the destination's bytes are unspecified";
 
@@ -80,6 +82,7 @@ Job::Job(Scheduler& scheduler, std::shared_ptr<const Plan>&& plan, Operands& ope
       owners_(std::move(operands.owners)),
       record_(terms.record) {
   work_.priority = terms.priority;
+  pressing_ = terms.priority > 0 && plan_->bytes <= kMostPressingBytes;
   if (const PlannedStep* only = plan_->only_step) {
     work_.step = &only->step;
     work_.bases = addresses_.data();

@@ -49,6 +49,7 @@ class Job final : public EventState, private Preconditions::Owner, private Work:
   Event source_free() override;
   bool can_lead(Follow& follow) override;
   Lineage lineage() const override { return record_ ? record_->self : nullptr; }
+  bool is_pressing() const override { return pressing_; }
 
  private:
   friend class Voyage;
@@ -89,6 +90,7 @@ class Job final : public EventState, private Preconditions::Owner, private Work:
   detail::SpinLock lock_;
   State state_ = State::started;
   bool preconditions_pending_ = false;
+  bool pressing_ = false;
   bool listed_ = false;
   bool source_released_ = false;
   Event source_free_;

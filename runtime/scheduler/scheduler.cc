@@ -157,6 +157,7 @@ void Scheduler::help(const EventState& event, Clock::time_point deadline) {
   const Crew::Guest guest(crews_.front());
   const bool is_cramped = has_workers() && crews_.front().size() <= kFewCores;
   std::optional<Crew::Guest> stand_in;
+  const bool keeps_free = has_workers() && !is_cramped && event.is_pressing();
   Patience patience;
   for (const auto start = patience.now(); !event.done() && !Agenda::owes_callbacks();) {
     if (is_cramped && !stand_in && patience.now() - start > kLongWait) {
@@ -169,6 +170,11 @@ void Scheduler::help(const EventState& event, Clock::time_point deadline) {
     }
     Activity most = Activity::idle;
     for (Crew& crew : crews_) {
+      // One share of the host's bulk takes longer than all of a pressing transfer.
+      if (keeps_free && &crew == &crews_.front() && patience.now() - start < kLongWait) {
+        most = Activity::waiting;
+        continue;
+      }
       if (!crew.is_left_to_its_worker()) most = std::max(most, crew.drive());
     }
     if ((most == Activity::idle || !has_workers()) && drive_plugins()) {
