@@ -1,6 +1,7 @@
 #include "runtime/scheduler/voyage.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "runtime/model/refusal.h"
 #include "runtime/planner/planner.h"
@@ -54,12 +55,14 @@ void Voyage::Loan::run() noexcept {
 void Voyage::Passage::on_work_done(Work& /*work*/) {
   Voyage& whole = voyage;
   const Event held = whole.job_.share();
-  if (unfinished.fetch_sub(1) == 1) whole.poke();
+  if (unfinished.fetch_sub(1) == 1) whole.poke(true);
 }
 
-void Voyage::poke() {
+void Voyage::poke(bool by_driver) {
   if (pokes_.fetch_add(1) != 0) return;
   for (std::size_t seen = 1; seen != 0; seen = pokes_.fetch_sub(seen) - seen) {
+    // Only once: more legs end during each long step, and could keep this thread to the last.
+    may_run_solo_ = std::exchange(by_driver, false);
     // Leaving the count above 0 turns later pokes away.
     if (advance_or_fail()) {
       job_.scheduler_.snapshots().take_back(snapshots_);
@@ -91,7 +94,6 @@ bool Voyage::advance() {
     borrow(job_.scheduler_.staging(), passage.staging, leg->staging, passage.addresses);
     if (advance(passage)) passages_.pop_back();
   }
-  under_way_ = true;
   return passages_.empty();
 }
 
@@ -152,7 +154,7 @@ void Voyage::launch(Passage& passage, const Stage& stage) {
     work.priority = job_.work_.priority;
     if (job_.record_) work.span = job_.record_->add_span(planned);
     // A submit must not turn into a long copy made of many small steps.
-    work.insists = passage.leg.solo && under_way_;
+    work.insists = passage.leg.solo && may_run_solo_;
     if ((work.insists || steps_run_here_ < kStepsRunHere) && scheduler.run_at_once(planned, work)) {
       ++steps_run_here_;
       passage.unfinished.fetch_sub(1);

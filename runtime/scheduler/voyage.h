@@ -44,7 +44,8 @@ class Voyage {
     std::atomic<std::size_t> unfinished = 0;
   };
 
-  void poke();
+  /// Only a thread that drives a channel may be given the long steps of a `solo` leg.
+  void poke(bool by_driver = false);
   /// Says whether the voyage is over.
   bool advance();
   bool advance_or_fail();
@@ -70,7 +71,7 @@ class Voyage {
   std::size_t legs_begun_ = 0;
   std::size_t stages_yet_to_read_ = 0;
   std::size_t steps_run_here_ = 0;
-  bool under_way_ = false;  ///< Whether the call that started its first legs is over.
+  bool may_run_solo_ = false;
   bool ran_something_ = false;
   std::optional<Leg> diagnosis_;
   BadPoints bad_;
