@@ -55,7 +55,7 @@ Crew::Crew(std::vector<Lane*> lanes, std::span<const Cpus> places)
     worker_by_cpu_.resize(std::max<std::size_t>(worker_by_cpu_.size(), std::ranges::max(cpus) + 1));
     for (const unsigned cpu : cpus) worker_by_cpu_[cpu] = &worker;
   }
-  alert_ = workers_.size();
+  alert_ = std::ssize(workers_);
   for (Lane* lane : lanes_) {
     auto* const channel = dynamic_cast<Teamwork*>(&lane->channel());
     if (channel != nullptr && !serves_device_) teamwork_.emplace_back(channel)->meet(*this);
@@ -121,11 +121,11 @@ void Crew::wake(std::size_t wanted) {
     update(spared_, worker_of_this_core());
     if (wanted > 1) --wanted;
   }
-  if (alert_.load() >= wanted) return;
+  if (alert() >= wanted) return;
   caller_.store(place());
   wanted_.store(wanted);
   recruit(kWokenByCaller);
-  if (alert_.load() == 0) {
+  if (alert() == 0) {
     wanted_.store(1);
     spared_.store(nullptr);
     recruit(1);
@@ -158,14 +158,14 @@ void Crew::call(std::size_t count) {
 
 void Crew::call_for_help() {
   const std::size_t wanted = size() - (spared_.load() != nullptr ? 1 : 0);
-  if (alert_.load() >= wanted) return;
+  if (alert() >= wanted) return;
   update(wanted_, wanted);
   recruit(kWokenByCaller);
 }
 
 void Crew::recruit(int most) {
   const std::size_t caller = caller_.load();
-  for (std::size_t k = 1; k <= size() && most > 0 && alert_.load() < wanted_.load(); ++k) {
+  for (std::size_t k = 1; k <= size() && most > 0 && alert() < wanted_.load(); ++k) {
     Worker& worker = workers_[(caller + k) % size()];
     if (&worker != spared_.load() && worker.guests.load() == 0 && rouse(worker)) --most;
   }
@@ -202,6 +202,8 @@ void Crew::work(Worker& self) {
       guest.reset();
       run_callbacks(self);
     } else if (displaced || patience.idle_too_long()) {
+      // Otherwise workers that wake slowly would call back those who found nothing, without end.
+      if (!displaced) update(wanted_, 1);
       guest.reset();
       sleep(self);
       patience = {};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <deque>
 #include <thread>
@@ -89,6 +90,8 @@ class Crew final : private Workers {
   bool rouse(Worker& worker);
   Worker* worker_of_this_core() const;
   bool busy() const;
+  /// The count dips below 0 if a worker sleeps again before its waker has counted it.
+  std::size_t alert() const { return std::max<std::ptrdiff_t>(alert_.load(), 0); }
 
   std::vector<Lane*> lanes_;
   std::vector<Teamwork*> teamwork_;
@@ -100,7 +103,7 @@ class Crew final : private Workers {
   std::atomic<bool> embedder_away_ = true;
   std::atomic<bool> stopping_ = false;
   /// Workers that are neither asleep nor in a callback.
-  alignas(kCacheLine) std::atomic<std::size_t> alert_ = 0;
+  alignas(kCacheLine) std::atomic<std::ptrdiff_t> alert_ = 0;
   std::atomic<std::size_t> in_callbacks_ = 0;
   std::atomic<std::size_t> wanted_ = 0;
   /// Recruiting starts after this place.
