@@ -132,6 +132,25 @@ class DenseCases {
     return table;
   }
 
+  /// Two fields out of squares of four records, transposed and flipped. The arrays' pitches differ,
+  /// so boxes decline it and lines are tried.
+  Transpose backward_table() {
+    constexpr std::int64_t kSquares = 50;
+    const std::int64_t first = one_of({1, 4});
+    const std::int64_t record = first * one_of({3, 4});
+    const auto field = [&](std::int64_t offset, std::int64_t size, std::int64_t pitch) {
+      const Operand array{destination_.number, destination_.used};
+      destination_.used += kSquares * 2 * pitch;
+      return Nest{{source_.number, 2 * record + offset},
+                  array,
+                  size,
+                  {{2, -2 * record, size}, {2, record, pitch}, {kSquares, 4 * record, 2 * pitch}}};
+    };
+    source_.used = kSquares * 4 * record;
+    const std::int64_t second = record - first;
+    return {{field(0, first, 2 * first), field(first, second, 3 * second)}, true};
+  }
+
  private:
   struct Slot {
     std::uint32_t number = 0;

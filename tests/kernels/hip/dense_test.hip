@@ -197,5 +197,13 @@ TEST(DenseKernels, MoveTablesOfFields) {
   });
 }
 
+TEST(DenseKernels, UnpackRecordsThatRunBackwardsAlongTheArraysFastestAxis) {
+  for_seeds(20, [](DenseCases& cases, std::int64_t /*bytes*/) {
+    const Transpose table = cases.backward_table();
+    expect_exact(cases, table.nests, Source::device,
+                 [&](const auto& launch) { copy_transpose(launch, table); });
+  });
+}
+
 }  // namespace
 }  // namespace ferry::hip
