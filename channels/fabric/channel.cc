@@ -33,8 +33,11 @@ class FabricChannel final : public Channel {
     const std::span near(task.address(gets ? nest.to : nest.from), step.bytes);
     const std::shared_ptr<Import> region = node_->imports.by_address().find(far);
     const Hub::Entry entry(*node_, std::try_to_lock);
-    return entry && region && region->is_usable() &&
-           region->client->copy_at_once(*region, far - region->range.begin(), near, gets);
+    if (!entry || !region || !region->is_usable()) return false;
+    if (region->client->copy_at_once(*region, far - region->range.begin(), near, gets)) return true;
+    // An owner that was too slow may still write what it was handed.
+    task.status = {Code::ok, {}, !gets};
+    return false;
   }
 
   /// Each peer has a line of its own here. One limit for all would let a silent peer use it up.

@@ -50,11 +50,26 @@ Event Job::submit(Scheduler& scheduler, std::shared_ptr<const Plan>&& plan, Oper
       if (scheduler.run_at_once(*only, task)) {
         return task.status.ok() ? Event() : failed_event(after_writing(task.status), terms.origin);
       }
+      if (task.status.destination_unspecified()) {
+        try {
+          return queue(scheduler, std::move(plan), operands, terms, Outset::begun);
+        } catch (...) {
+          return failed_event(after_writing(current_failure()), terms.origin);
+        }
+      }
     }
   }
+  return queue(scheduler, std::move(plan), operands, terms,
+               ready ? Outset::ready : Outset::unready);
+}
+
+Event Job::queue(Scheduler& scheduler, std::shared_ptr<const Plan>&& plan, Operands& operands,
+                 const Terms& terms, Outset outset) {
+  const bool ready = outset != Outset::unready;
   const Agenda agenda;
   std::unique_ptr<Job> made(new (scheduler.job_pool())
                                 Job(scheduler, std::move(plan), operands, terms));
+  made->work_.begun = outset == Outset::begun;
   if (!ready && terms.after.size() > 1) {
     made->preconditions_.reserve(Preconditions::count_to_await(terms.after));
   }
@@ -189,7 +204,8 @@ void Job::proceed(State from) {
     Status failure = dependant_of(status_of(precondition));
     finish(ran ? after_writing(failure) : std::move(failure));
   } else if (!ran) {
-    finish(failure_of(work_));
+    Status failure = failure_of(work_);
+    finish(work_.begun ? after_writing(failure) : std::move(failure));
   } else {
     finish(work_.status.ok() ? Status() : after_writing(work_.status));
   }

@@ -61,6 +61,10 @@ class Job final : public EventState, private Preconditions::Owner, private Work:
     started,    ///< Nothing else can start or finish it.
   };
 
+  enum class Outset : std::uint8_t { unready, ready, begun };
+
+  static Event queue(Scheduler& scheduler, std::shared_ptr<const Plan>&& plan, Operands& operands,
+                     const Terms& terms, Outset outset);
   Job(Scheduler& scheduler, std::shared_ptr<const Plan>&& plan, Operands& operands,
       const Terms& terms);
 

@@ -108,7 +108,10 @@ bool Scheduler::run_at_once(const PlannedStep& planned, Task& task) {
 
 bool Scheduler::run_at_once(const PlannedStep& planned, Work& work) {
   const Clock::time_point before = work.span != nullptr ? Clock::now() : Clock::time_point();
-  if (!run_at_once(planned, static_cast<Task&>(work))) return false;
+  if (!run_at_once(planned, static_cast<Task&>(work))) {
+    work.begun = std::exchange(work.status, {}).destination_unspecified();
+    return false;
+  }
   if (work.span != nullptr) {
     work.span->started = before;
     work.span->ended = Clock::now();

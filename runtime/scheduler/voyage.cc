@@ -127,7 +127,7 @@ bool Voyage::advance(Passage& passage) {
 void Voyage::collect(Passage& passage) {
   if (passage.works.empty()) return;
   for (Work& work : passage.works) {
-    ran_something_ |= work.fate == Work::Fate::ran;
+    ran_something_ |= work.fate == Work::Fate::ran || work.begun;
     if (failure_.ok()) failure_ = failure_of(work);
     if (work.bad.count == 0) continue;
     bad_ = {bad_.count + work.bad.count,

@@ -39,6 +39,8 @@ struct Work : Task {
   std::uint64_t setbacks = 0;
   int priority = 0;
   Fate fate = Fate::ran;
+  /// Whether `run_at_once` gave up after it may have written.
+  bool begun = false;
   /// For the steps of a longer plan: a transfer that has begun is not left half done.
   bool survives_shutdown = false;
 };

@@ -22,6 +22,10 @@ class ManualChannel final : public Channel {
     if (!contiguous || (step.from != memory_ && step.to != memory_)) return {};
     return Quote{1, 1, "memcpy"};
   }
+  bool run_at_once(Task& task) override {
+    if (controls_.gives_up) task.status = {Code::ok, {}, true};
+    return false;
+  }
   std::size_t room(bool /*urgent*/) const override { return controls_.room; }
 
   void accept(std::span<Task* const> batch, bool /*urgent*/) override {

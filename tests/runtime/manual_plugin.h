@@ -17,6 +17,8 @@ struct Manual {
 
   std::atomic<std::size_t> room = 1000;
   std::atomic<bool> running = true;
+  /// Whether `run_at_once` says that it may have written before it declines.
+  std::atomic<bool> gives_up = false;
   /// A task that writes here fails.
   std::atomic<const void*> poisoned = nullptr;
   std::atomic<std::size_t> allocations = 0;

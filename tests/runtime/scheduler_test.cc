@@ -122,6 +122,23 @@ TEST_F(Scheduling, CancelledWorkAndItsDependantsDoNotRun) {
   EXPECT_THAT(accepted(), ElementsAre(4));
 }
 
+TEST_F(Scheduling, WorkThatAChannelGaveUpIsNeverCalledUntouched) {
+  start({.max_in_flight = 2});
+  manual->gives_up = true;
+  EXPECT_THAT(copy(0, 1).wait(), IsOk());
+  manual->room = 0;
+  UserEvent gate;
+  const std::array queued{copy(0, 2), copy(0, 3, {gate})};
+  gate.trigger();
+  const Status refused = copy(0, 4).wait();
+  EXPECT_EQ(refused.code(), Code::busy);
+  EXPECT_TRUE(refused.destination_unspecified());
+  for (const Event& event : queued) event.cancel();
+  for (const Event& event : queued) {
+    EXPECT_THAT(event.wait(), FailsWith(Code::cancelled, "unspecified"));
+  }
+}
+
 TEST_F(Scheduling, FullEngineRefusesAtOnceAndTellsWhenThereIsRoom) {
   start({.max_in_flight = 2});
   manual->running = false;
