@@ -86,7 +86,8 @@ class Channel {
   virtual std::optional<Quote> quote(const Step& step) const = 0;
 
   /// Runs a task to its end on the calling thread if that is quicker than queueing it, and says
-  /// whether it did. Thread-safe on any channel.
+  /// whether it did. Thread-safe on any channel. If it gives up after it may have written, it
+  /// leaves in `Task::status` a success whose destination is unspecified.
   virtual bool run_at_once(Task& /*task*/) { return false; }
   /// How many more tasks it wants now. While this is 0 the scheduler collects the next batch.
   virtual std::size_t room(bool urgent) const = 0;
