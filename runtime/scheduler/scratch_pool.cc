@@ -19,9 +19,12 @@ std::size_t rounded(std::size_t size, std::int64_t multiple) {
 
 /// Only an allocation holds the lock for long, and to sleep on it costs as much as many loans.
 std::unique_lock<std::mutex> lock_eagerly(std::mutex& mutex) {
-  constexpr int kTries = 100;
+  constexpr int kTries = 24;
   std::unique_lock guard(mutex, std::defer_lock);
-  for (int tries = 0; tries < kTries && !guard.try_lock(); ++tries) detail::relax();
+  for (int tries = 1; tries <= kTries && !guard.try_lock(); ++tries) {
+    // Each try takes the lock's cache line from its holder.
+    for (int pauses = 2 * tries; pauses > 0; --pauses) detail::relax();
+  }
   if (!guard) guard.lock();
   return guard;
 }
@@ -44,7 +47,16 @@ bool ScratchPool::lend(Claim& claim, std::span<const Scratch> needs, std::span<s
   return false;
 }
 
+bool ScratchPool::Slab::return_unless_last() {
+  for (std::size_t count = loans.load(std::memory_order_relaxed); count > 1;) {
+    if (loans.compare_exchange_weak(count, count - 1)) return true;
+  }
+  return false;
+}
+
 void ScratchPool::take_back(Claim& claim) {
+  while (!claim.slabs_.empty() && claim.slabs_.back()->return_unless_last())
+    claim.slabs_.pop_back();
   if (claim.slabs_.empty()) return;
   const auto guard = lock_eagerly(mutex_);
   if (!return_loans(claim)) return;
@@ -102,16 +114,22 @@ bool ScratchPool::settle(Claim& claim) {
 ScratchPool::Slab* ScratchPool::slab_with_room(Memory memory, std::size_t size) {
   std::list<Slab>& slabs = slabs_[memory.id];
   const auto roomy = std::ranges::find_if(slabs, [&](Slab& s) { return s.used + size <= s.size; });
-  if (roomy != slabs.end()) return &*roomy;
+  if (roomy != slabs.end()) {
+    // The next small loan then passes no full slab.
+    slabs.splice(slabs.begin(), slabs, roomy);
+    return &*roomy;
+  }
   std::size_t total = trim(memory, SIZE_MAX);
   if (total + size > budget_) total = trim(memory, 0);
   if (total + size > budget_) return nullptr;
   size = std::min(rounded(size, kSlabUnit), budget_ - total);
   // The record comes first: if it could not be made later, the bytes would leak.
-  std::list<Slab> made{{memory, nullptr, size}};
+  std::list<Slab> made(1);
+  made.front().memory = memory;
+  made.front().size = size;
   made.front().bytes = static_cast<std::byte*>(machine_.allocate_scratch(memory, size));
-  slabs.splice(slabs.end(), made);
-  return &slabs.back();
+  slabs.splice(slabs.begin(), made);
+  return &slabs.front();
 }
 
 std::size_t ScratchPool::trim(Memory memory, std::size_t keep) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <list>
 #include <mutex>
 #include <span>
@@ -57,10 +58,13 @@ class ScratchPool {
  private:
   struct Slab {
     Memory memory;
-    std::byte* bytes;
-    std::size_t size;
+    std::byte* bytes = nullptr;
+    std::size_t size = 0;
     std::size_t used = 0;
-    std::size_t loans = 0;
+    /// Reaches or leaves 0 only under the lock.
+    std::atomic<std::size_t> loans = 0;
+
+    bool return_unless_last();
   };
 
   bool would_take_reserve(const Claim& claim) const;
