@@ -103,7 +103,8 @@ bool EventState::wait_until(Clock::time_point deadline) {
   // There may be nobody else to poll, or to run what this thread owes.
   const bool nested = Agenda::in_callback();
   const bool only_naps = nested || (scheduler && !scheduler->has_workers());
-  for (bool stalled = false;; stalled = !scheduler || !scheduler->busy()) {
+  for (bool stalled = false;;
+       stalled = nested && (!scheduler || !scheduler->busy()) && !is_under_way()) {
     // Callbacks run inside another only when nothing else is left that could end its wait.
     !nested || stalled ? Agenda::run_all() : Agenda::run_internal();
     if (scheduler) scheduler->help(*this, deadline);

@@ -88,6 +88,8 @@ class EventState {
   virtual Lineage lineage() const { return {}; }
   /// Whether it is of an urgent transfer, so small that its waiter would be late for other work.
   virtual bool is_pressing() const { return false; }
+  /// Whether it is sure to complete with no callback's help.
+  virtual bool is_under_way() { return false; }
 
  private:
   /// Stands in for the listeners once the event is done.

@@ -136,6 +136,11 @@ bool Job::can_lead(Follow& follow) {
   return posted_at != 0 && lane_ == follow.lane && work_.priority == follow.priority;
 }
 
+bool Job::is_under_way() {
+  const std::lock_guard guard(lock_);
+  return state_ == State::started;
+}
+
 void Job::post(std::uint64_t setbacks) {
   work_.setbacks = setbacks;
   scheduler_.post(*plan_->only_step, work_);

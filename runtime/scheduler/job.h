@@ -50,6 +50,7 @@ class Job final : public EventState, private Preconditions::Owner, private Work:
   bool can_lead(Follow& follow) override;
   Lineage lineage() const override { return record_ ? record_->self : nullptr; }
   bool is_pressing() const override { return pressing_; }
+  bool is_under_way() override;
 
  private:
   friend class Voyage;
