@@ -58,21 +58,32 @@ Core::Core(EngineOptions options)
   scheduler_->start();
 }
 
-template <class Check>
-std::shared_ptr<const Plan> Core::find_or_make(const Request& request, Check check) {
-  PlanCache& plans = shards_[this_threads_shard()].plans;
-  if (std::shared_ptr<const Plan> known = plans.find(request)) return known;
-  check();
-  return plans.make(request, catalog_);
-}
-
-std::shared_ptr<const Plan> Core::plan(Binding& binding, const Operands& operands) {
-  binding.request.placements = place(binding.slots, operands.addresses, binding.request.disjoint);
-  return find_or_make(binding.request, [&] { check_host_views(binding, operands, *machine_); });
+std::shared_ptr<const Plan> Core::plan(Binding& binding, const Operands& operands,
+                                       const PlainCopy* plain) {
+  Shard& shard = shards_[this_threads_shard()];
+  Request& request = binding.request;
+  request.placements = place(binding.slots, operands.addresses, request.disjoint);
+  std::shared_ptr<const Plan> plan = shard.plans.find(request);
+  const bool is_cached = plan != nullptr;
+  if (!is_cached) {
+    check_host_views(binding, operands, *machine_);
+    plan = make_plan(request, catalog_);
+  }
+  // Many shapes come only once. Caching such a plan would cost as much as making it did, and push
+  // out a better one, so it has only its shortcut until its shape comes back.
+  const bool is_on_trial = plain != nullptr && shard.shortcuts.learn(*plain, binding, plan);
+  if (!is_cached && !is_on_trial) shard.plans.keep(request, plan);
+  return plan;
 }
 
 std::shared_ptr<const Plan> Core::plan(const Request& request) {
-  return find_or_make(request, [] {});
+  PlanCache& plans = shards_[this_threads_shard()].plans;
+  std::shared_ptr<const Plan> plan = plans.find(request);
+  if (!plan) {
+    plan = make_plan(request, catalog_);
+    plans.keep(request, plan);
+  }
+  return plan;
 }
 
 Event Core::submit(const Transfer& transfer, bool admitted, const Selection* selection) {
@@ -93,8 +104,7 @@ Event Core::submit(const Transfer& transfer, bool admitted, const Selection* sel
   if (transfer.profile && selection == nullptr) *transfer.profile = {.submitted = Clock::now()};
   Binding binding(transfer, selection);
   Operands operands = operands_of(binding.slots);
-  std::shared_ptr<const Plan> found = plan(binding, operands);
-  if (plain) shard.shortcuts.learn(plain, binding, found);
+  std::shared_ptr<const Plan> found = plan(binding, operands, plain ? &plain : nullptr);
   return start(found, operands);
 }
 

@@ -34,7 +34,9 @@ class Core final : public Services, public std::enable_shared_from_this<Core> {
     return {slots, catalog_.memories.size()};
   }
   /// Completes the binding's request with what `operands` show of overlap, and finds its plan.
-  std::shared_ptr<const Plan> plan(Binding& binding, const Operands& operands);
+  /// `plain`, if given, is the same transfer, and gets a shortcut.
+  std::shared_ptr<const Plan> plan(Binding& binding, const Operands& operands,
+                                   const PlainCopy* plain = nullptr);
   std::shared_ptr<const Plan> plan(const Request& request);
   std::shared_ptr<const Routine> plan(const Step& step) override;
   UserEvent user_event() override;
@@ -61,10 +63,6 @@ class Core final : public Services, public std::enable_shared_from_this<Core> {
     PlanCache plans;
     std::shared_ptr<const Origin> origin;
   };
-
-  /// Calls `check` first if the plan has to be made.
-  template <class Check>
-  std::shared_ptr<const Plan> find_or_make(const Request& request, Check check);
 
   std::shared_ptr<Machine> machine_;
   std::shared_ptr<Scheduler> scheduler_;

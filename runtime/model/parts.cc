@@ -69,6 +69,21 @@ Range span_of(const Part& part) {
   return span;
 }
 
+bool is_nested(const Part& part) {
+  if (part.blocking || part.bounds.empty()) return false;
+  bool nested = true;
+  for_each_term(part, [&](std::int64_t stride, std::int64_t steps) {
+    if (steps == 0) return;
+    std::int64_t within = part.field_size - magnitude(stride) * steps;
+    for_each_term(part, [&](std::int64_t other, std::int64_t other_steps) {
+      const std::int64_t reach = magnitude(other * other_steps);
+      if (reach != 0 && magnitude(other) <= magnitude(stride)) within += reach;
+    });
+    nested &= within <= magnitude(stride);
+  });
+  return nested;
+}
+
 void check_field_count(std::size_t count) {
   if (count > kMaxFields) {
     refuse<Code::limit_exceeded>("the layout has ", count, " fields; the limit is ", kMaxFields);
@@ -132,8 +147,8 @@ void translate(Box& box, const Point& old_corner, const Point& new_corner) {
   }
 }
 
-std::vector<FieldRun> field_runs(std::span<const Part> parts) {
-  std::vector<FieldRun> runs;
+FieldRuns field_runs(std::span<const Part> parts) {
+  FieldRuns runs;
   std::int64_t described = 0;
   for (const Part& part : parts) {
     const std::int64_t first = std::max(described, part.first_field);

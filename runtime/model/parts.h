@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "ferry/layout.h"
 
@@ -24,6 +23,9 @@ struct FieldPlace {
 FieldPlace place_of(const Layout& layout, const Point& point, std::int64_t field);
 /// The offsets from the lowest byte of a checked, non-empty part to one past its highest.
 Range span_of(const Part& part);
+/// Whether each stride of a checked part clears all that the smaller ones span, as in any slice of
+/// a dense array. No two of its fields or points then share a byte.
+bool is_nested(const Part& part);
 /// Refuses a part whose span is past the limit.
 void check_span(const Part& part);
 
@@ -42,9 +44,10 @@ struct FieldRun {
 
   friend bool operator==(const FieldRun&, const FieldRun&) = default;
 };
+using FieldRuns = detail::InlineVector<FieldRun, 4>;
 
 /// The fields that parts, in the order of their first fields, describe: as few runs as possible.
-std::vector<FieldRun> field_runs(std::span<const Part> parts);
+FieldRuns field_runs(std::span<const Part> parts);
 /// The part's bounds, with its fields as one more dimension.
 Box with_fields(const Part& part);
 

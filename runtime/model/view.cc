@@ -108,7 +108,7 @@ View View::of_fields(const std::vector<View>& views) {
 
 View View::of_pieces(const std::vector<View>& pieces) {
   Assembly assembly(pieces);
-  const std::vector<FieldRun> fields = field_runs(pieces[0].layout().parts());
+  const FieldRuns fields = field_runs(pieces[0].layout().parts());
   PackedBoxes boxes(pieces[0].rank());
   Box bounds = pieces[0].bounds();
   for (const View& piece : pieces) {

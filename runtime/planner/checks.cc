@@ -25,8 +25,8 @@ std::int64_t size_of_field(std::span<const FieldRun> runs, std::int64_t field) {
 
 }  // namespace
 
-std::vector<FieldRun> source_fields(const Request& request) {
-  std::vector<FieldRun> needed = field_runs(request.to.parts);
+FieldRuns source_fields(const Request& request) {
+  FieldRuns needed = field_runs(request.to.parts);
   if (const ReductionTable* table = request.reduction.get()) {
     for (FieldRun& run : needed) {
       if (table->to_size <= 0 || table->from_size <= 0 || run.size % table->to_size != 0 ||
@@ -45,7 +45,7 @@ std::vector<FieldRun> source_fields(const Request& request) {
     }
     return needed;
   }
-  const std::vector<FieldRun> given = field_runs(request.from.parts);
+  const FieldRuns given = field_runs(request.from.parts);
   if (given == needed) return needed;
   if (field_count(given) != field_count(needed)) {
     refuse("`from` has ", field_count(given), " fields, but `to` has ", field_count(needed),

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 #include "runtime/model/parts.h"
 #include "runtime/planner/request.h"
@@ -10,7 +9,7 @@ namespace ferry::runtime {
 
 /// The fields of the source, which for a constant follow from the destination's. Refuses sides
 /// whose fields do not pair up.
-std::vector<FieldRun> source_fields(const Request& request);
+FieldRuns source_fields(const Request& request);
 
 /// The bytes that the request writes. Refuses one that is past the limit.
 std::int64_t payload_bytes(const Request& request);

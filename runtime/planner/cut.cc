@@ -17,6 +17,12 @@ Part narrowed(Part part, const Box& box) {
   return part;
 }
 
+/// Whether two parts hold the same fields of the same points, and there are some.
+bool hold_the_same(const Part& a, const Part& b) {
+  return a.first_field == b.first_field && a.field_count == b.field_count && a.bounds == b.bounds &&
+         !a.bounds.empty();
+}
+
 /// The part at the corner of its first `rank` dimensions.
 Part first_point(Part part, std::size_t rank) {
   std::fill_n(part.bounds.extents.begin(), rank, 1);
@@ -84,7 +90,9 @@ class Cutter {
         for (const std::size_t i : overlapping(tree, with_fields(from.part))) pair(from, to[i]);
       }
     }
-    for (Strand& strand : strands_) simplify(strand.nest, strand.element());
+    if (has_absorbed_) {
+      for (Strand& strand : strands_) simplify(strand.nest, strand.element());
+    }
     return std::move(strands_);
   }
 
@@ -100,21 +108,24 @@ class Cutter {
   }
 
   void pair(const Piece& from, const Piece& to) {
+    if (!by_field_ && hold_the_same(from.part, to.part)) return pair(from, to, from.part, to.part);
     Box box = intersection(with_fields(from.part), with_fields(to.part));
     if (box.empty()) return;
     const std::int64_t end = box.lo.back() + box.extents.back();
     if (by_field_) box.extents.back() = 1;
     for (; box.lo.back() < end; box.lo.back() += box.extents.back()) {
-      const Part source = narrowed(from.part, box);
-      const Part destination = narrowed(to.part, box);
-      Strand strand = prototype(from, to);
-      if (from.target || to.target) {
-        add_indirect(std::move(strand), source, destination, from, to);
-      } else if (move_.space.boxes) {
-        add_sparse(std::move(strand), source, destination);
-      } else {
-        add(strand, source, destination);
-      }
+      pair(from, to, narrowed(from.part, box), narrowed(to.part, box));
+    }
+  }
+
+  /// `source` and `destination` are what the two pieces have in common.
+  void pair(const Piece& from, const Piece& to, const Part& source, const Part& destination) {
+    if (from.target || to.target) {
+      add_indirect(prototype(from, to), source, destination, from, to);
+    } else if (move_.space.boxes) {
+      add_sparse(prototype(from, to), source, destination);
+    } else {
+      add(prototype(from, to), source, destination);
     }
   }
 
@@ -141,6 +152,7 @@ class Cutter {
       // Fields that are neighbours on both sides move as one.
       if (!strands_.empty() && !prototype.reduction && alike(strands_.back(), prototype) &&
           absorb_adjacent(strands_.back().nest, nest)) {
+        has_absorbed_ = true;
         continue;
       }
       strands_.push_back(prototype);
@@ -226,6 +238,7 @@ class Cutter {
   const Move& move_;
   Surveyor surveyor_;
   bool by_field_ = false;
+  bool has_absorbed_ = false;
   Strands strands_;
 };
 

@@ -66,10 +66,10 @@ Draft::Draft(const Outline& outline, const Catalog& catalog)
       catalog_(catalog),
       router_(catalog, static_cast<std::uint32_t>(outline.slots.size() + 1), outline.bytes,
               outline.exclusive),
-      memories_(outline.slots.begin(), outline.slots.end()) {
+      memories_(outline.slots) {
   plan_->bytes = outline.bytes;
   plan_->constants_slot = static_cast<std::uint32_t>(memories_.size());
-  memories_.resize(memories_.size() + 1 + Router::kStagingSlots);
+  memories_.append(std::array<Memory, 1 + Router::kStagingSlots>{});
 }
 
 Piece Draft::repeated(std::byte value, Part part) {
@@ -111,7 +111,8 @@ Operand Draft::reserve(Memory memory, std::int64_t bytes) {
 }
 
 void Draft::add(Strands strands, int depth) {
-  if (!strands.empty()) router_.route(std::move(strands), legs_[depth]);
+  if (strands.empty()) return;
+  router_.route(std::move(strands), depth == 0 ? plan_->legs : deeper_legs_[depth]);
 }
 
 void Draft::add_through_snapshot(Strands strands, int depth) {
@@ -143,10 +144,12 @@ void Draft::set_diagnosis(Strands checks) {
 std::shared_ptr<const Plan> Draft::finish() && {
   Plan& plan = *plan_;
   plan.slot_count = static_cast<std::uint32_t>(memories_.size());
-  for (auto& [depth, legs] : legs_) {
-    legs[0].after_previous = !plan.legs.empty();
-    std::ranges::move(legs, std::back_inserter(plan.legs));
+  for (auto& [depth, legs] : deeper_legs_) {
+    if (!plan.legs.empty()) plan.legs[0].after_previous = true;
+    std::ranges::move(plan.legs, std::back_inserter(legs));
+    plan.legs = std::move(legs);
   }
+  if (!plan.legs.empty()) plan.legs[0].after_previous = false;
 
   Weigher weigher;
   std::vector<Step*> reducing;

@@ -18,6 +18,9 @@ struct Outline {
   std::int64_t value_size = 1;  ///< Of a reduction's source.
 };
 
+/// A plain copy's two slots, its constants and its staging, with room for snapshots.
+using SlotMemories = detail::InlineVector<Memory, 8>;
+
 /// A plan in the making: its slots, snapshots and legs.
 ///
 /// Strands are added at a depth. Those at one depth may run together, after all deeper ones, so
@@ -27,7 +30,7 @@ class Draft {
   Draft(const Outline& outline, const Catalog& catalog);
 
   /// By slot. Staging slots have no one memory, and are never asked for.
-  const std::vector<Memory>& memories() const { return memories_; }
+  const SlotMemories& memories() const { return memories_; }
   /// A source whose every byte is `value`.
   Piece repeated(std::byte value, Part part);
   /// Room in a snapshot. Refuses to go past the engine's limit.
@@ -47,8 +50,9 @@ class Draft {
   const Catalog& catalog_;
   std::shared_ptr<Plan> plan_ = std::make_shared<Plan>();
   Router router_;
-  std::vector<Memory> memories_;
-  std::map<int, std::vector<Leg>, std::greater<>> legs_;
+  SlotMemories memories_;
+  /// By depth. Those at depth 0 go straight into the plan.
+  std::map<int, std::vector<Leg>> deeper_legs_;
 };
 
 }  // namespace ferry::runtime

@@ -52,8 +52,8 @@ std::int64_t moved(const Part& part, std::size_t dimension, std::int64_t distanc
 }
 
 /// Turns each run of nests that differ only by evenly spaced offsets into one with a further axis.
-void fold_progressions(std::vector<Nest>& nests) {
-  std::vector<Nest> folded;
+void fold_progressions(Nests& nests) {
+  Nests folded;
   for (std::size_t first = 0, next = 0; first < nests.size(); first = next) {
     Axis axis;
     for (next = first + 1; next < nests.size() && nests[next].axes == nests[first].axes; ++next) {
@@ -110,8 +110,9 @@ bool absorb_adjacent(Nest& nest, const Nest& next) {
   return true;
 }
 
-std::vector<Nest> nests_between(const Part& from, const Part& to, const Nest& element) {
-  std::vector<Nest> nests(1, element);
+Nests nests_between(const Part& from, const Part& to, const Nest& element) {
+  Nests nests;
+  nests.emplace_back() = element;
   nests[0].from = {from.base, from.offset};
   nests[0].to = {to.base, to.offset};
   nests[0].axes.reserve(element.axes.size() + to.bounds.rank() + 1);
@@ -132,7 +133,7 @@ std::vector<Nest> nests_between(const Part& from, const Part& to, const Nest& el
     const std::vector<Segment> cuts = segments(blockings, extent);
     for (const Nest& outer : std::exchange(nests, {})) {
       for (const Segment& cut : cuts) {
-        Nest& nest = nests.emplace_back(outer);
+        Nest& nest = nests.emplace_back() = outer;
         nest.from.offset += moved(from, d, cut.first);
         nest.to.offset += moved(to, d, cut.first);
         if (cut.length > 1) nest.axes.push_back({cut.length, from.strides[d], to.strides[d]});

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "ferry/channel/step.h"
 
 namespace ferry::runtime {
@@ -16,8 +14,10 @@ void simplify(Nest& nest, Element element);
 /// of every axis. It then needs simplifying again.
 bool absorb_adjacent(Nest& nest, const Nest& next);
 
+using Nests = detail::InlineVector<Nest, 1>;
+
 /// The nests that move each field and point between two parts that have the same bounds and fields.
 /// `element` holds the axes and the element of a single field. Without blocks that is one nest.
-std::vector<Nest> nests_between(const Part& from, const Part& to, const Nest& element);
+Nests nests_between(const Part& from, const Part& to, const Nest& element);
 
 }  // namespace ferry::runtime

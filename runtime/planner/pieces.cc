@@ -144,7 +144,10 @@ Part uniform_part(const Box& box, const FieldRun& fields, Operand at) {
 Pieces array_pieces(std::span<const Part> parts, std::span<const Memory> memories) {
   Pieces pieces;
   for (const Part& part : parts) {
-    if (!part.bounds.empty()) pieces.push_back({.part = part, .memory = memories[part.base]});
+    if (part.bounds.empty()) continue;
+    Piece& piece = pieces.emplace_back();
+    piece.part = part;
+    piece.memory = memories[part.base];
   }
   return pieces;
 }

@@ -28,7 +28,7 @@ struct Piece {
   bool repeated = false;
   std::shared_ptr<const Target> target{};
 };
-using Pieces = std::vector<Piece>;
+using Pieces = detail::InlineVector<Piece, 1>;
 
 /// A part that gives every point of `box` the same address.
 Part uniform_part(const Box& box, const FieldRun& fields, Operand at);

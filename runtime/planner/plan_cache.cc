@@ -65,9 +65,8 @@ std::shared_ptr<const Plan> PlanCache::find(const Request& request) {
   return entries_.front().plan;
 }
 
-std::shared_ptr<const Plan> PlanCache::make(const Request& request, const Catalog& catalog) {
+void PlanCache::keep(const Request& request, const std::shared_ptr<const Plan>& plan) {
   const Hasher hasher(request);
-  std::shared_ptr<const Plan> plan = make_plan(request, catalog);
   Entries moving;  // The new entry on its way in, then the old ones on their way out.
   moving.push_back({request, hasher.hash, plan->footprint + hasher.parts * sizeof(Part), plan});
   const std::lock_guard guard(lock_);
@@ -83,7 +82,6 @@ std::shared_ptr<const Plan> PlanCache::make(const Request& request, const Catalo
   while (entries_.size() > kMaxPlans || (bytes_ > kMaxBytes && entries_.size() > 1)) {
     evict(std::prev(entries_.end()));
   }
-  return plan;
 }
 
 }  // namespace ferry::runtime

@@ -20,8 +20,7 @@ class PlanCache {
 
   /// Null if there is none.
   std::shared_ptr<const Plan> find(const Request& request);
-  /// Plans the request, and keeps the plan.
-  std::shared_ptr<const Plan> make(const Request& request, const Catalog& catalog);
+  void keep(const Request& request, const std::shared_ptr<const Plan>& plan);
 
  private:
   struct Entry {

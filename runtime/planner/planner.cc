@@ -59,20 +59,19 @@ class Lowering {
                catalog) {}
 
   std::shared_ptr<const Plan> lower(Strands* merged) && {
-    const std::vector<FieldRun> fields = source_fields(request_);
+    const FieldRuns fields = source_fields(request_);
     if (!request_.empty) lower_transfer(fields, merged);
     return std::move(draft_).finish();
   }
 
  private:
-  void lower_transfer(const std::vector<FieldRun>& fields, Strands* merged) {
+  void lower_transfer(const FieldRuns& fields, Strands* merged) {
     const End& from = request_.from;
     const End& to = request_.to;
     Move move{.space = {Box::of(request_.extents), request_.boxes},
               .reduction = request_.reduction,
               .on_bad_index = request_.on_bad_index};
-    written_.emplace(to.parts, request_.placements);
-    move.repeats = written_->overlaps_itself();
+    move.repeats = (to.parts.size() != 1 || !is_nested(to.parts[0])) && written().overlaps_itself();
     if (move.repeats && !move.reduction) {
       refuse("`to` overlaps itself: with the strides ", to.parts[0].strides, " over the extents ",
              to.parts[0].bounds.extents, " and ", to.parts[0].field_size,
@@ -104,9 +103,13 @@ class Lowering {
     }
   }
 
-  bool is_overwritten(const End& end) const {
+  const Footprint& written() {
+    return written_ ? *written_ : written_.emplace(request_.to.parts, request_.placements);
+  }
+
+  bool is_overwritten(const End& end) {
     return !request_.placements.empty() && !request_.disjoint &&
-           Footprint(end.parts, request_.placements).overlaps(*written_);
+           Footprint(end.parts, request_.placements).overlaps(written());
   }
 
   /// The pieces of a direct side. Refuses one that lacks a point, unless it is a window.
@@ -134,8 +137,8 @@ class Lowering {
   }
 
   /// The memory of each slot as a target sees it: different host memories count as one.
-  std::vector<Memory> homes(const End& end) const {
-    std::vector<Memory> memories = draft_.memories();
+  SlotMemories homes(const End& end) const {
+    SlotMemories memories = draft_.memories();
     const Memory first = memories[end.parts[0].base];
     if (std::ranges::any_of(end.parts, [&](const Part& p) { return memories[p.base] != first; })) {
       std::ranges::replace_if(
@@ -146,7 +149,7 @@ class Lowering {
 
   /// A gather reads one memory, so this copies there the pieces of a target that lie elsewhere.
   const End& in_one_memory(const End& end, int depth) {
-    const std::vector<Memory> memories = homes(end);
+    const SlotMemories memories = homes(end);
     Memory home = memories[end.parts[0].base];
     const auto elsewhere = [&](const Part& part) { return memories[part.base] != home; };
     if (std::ranges::none_of(end.parts, elsewhere)) return end;
@@ -187,7 +190,7 @@ class Lowering {
   /// The index array of `end` as one affine piece near `home` that the transfer does not write.
   Piece indices_near(const End& end, const Space& space, Memory home, int depth) {
     const End& array = end.indices[0];
-    const std::vector<FieldRun> fields = field_runs(array.parts);
+    const FieldRuns fields = field_runs(array.parts);
     if (space.box.empty()) {
       return {.part = uniform_part(space.box, fields[0], draft_.reserve(home, 1)), .memory = home};
     }

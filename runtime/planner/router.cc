@@ -202,27 +202,27 @@ Router::Choice Router::choose(std::span<const Strand> strands) const {
   return best;
 }
 
-void Router::refuse_route(const Strand& strand) const {
-  const auto& reduction = strand.reduction;
+void Router::refuse_route(Memory from, Memory to, const ReductionTable* reduction) const {
   refuse<Code::unsupported>("no channel ", reduction ? "runs the reduction \"" : "moves data",
-                            reduction ? reduction->name + '"' : "", " from ",
-                            catalog_[strand.from].name, " to ", catalog_[strand.to].name,
-                            reduction && !reduction->built_in && catalog_.on_device(strand.to)
+                            reduction ? reduction->name + '"' : "", " from ", catalog_[from].name,
+                            " to ", catalog_[to].name,
+                            reduction && !reduction->built_in && catalog_.on_device(to)
                                 ? "; make it with ferry::device::reduction to use it on a GPU"
                                 : "");
 }
 
 void Router::route_between_two_memories(Strands strands, std::vector<Leg>& legs) const {
+  const Memory from = strands[0].from;
+  const Memory to = strands[0].to;
+  const std::shared_ptr<const ReductionTable> reduction = strands[0].reduction;
   Choice choice = choose(strands);
   if (choice.whole) {
-    const Strand first{
-        .from = strands[0].from, .to = strands[0].to, .reduction = strands[0].reduction};
     // Only the sample is known to go directly, so a detour may yet need the strands.
     if (std::optional<Stage> stage = assign(choice.detour ? strands : std::exchange(strands, {}))) {
       legs.emplace_back().stages.push_back(std::move(*stage));
       return;
     }
-    if (!choice.detour) refuse_route(first);
+    if (!choice.detour) refuse_route(from, to, reduction.get());
   }
 
   // A plan lists its chunks.
@@ -239,16 +239,16 @@ void Router::route_between_two_memories(Strands strands, std::vector<Leg>& legs)
     } else if (choice.detour) {
       leg = leg_through(*choice.detour, gathered);
     }
-    if (!leg) refuse_route(gathered[0]);
+    if (!leg) refuse_route(from, to, reduction.get());
     leg->after_previous = gathered[0].last_wins();
     legs.push_back(std::move(*leg));
     gathered.clear();
     gathered_bytes = 0;
   };
-  const bool far_source = catalog_.is_far(strands[0].from);
-  const Favour favour = far_source == catalog_.is_far(strands[0].to) ? Favour::neither
-                        : far_source                                 ? Favour::source
-                                                                     : Favour::destination;
+  const bool far_source = catalog_.is_far(from);
+  const Favour favour = far_source == catalog_.is_far(to) ? Favour::neither
+                        : far_source                      ? Favour::source
+                                                          : Favour::destination;
   split(strands, choice.chunk, favour, [&](const Strands& more) {
     const std::int64_t bytes = source_bytes(more);
     if (!gathered.empty() && (gathered_bytes + bytes > choice.chunk || more[0].last_wins()))

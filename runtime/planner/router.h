@@ -32,7 +32,7 @@ class Router {
   std::optional<Stage> assign(Strands strands) const;
   std::optional<Leg> leg_through(const Detour& detour, std::span<const Strand> strands) const;
   Choice choose(std::span<const Strand> strands) const;
-  [[noreturn]] void refuse_route(const Strand& strand) const;
+  [[noreturn]] void refuse_route(Memory from, Memory to, const ReductionTable* reduction) const;
   void route_between_two_memories(Strands strands, std::vector<Leg>& legs) const;
 
   const Catalog& catalog_;

@@ -16,6 +16,12 @@ bool holds(const Box& bounds, const Box& box, std::size_t d) {
          box.lo[d] <= bounds.lo[d] + bounds.extents[d] - box.extents[d];
 }
 
+std::size_t hash_of(std::span<const std::int64_t> key, int bits) {
+  std::uint64_t hash = 0;
+  for (const std::int64_t word : key) hash = std::rotl(hash, 11) + static_cast<std::uint64_t>(word);
+  return hash * 0x9e3779b97f4a7c15 >> (64 - bits);
+}
+
 }  // namespace
 
 bool PlainCopy::describe(const Transfer& transfer) {
@@ -56,12 +62,6 @@ bool PlainCopy::describe(const Side& side, const Box& box, std::size_t number) {
   return true;
 }
 
-std::size_t Shortcuts::set_of(const PlainCopy::Key& key) {
-  std::uint64_t hash = 0;
-  for (const std::int64_t word : key) hash = std::rotl(hash, 11) + static_cast<std::uint64_t>(word);
-  return hash * 0x9e3779b97f4a7c15 >> (64 - kSetBits);
-}
-
 /// One share of a plan and of its buffers, for many transfers. Each then counts one reference
 /// instead of three, and none that other threads count too.
 struct Shortcuts::Flood {
@@ -87,7 +87,7 @@ Shortcuts::Entry* Shortcuts::Set::find(const PlainCopy::Key& key) {
 std::shared_ptr<const Plan> Shortcuts::find(PlainCopy& copy) {
   const Base& from = *copy.slots_[0].base;
   const Base& to = *copy.slots_[1].base;
-  const std::unique_ptr<Set>& set = sets_[set_of(copy.key_)];
+  const std::unique_ptr<Set>& set = sets_[hash_of(copy.key_, kSetBits)];
   std::shared_ptr<Flood> flood;  // It may free a buffer, which must not happen under the lock.
   const std::lock_guard guard(lock_);
   Entry* entry = set ? set->find(copy.key_) : nullptr;
@@ -108,14 +108,24 @@ std::shared_ptr<const Plan> Shortcuts::find(PlainCopy& copy) {
   return {std::move(flood), entry->plan.get()};
 }
 
-void Shortcuts::learn(const PlainCopy& copy, const Binding& binding,
+bool Shortcuts::remember(const PlainCopy::Key& key) {
+  if (remembered_ == 0) history_.assign(std::size_t{1} << kHistoryBits, false);
+  const std::size_t place = hash_of(key, kHistoryBits);
+  if (history_[place]) return false;
+  history_[place] = true;
+  remembered_ = (remembered_ + 1) % kLongestHistory;
+  return true;
+}
+
+bool Shortcuts::learn(const PlainCopy& copy, const Binding& binding,
                       const std::shared_ptr<const Plan>& plan) {
-  if (plan->only_step == nullptr || !binding.request.placements.empty()) return;
-  std::unique_ptr<Set>& set = sets_[set_of(copy.key_)];
+  if (plan->only_step == nullptr || !binding.request.placements.empty()) return false;
+  std::unique_ptr<Set>& set = sets_[hash_of(copy.key_, kSetBits)];
   const std::lock_guard guard(lock_);
   if (!set) set = std::make_unique<Set>();
-  if (set->find(copy.key_) != nullptr) return;
+  if (set->find(copy.key_) != nullptr) return false;
   set->entries[set->learnt++ % kWays] = {copy.key_, {binding.slots[0], binding.slots[1]}, plan};
+  return remember(copy.key_);
 }
 
 }  // namespace ferry::runtime

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "ferry/detail/spin_lock.h"
 #include "runtime/planner/binding.h"
@@ -47,13 +48,17 @@ class Shortcuts {
  public:
   /// Null if there is none. Where it marks the copy's slots as `kept`, the plan owns their buffers.
   std::shared_ptr<const Plan> find(PlainCopy& copy);
-  /// `binding` and `plan` are what the full path made of the same transfer.
-  void learn(const PlainCopy& copy, const Binding& binding,
+  /// `binding` and `plan` are what the full path made of the same transfer. Says whether that
+  /// made a shortcut for a shape that has not had one lately.
+  bool learn(const PlainCopy& copy, const Binding& binding,
              const std::shared_ptr<const Plan>& plan);
 
  private:
   static constexpr int kSetBits = 6;
   static constexpr std::size_t kWays = 4;
+  /// Shapes are remembered by this many bits of their hash, and forgotten when there are so many.
+  static constexpr int kHistoryBits = 18;
+  static constexpr std::size_t kLongestHistory = 8192;
 
   struct Flood;
   struct Entry {
@@ -69,10 +74,13 @@ class Shortcuts {
     Entry* find(const PlainCopy::Key& key);
   };
 
-  static std::size_t set_of(const PlainCopy::Key& key);
+  /// Says whether the shape is new to the history.
+  bool remember(const PlainCopy::Key& key);
 
   detail::SpinLock lock_;
   std::array<std::unique_ptr<Set>, std::size_t{1} << kSetBits> sets_;
+  std::vector<bool> history_;
+  std::size_t remembered_ = 0;
 };
 
 }  // namespace ferry::runtime

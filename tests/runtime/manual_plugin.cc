@@ -16,6 +16,7 @@ class ManualChannel final : public Channel {
 
   const ChannelInfo& info() const override { return info_; }
   std::optional<Quote> quote(const Step& step) const override {
+    ++controls_.quotes;
     const auto* pairs = std::get_if<Pairs>(&step.shape);
     const bool contiguous = pairs != nullptr && !pairs->points.boxes && !step.reduction &&
                             pairs->nests.size() == 1 && pairs->nests[0].axes.empty();

@@ -22,6 +22,7 @@ struct Manual {
   /// A task that writes here fails.
   std::atomic<const void*> poisoned = nullptr;
   std::atomic<std::size_t> allocations = 0;
+  std::atomic<std::size_t> quotes = 0;
   /// For a test that plans steps as a plugin would.
   Services* services = nullptr;
 

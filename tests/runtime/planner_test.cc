@@ -38,7 +38,9 @@ class Planning : public testing::Test {
     const Operands operands(binding.slots, 1);
     binding.request.placements = place(binding.slots, operands.addresses, transfer.disjoint);
     if (auto known = cache.find(binding.request)) return known;
-    return cache.make(binding.request, catalog);
+    auto made = make_plan(binding.request, catalog);
+    cache.keep(binding.request, made);
+    return made;
   }
   template <class Shape>
   Shape only(const Transfer& transfer) {

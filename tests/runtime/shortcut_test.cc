@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ferry/ferry.h"
+#include "tests/runtime/manual_plugin.h"
 
 namespace ferry {
 namespace {
@@ -57,6 +58,28 @@ TEST_F(Shortcut, FollowsTheCornerAndTellsShapesAndLayoutsApart) {
     ASSERT_TRUE(done.wait().ok());
     ASSERT_EQ(target_, expected) << "round " << round;
   }
+}
+
+TEST_F(Shortcut, ShapesThatComeBackArePlannedAtMostTwiceAndOutlastThoseThatDoNot) {
+  Engine engine({.plugins = std::vector<std::string>{"libferry-test-plugin.so"}});
+  const std::atomic<std::size_t>& quotes = engine.extension<test::Manual>()->quotes;
+  const std::vector<char> source(20'000);
+  std::vector<char> target(2);
+  const auto plans_made = [&](std::int64_t first, std::int64_t end) {
+    const std::size_t before = quotes;
+    for (std::int64_t stride = first; stride < end; ++stride) {
+      const View from = view(source.data(), Layout::strided(Box::of({2}), 1, {stride}));
+      engine.copy({.from = from, .to = view(target.data(), row_major(2))}).wait().check();
+    }
+    return quotes - before;
+  };
+  EXPECT_EQ(plans_made(0, 1), 1);
+  EXPECT_EQ(plans_made(0, 1), 0);
+  EXPECT_EQ(plans_made(1, 2001), 2000);
+  plans_made(1, 2001);
+  EXPECT_EQ(plans_made(1, 2001), 0);
+  plans_made(2001, 20'000);
+  EXPECT_EQ(plans_made(1, 2001), 0);
 }
 
 TEST_F(Shortcut, StillRefuses) {
