@@ -1,7 +1,9 @@
 #include "runtime/model/boxes.h"
 
 #include <algorithm>
+#include <array>
 
+#include "ferry/channel/step.h"
 #include "ferry/limits.h"
 #include "runtime/model/arithmetic.h"
 #include "runtime/model/refusal.h"
@@ -141,22 +143,45 @@ void PackedBoxes::push_back(const Box& box) {
   words_.insert(words_.end(), box.extents.begin(), box.extents.end());
 }
 
-std::shared_ptr<const BoxList> PackedBoxes::into_list() && {
-  BoxList list{.rank = rank_, .words = std::move(words_), .starts = {0}};
-  list.starts.reserve(size_ + 1);
-  list.reach.assign(rank_, 0);
-  for (std::size_t box = 0; box < size_; ++box) {
-    std::int64_t points = 1;
-    bool overflow = false;
-    for (std::size_t d = 0; d < rank_; ++d) {
-      overflow |= __builtin_mul_overflow(points, list.extents(box)[d], &points);
-      list.reach[d] = std::max(list.reach[d], list.lo(box)[d] + list.extents(box)[d]);
+void PackedBoxes::merge_runs() {
+  std::size_t kept = 0;
+  for (std::size_t at = 0; at < words_.size(); at += 2) {
+    const std::int64_t lo = words_[at];
+    const std::int64_t extent = words_[at + 1];
+    if (kept != 0 && lo <= words_[kept - 2] + words_[kept - 1]) {
+      words_[kept - 1] = std::max(words_[kept - 1], lo + extent - words_[kept - 2]);
+    } else {
+      words_[kept++] = lo;
+      words_[kept++] = extent;
     }
-    if (overflow || __builtin_add_overflow(points, list.starts.back(), &points)) {
-      refuse<Code::limit_exceeded>("the domain has 2^63 points or more");
-    }
-    list.starts.push_back(points);
   }
+  words_.resize(kept);
+  size_ = kept / 2;
+}
+
+std::shared_ptr<const BoxList> PackedBoxes::into_list() && {
+  // A list may live long, and plans are weighed by its size.
+  if (words_.size() < words_.capacity() / 2) words_.shrink_to_fit();
+  BoxList list{
+      .rank = rank_, .words = std::move(words_), .starts = std::vector<std::int64_t>(size_ + 1)};
+  with_rank(rank_, [&](auto rank) {
+    std::array<std::int64_t, kMaxAxes> reach{};
+    std::int64_t total = 0;
+    bool overflow = false;
+    const std::int64_t* box = list.words.data();
+    for (std::int64_t& next : std::span(list.starts).subspan(1)) {
+      std::int64_t points = 1;
+      for (std::size_t d = 0; d < rank; ++d) {
+        overflow |= __builtin_mul_overflow(points, box[rank + d], &points);
+        reach[d] = std::max(reach[d], box[d] + box[rank + d]);
+      }
+      overflow |= __builtin_add_overflow(total, points, &total);
+      next = total;
+      box += 2 * rank;
+    }
+    if (overflow) refuse<Code::limit_exceeded>("the domain has 2^63 points or more");
+    list.reach.assign(reach.begin(), reach.begin() + rank);
+  });
   return std::make_shared<const BoxList>(std::move(list));
 }
 

@@ -1,6 +1,7 @@
 #include "ferry/domain.h"
 
 #include <algorithm>
+#include <array>
 
 #include "ferry/limits.h"
 #include "runtime/model/box_tree.h"
@@ -11,22 +12,6 @@ namespace ferry {
 namespace {
 
 using namespace runtime;
-
-PackedBoxes merge_runs(const PackedBoxes& sorted) {
-  std::vector<std::int64_t> runs;
-  runs.reserve(2 * sorted.size());
-  for (std::size_t i = 0; i < sorted.size(); ++i) {
-    const auto run = sorted.words(i);
-    const std::size_t size = runs.size();
-    if (size != 0 && run[0] <= runs[size - 2] + runs.back()) {
-      runs.back() = std::max(runs.back(), run[0] + run[1] - runs[size - 2]);
-    } else {
-      runs.push_back(run[0]);
-      runs.push_back(run[1]);
-    }
-  }
-  return {1, std::move(runs)};
-}
 
 /// Each box keeps the points that no box before it holds.
 PackedBoxes remove_overlaps(const PackedBoxes& sorted) {
@@ -86,9 +71,12 @@ std::vector<std::int64_t> pack(std::span<const Box> boxes) {
 }
 
 /// Checks the boxes, drops the empty ones, and gives the smallest box around the rest.
-Box survey(std::size_t rank, std::vector<std::int64_t>& words) {
-  Point lo = Point::filled(rank, kMaxCoordinate);
-  Point end = Point::filled(rank, -kMaxCoordinate);
+template <class Rank>
+Box survey(Rank rank, std::vector<std::int64_t>& words) {
+  std::array<std::int64_t, kMaxRank> lo;
+  std::array<std::int64_t, kMaxRank> end;
+  lo.fill(kMaxCoordinate);
+  end.fill(-kMaxCoordinate);
   std::size_t kept = 0;
   for (std::size_t at = 0; at < words.size(); at += 2 * rank) {
     const std::span<const std::int64_t> box(&words[at], 2 * rank);
@@ -110,8 +98,19 @@ Box survey(std::size_t rank, std::vector<std::int64_t>& words) {
   }
   words.resize(kept);
   if (kept == 0) return Box::of(Point::filled(rank, 0));
-  for (std::size_t d = 0; d < rank; ++d) end[d] -= lo[d];
-  return {lo, end};
+  Box bounds;
+  for (std::size_t d = 0; d < rank; ++d) {
+    bounds.lo.push_back(lo[d]);
+    bounds.extents.push_back(end[d] - lo[d]);
+  }
+  return bounds;
+}
+
+template <class Rank>
+void count_from(const Point& corner, Rank rank, std::vector<std::int64_t>& words) {
+  for (std::size_t at = 0; at < words.size(); at += 2 * rank) {
+    for (std::size_t d = 0; d < rank; ++d) words[at + d] -= corner[d];
+  }
 }
 
 }  // namespace
@@ -134,20 +133,22 @@ Domain::Domain(std::size_t rank, std::vector<std::int64_t> corners_and_extents) 
                                  " boxes; the limit is ", kMaxBoxes);
   }
 
-  bounds_ = survey(rank, words);
+  with_rank(rank, [&](auto known_rank) {
+    bounds_ = survey(known_rank, words);
+    count_from(bounds_.lo, known_rank, words);
+  });
   if (words.size() <= 2 * rank) return;
-  for (std::size_t at = 0; at < words.size(); at += 2 * rank) {
-    for (std::size_t d = 0; d < rank; ++d) words[at + d] -= bounds_.lo[d];
-  }
 
   PackedBoxes boxes(rank, std::move(words));
   boxes.sort();
   if (rank == 1) {
-    boxes = merge_runs(boxes);
+    boxes.merge_runs();
   } else if (!plainly_disjoint(boxes, bounds_.extents)) {
     boxes = remove_overlaps(boxes);
   }
-  if (boxes.size() > 1) boxes_ = std::move(boxes).into_list();
+  if (boxes.size() <= 1) return;
+  const std::shared_ptr<const BoxList> list = std::move(boxes).into_list();
+  boxes_.reset(list.get(), DomainsShare{list});
 }
 
 std::int64_t Domain::volume() const { return boxes_ ? boxes_->starts.back() : bounds_.volume(); }

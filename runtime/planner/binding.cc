@@ -168,7 +168,9 @@ Binding::Binding(const Transfer& transfer, const Selection* selection) {
     } else {
       narrow(to, domain.bounds(), kDestination);
       narrow(from, domain.bounds(), kSource);
-      request.boxes = domain.boxes();
+      const auto* share = std::get_deleter<DomainsShare>(domain.boxes());
+      request.boxes = share != nullptr ? share->list : domain.boxes();
+      request.domain = {domain.boxes()};
     }
   }
   if (from.extents != to.extents) refuse_extents();

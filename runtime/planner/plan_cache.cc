@@ -75,6 +75,12 @@ void PlanCache::keep(const Request& request, const std::shared_ptr<const Plan>& 
     by_hash_.erase(entry->hash);
     moving.splice(moving.end(), entries_, entry);
   };
+  if (plan->footprint >= kLargeBytes) {
+    for (auto next = entries_.begin(); next != entries_.end();) {
+      const auto entry = next++;
+      if (entry->request.boxes && entry->request.domain.expired()) evict(entry);
+    }
+  }
   if (const auto found = by_hash_.find(hasher.hash); found != by_hash_.end()) evict(found->second);
   by_hash_.emplace(hasher.hash, moving.begin());
   bytes_ += moving.front().bytes;

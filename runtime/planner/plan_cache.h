@@ -17,6 +17,8 @@ class PlanCache {
   static constexpr std::size_t kMaxPlans = 4096;
   /// The newest plan stays even if it alone is larger.
   static constexpr std::size_t kMaxBytes = std::size_t{128} << 20;
+  /// A plan this large took long enough to pay for a search for those of domains that are gone.
+  static constexpr std::size_t kLargeBytes = std::size_t{512} << 10;
 
   /// Null if there is none.
   std::shared_ptr<const Plan> find(const Request& request);

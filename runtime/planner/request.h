@@ -48,12 +48,18 @@ struct SameReduction : std::shared_ptr<const ReductionTable> {
   }
 };
 
+/// Expires with the last copy of a sparse domain. It decides nothing of a plan.
+struct DomainsLife : std::weak_ptr<const void> {
+  friend bool operator==(const DomainsLife&, const DomainsLife&) { return true; }
+};
+
 /// All that the planner knows of a transfer, and so the key of its plan. Transfers that differ
 /// only in their addresses and corners have equal requests.
 struct Request {
   Point extents{};
   /// Over the leading dimensions. Null if every point moves.
   std::shared_ptr<const BoxList> boxes{};
+  DomainsLife domain{};
   bool empty = false;
   End from{};
   End to{};

@@ -1,6 +1,8 @@
 #include <set>
 
 #include "ferry/channel/box_list.h"
+#include "runtime/model/boxes.h"
+#include "runtime/model/parts.h"
 #include "runtime/planner/overlap.h"
 #include "tests/conformance/random.h"
 #include "tests/support/statuses.h"
@@ -71,6 +73,41 @@ TEST(Domains, CountEachPointOnceWhateverTheOrderOfTheBoxes) {
   }
 }
 
+TEST(Domains, BoxesSortByCornerWhateverTheBitsThatTheyTake) {
+  Random random(3);
+  for (int round = 0; round < 300; ++round) {
+    const std::size_t rank = 1 + random.below(4);
+    std::vector<std::int64_t> widths(2 * rank);
+    for (std::int64_t& width : widths) width = random.between(0, random.one_in(5) ? 61 : 12);
+    // Each is its corner from the last dimension, then its negated extents.
+    std::vector<std::vector<std::int64_t>> expected(random.one_in(2) ? 20 : 300);
+    runtime::PackedBoxes boxes(rank);
+    const auto key = [](const Box& box) {
+      std::vector<std::int64_t> words(box.lo.begin(), box.lo.end());
+      std::ranges::reverse(words);
+      for (const std::int64_t extent : box.extents) words.push_back(-extent);
+      return words;
+    };
+    for (std::vector<std::int64_t>& words : expected) {
+      // Few values, so that leading bits tie.
+      const auto draw = [&](std::size_t w) {
+        return (random.between(0, 1) << widths[w]) + (widths[w] != 0 ? random.between(0, 2) : 0);
+      };
+      Box box;
+      for (std::size_t d = 0; d < rank; ++d) {
+        box.lo.push_back(widths[d] == 1 ? 0 : draw(d));
+        box.extents.push_back(1 + draw(rank + d));
+      }
+      boxes.push_back(box);
+      words = key(box);
+    }
+    std::ranges::sort(expected);
+    boxes.sort();
+    for (std::size_t i = 0; i < expected.size(); ++i)
+      ASSERT_EQ(key(boxes[i]), expected[i]) << round;
+  }
+}
+
 TEST(Domains, ManyCopiesOfFewBoxesAreNoBurden) {
   std::vector<std::int64_t> words;
   for (std::int64_t i = 0; i < 100'000; ++i) words.insert(words.end(), {i % 7, i % 5, 100, 100});
@@ -86,6 +123,7 @@ TEST(Domains, NorAreBoxesThatSlideOverOneAnother) {
 
 TEST(Overlap, AgreesWithCountingBytes) {
   Random random(2);
+  int nested = 0;
   const auto draw = [&](std::multiset<std::int64_t>& bytes) {
     Part part{.bounds = random_box(random, random.below(4)),
               .offset = random.between(0, 40),
@@ -98,6 +136,10 @@ TEST(Overlap, AgreesWithCountingBytes) {
           std::inner_product(point.begin(), point.end(), part.strides.begin(), part.offset);
       for (std::int64_t i = 0; i < part.field_size; ++i) bytes.insert(start + i);
     });
+    if (runtime::is_nested(part)) {
+      ++nested;
+      EXPECT_EQ(std::ranges::adjacent_find(bytes), bytes.end());
+    }
     return runtime::Footprint({&part, 1}, {});
   };
   for (int round = 0; round < 5000; ++round) {
@@ -110,6 +152,7 @@ TEST(Overlap, AgreesWithCountingBytes) {
               std::ranges::any_of(a, [&](auto byte) { return b.contains(byte); }))
         << round;
   }
+  EXPECT_GT(nested, 1000);
 }
 
 }  // namespace

@@ -119,6 +119,24 @@ TEST_F(Planning, SparseStepsShareTheDomainsList) {
       domain.boxes());
 }
 
+TEST_F(Planning, ALargePlanPushesOutThoseOfDomainsThatAreGoneAndNoOthers) {
+  constexpr std::int64_t kRuns = 30'000;
+  std::vector<std::int64_t> runs;
+  for (std::int64_t i = 0; i < kRuns; ++i) runs.insert(runs.end(), {3 * i, 2});
+  const Layout layout = Layout::dense(column_major(3 * kRuns), 1);
+  const auto watch = [&](const Domain& domain) -> std::weak_ptr<const Plan> {
+    return plan({.from = at(1, layout), .to = at(2, layout), .domain = domain});
+  };
+  const Domain kept(1, runs);
+  const auto of_kept = watch(kept);
+  const auto of_dense = watch({});
+  const auto of_gone = watch(Domain(1, runs));
+  watch(Domain(1, runs));
+  EXPECT_FALSE(of_kept.expired());
+  EXPECT_FALSE(of_dense.expired());
+  EXPECT_TRUE(of_gone.expired());
+}
+
 TEST_F(Planning, TransfersThatDifferOnlyInPlaceShareAPlan) {
   const Layout layout = Layout::dense(row_major(100, 100), 4);
   const auto tile = [&](std::int64_t corner, std::int64_t size) {
