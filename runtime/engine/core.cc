@@ -58,6 +58,11 @@ Core::Core(EngineOptions options)
   scheduler_->start();
 }
 
+std::shared_ptr<const Plan> Core::staffed(std::shared_ptr<const Plan> plan) const {
+  scheduler_->staff(*plan);
+  return plan;
+}
+
 std::shared_ptr<const Plan> Core::plan(Binding& binding, const Operands& operands,
                                        const PlainCopy* plain) {
   Shard& shard = shards_[this_threads_shard()];
@@ -67,7 +72,7 @@ std::shared_ptr<const Plan> Core::plan(Binding& binding, const Operands& operand
   const bool is_cached = plan != nullptr;
   if (!is_cached) {
     check_host_views(binding, operands, *machine_);
-    plan = make_plan(request, catalog_);
+    plan = staffed(make_plan(request, catalog_));
   }
   // Many shapes come only once. Caching such a plan would cost as much as making it did, and push
   // out a better one, so it has only its shortcut until its shape comes back.
@@ -80,7 +85,7 @@ std::shared_ptr<const Plan> Core::plan(const Request& request) {
   PlanCache& plans = shards_[this_threads_shard()].plans;
   std::shared_ptr<const Plan> plan = plans.find(request);
   if (!plan) {
-    plan = make_plan(request, catalog_);
+    plan = staffed(make_plan(request, catalog_));
     plans.keep(request, plan);
   }
   return plan;

@@ -64,6 +64,9 @@ class Core final : public Services, public std::enable_shared_from_this<Core> {
     std::shared_ptr<const Origin> origin;
   };
 
+  /// Gives a new plan back once the workers that it needs are running.
+  std::shared_ptr<const Plan> staffed(std::shared_ptr<const Plan> plan) const;
+
   std::shared_ptr<Machine> machine_;
   std::shared_ptr<Scheduler> scheduler_;
   Catalog catalog_;

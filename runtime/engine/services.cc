@@ -42,7 +42,7 @@ class PlannedRoutine final : public Routine {
 }  // namespace
 
 std::shared_ptr<const Routine> Core::plan(const Step& step) {
-  return std::make_shared<PlannedRoutine>(*this, make_plan(step, catalog_));
+  return std::make_shared<PlannedRoutine>(*this, staffed(make_plan(step, catalog_)));
 }
 
 UserEvent Core::user_event() {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <system_error>
 
 #include "runtime/scheduler/patience.h"
 
@@ -63,18 +64,27 @@ Crew::Crew(std::vector<Lane*> lanes, std::span<const Cpus> places)
 }
 
 void Crew::start(const Topology& topology, const std::shared_ptr<Helpable>& employer) {
+  const std::lock_guard guard(starting_);
   for (Worker& worker : workers_) {
-    worker.thread = std::thread([this, &worker, employer] {
-      pthread_setname_np(pthread_self(), "ferry");
-      Helpable::employer() = employer.get();
-      work(worker);
-    });
+    if (stopping_.load() || worker.thread.joinable()) continue;
+    try {
+      worker.thread = std::thread([this, &worker, employer] {
+        pthread_setname_np(pthread_self(), "ferry");
+        Helpable::employer() = employer.get();
+        work(worker);
+      });
+    } catch (const std::system_error& error) {
+      throw Error(Code::out_of_memory, std::string("cannot start a worker: ") + error.what());
+    }
     topology.bind(worker.thread, worker.cpus);
   }
 }
 
 void Crew::stop() {
-  stopping_.store(true);
+  {
+    const std::lock_guard guard(starting_);
+    stopping_.store(true);
+  }
   for (Worker& worker : workers_) rouse(worker);
   for (Worker& worker : workers_) {
     if (!worker.thread.joinable()) continue;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <deque>
+#include <mutex>
 #include <thread>
 #include <vector>
 
@@ -38,7 +39,8 @@ class Crew final : private Workers {
   /// One worker for each place.
   Crew(std::vector<Lane*> lanes, std::span<const Cpus> places);
 
-  /// Each worker holds `employer` until it ends.
+  /// Starts the workers that are missing, unless the crew has stopped. Each holds `employer` until
+  /// it ends. Throws `Error` if the system refuses a thread, and may then be called again.
   void start(const Topology& topology, const std::shared_ptr<Helpable>& employer);
   /// Before `start`: while this device's worker polls, it is a guest of the host's crew, though it
   /// does none of that crew's work. On a shared core it would wait for whole time slices.
@@ -52,10 +54,11 @@ class Crew final : private Workers {
 
   std::size_t size() const { return workers_.size(); }
   Cpus cpus() const;
-  /// See `ChannelInfo::blocks`. Not while the worker is in a callback, which may be what is
-  /// waiting.
+  /// See `ChannelInfo::blocks`.
+  bool blocks() const { return lanes_[0]->info().blocks; }
+  /// Not while the worker is in a callback, which may be what is waiting.
   bool is_left_to_its_worker() const {
-    return lanes_[0]->info().blocks && embedder_ == nullptr && in_callbacks_.load() == 0;
+    return blocks() && embedder_ == nullptr && in_callbacks_.load() == 0;
   }
   /// Drives each lane once, and calls for help if there is work to spare. Needs an `Agenda`.
   Activity drive();
@@ -101,6 +104,7 @@ class Crew final : private Workers {
   Crew* lender_ = nullptr;
   const std::function<void()>* embedder_ = nullptr;
   std::atomic<bool> embedder_away_ = true;
+  std::mutex starting_;
   std::atomic<bool> stopping_ = false;
   /// Workers that are neither asleep nor in a callback.
   alignas(kCacheLine) std::atomic<std::ptrdiff_t> alert_ = 0;

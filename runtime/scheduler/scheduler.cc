@@ -17,7 +17,7 @@ constexpr std::chrono::milliseconds kLongestPoll{20};
 /// too. One that only watched it poll would take a core from a thread with work to do.
 constexpr std::size_t kFewCores = 2;
 constexpr std::chrono::microseconds kLongWait{200};
-/// Every engine pays for starting these, whether or not it reads a file.
+/// The first transfer through a channel that blocks pays for starting these.
 constexpr std::size_t kMostBlockingWorkers = 4;
 /// With this many cores for each, devices' workers get cores to themselves while they poll.
 constexpr std::size_t kCoresForADevice = 4;
@@ -75,14 +75,27 @@ void Scheduler::start() {
     return;
   }
   try {
-    for (Crew& crew : crews_) crew.start(machine_->topology(), shared_from_this());
-  } catch (const std::system_error& error) {
-    stop();
-    throw Error(Code::out_of_memory, std::string("cannot start a worker: ") + error.what());
+    for (Crew& crew : crews_) {
+      if (!crew.blocks()) crew.start(machine_->topology(), shared_from_this());
+    }
   } catch (...) {
     stop();
     throw;
   }
+}
+
+void Scheduler::staff(const Plan& plan) {
+  if (!has_workers()) return;
+  const auto staff_leg = [&](const Leg& leg) {
+    for (const Stage& stage : leg.stages) {
+      for (const PlannedStep& planned : stage.steps) {
+        Crew& crew = *crew_of_[planned.channel];
+        if (crew.blocks()) crew.start(machine_->topology(), shared_from_this());
+      }
+    }
+  };
+  std::ranges::for_each(plan.legs, staff_leg);
+  if (plan.diagnosis) staff_leg(*plan.diagnosis);
 }
 
 void Scheduler::stop() {
@@ -173,7 +186,7 @@ void Scheduler::help(const EventState& event, Clock::time_point deadline) {
     }
     Activity most = Activity::idle;
     for (Crew& crew : crews_) {
-      // One share of the host's bulk takes longer than all of a pressing transfer.
+      // One share of the host's bulk takes longer than all of a pressing transfer to a device.
       if (keeps_free && &crew == &crews_.front() && patience.now() - start < kLongWait) {
         most = Activity::waiting;
         continue;

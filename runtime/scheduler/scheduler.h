@@ -21,7 +21,10 @@ class Scheduler final : public Helpable, public std::enable_shared_from_this<Sch
   explicit Scheduler(std::shared_ptr<Machine> machine);
   virtual ~Scheduler() = default;
 
+  /// Starts the workers, but for those of channels that block: most engines never use them.
   void start();
+  /// Starts those too, if the plan needs them. No plan may run before this has succeeded.
+  void staff(const Plan& plan);
   /// Cancels what has not started, waits for the rest, and ends the workers.
   void stop();
 

@@ -4,15 +4,18 @@
 #include <filesystem>
 #include <new>
 #include <numeric>
+#include <set>
 
+#include "ferry/file.h"
+#include "tests/channels/file/scratch_file.h"
 #include "tests/support/engines.h"
 #include "tests/support/statuses.h"
 
 namespace ferry::test {
 namespace {
 
-std::ptrdiff_t thread_count() {
-  return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
+std::set<std::filesystem::path> threads() {
+  return {std::filesystem::directory_iterator("/proc/self/task"), {}};
 }
 
 class Embedding : public testing::Test {
@@ -28,10 +31,28 @@ class Embedding : public testing::Test {
   View array = view(values.data(), column_major(values.size()));
 };
 
+TEST_F(Embedding, TheWorkersOfFilesStartAtTheirFirstUse) {
+  const ScratchFile scratch;
+  Engine engine(host_options());
+  const Buffer file = create_file(engine, scratch.path(), values.size() * sizeof(int));
+  const View stored = file.view(array.layout());
+  std::vector<int> back(values.size());
+  const std::set<std::filesystem::path> idle = threads();
+  const auto started = [&] {
+    return std::ranges::count_if(threads(), [&](const auto& id) { return !idle.contains(id); });
+  };
+  ASSERT_THAT(engine.copy({.from = array, .to = stored}).wait(), IsOk());
+  EXPECT_EQ(started(), 1);
+  ASSERT_THAT(engine.copy({.from = stored, .to = view(back.data(), array.layout())}).wait(),
+              IsOk());
+  EXPECT_GT(started(), 1);
+  EXPECT_EQ(back, values);
+}
+
 TEST_F(Embedding, WithoutThreadsDataMovesOnlyInBoundedProgressCalls) {
-  const std::ptrdiff_t before = thread_count();
+  const std::size_t before = threads().size();
   Engine engine(options);
-  EXPECT_LE(thread_count(), before);
+  EXPECT_LE(threads().size(), before);
   for (int round = 1; round <= 2; ++round) {
     EXPECT_FALSE(engine.progress());
     wakes = 0;
