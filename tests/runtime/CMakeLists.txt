@@ -7,5 +7,10 @@ add_library(ferry-test-plugin MODULE manual_plugin.cc)
 ferry_configure(ferry-test-plugin)
 add_dependencies(runtime_test ferry-test-plugin)
 
+# Some of the scheduler's paths are taken only with more workers than a small machine has cores.
+add_test(NAME runtime_test-many-workers COMMAND runtime_test)
+set_tests_properties(runtime_test-many-workers PROPERTIES TIMEOUT 600
+  ENVIRONMENT "HWLOC_SYNTHETIC=core:12 pu:1")
+
 # Users' builds have GNU extensions by default, and with them further integer types.
 set_source_files_properties(model_test.cc PROPERTIES COMPILE_OPTIONS -std=gnu++20)
