@@ -94,6 +94,9 @@ void add_timing_options(CLI::App& verb, Arguments& arguments) {
   add_number(verb, "--budget", "SECONDS", arguments.budget_seconds, 0.0, 3600.0,
              "Time for the repeats of each row (0.2; in a sweep, 0.03)");
   verb.add_flag("--json", arguments.json, "Print one JSON array in place of the tables");
+}
+
+void add_directory(CLI::App& verb, Arguments& arguments) {
   verb.add_option("--directory", arguments.setup.directory, "Where the memory `file` is (/var/tmp)")
       ->type_name("DIR");
 }
@@ -108,6 +111,7 @@ void add_output_options(CLI::App& verb, Outputs& outputs) {
 void add_bench_options(CLI::App& verb, Arguments& arguments) {
   add_workload_options(verb, arguments);
   add_timing_options(verb, arguments);
+  add_directory(verb, arguments);
   verb.add_flag("--cold", arguments.setup.cold, "Drop files from the cache before each timed run");
   verb.add_flag("--durable", arguments.setup.durable, "Time writes to files with their flush");
   CLI::Option* all = verb.add_flag_callback(
@@ -125,6 +129,7 @@ void add_load_options(CLI::App& verb, Arguments& arguments) {
   add_list(verb, "--route", "FROM>TO", arguments.selection.routes, "Only this route");
   add_remote_options(verb, arguments.setup);
   add_timing_options(verb, arguments);
+  add_directory(verb, arguments);
 }
 
 void add_listening_options(CLI::App& verb, Arguments& arguments) {

@@ -181,6 +181,7 @@ TEST_F(Program, ExitsWithTwoForBadInputBeforeAnyCaseRuns) {
       {"bench --csv " + path("new") + " --report " + path("./new"), "would be overwritten"},
       {"bench --case fine --on 'host>file' --directory " + path("absent") + ' ' + workload,
        "--directory"},
+      {"planning --directory " + quoted(scratch_), "--directory"},
       {"bench --fast", "--fast"},
       {"bench " + quoted(scratch_ / "absent"), "No such file"},
       {"bench " + quoted(scratch_), "Is a directory"},
