@@ -62,7 +62,7 @@ void keep_to_loopback() {
   ifreq loopback{};
   std::string_view("lo").copy(loopback.ifr_name, IFNAMSIZ - 1);
   loopback.ifr_flags = IFF_UP;
-  checked(ioctl(control.get(), SIOCSIFFLAGS, &loopback), "bring up loopback");
+  checked(ioctl(control.number(), SIOCSIFFLAGS, &loopback), "bring up loopback");
 }
 
 class Mpi final : public Baseline {

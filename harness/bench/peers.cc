@@ -65,10 +65,10 @@ std::optional<PeerResult> run_peer(const PeerProgram& program, const Case& spec,
     const std::string workload = '[' + spec.text + ']';
     const Descriptor file(checked(memfd_create("workload", MFD_CLOEXEC), "make a file"));
     move_all(workload.size(), "write the case", [&](std::size_t done) {
-      return write(file.get(), &workload[done], workload.size() - done);
+      return write(file.number(), &workload[done], workload.size() - done);
     });
     std::vector<std::string> command{program.path,
-                                     fmt::format("/proc/{}/fd/{}", getpid(), file.get()),
+                                     fmt::format("/proc/{}/fd/{}", getpid(), file.number()),
                                      route.name, fmt::to_string(budget.count()), setup.provider};
     command.insert(command.end(), setup.plugins.begin(), setup.plugins.end());
     return read_answer(program.name, Child(command, kPatience + 10 * budget).output());

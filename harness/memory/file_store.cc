@@ -23,22 +23,22 @@ FileStore::FileStore(const Machine& machine, std::int64_t size) : setup_(machine
 
 void FileStore::read(std::int64_t offset, std::span<std::byte> bytes) {
   move_all(bytes.size(), "read the file", [&](std::size_t done) {
-    return pread(file_.get(), &bytes[done], bytes.size() - done, offset + done);
+    return pread(file_.number(), &bytes[done], bytes.size() - done, offset + done);
   });
 }
 
 void FileStore::write(std::int64_t offset, std::span<const std::byte> bytes) {
   move_all(bytes.size(), "write the file", [&](std::size_t done) {
-    return pwrite(file_.get(), &bytes[done], bytes.size() - done, offset + done);
+    return pwrite(file_.number(), &bytes[done], bytes.size() - done, offset + done);
   });
 }
 
-void FileStore::flush() const { checked(fdatasync(file_.get()), "flush the file"); }
+void FileStore::flush() const { checked(fdatasync(file_.number()), "flush the file"); }
 
 void FileStore::settle() const {
   // Only clean pages can be dropped, and a timed flush must not pay for earlier writes.
   if (setup_.cold || setup_.durable) flush();
-  if (setup_.cold) posix_fadvise(file_.get(), 0, 0, POSIX_FADV_DONTNEED);
+  if (setup_.cold) posix_fadvise(file_.number(), 0, 0, POSIX_FADV_DONTNEED);
 }
 
 }  // namespace ferry::harness

@@ -60,7 +60,7 @@ Child::Child(const std::vector<std::string>& command, Seconds patience) : patien
   }
   const pid_t parent = getpid();
   id_ = checked(fork(), "start a process");
-  if (id_ == 0) become(arguments.data(), theirs.get(), parent);
+  if (id_ == 0) become(arguments.data(), theirs.number(), parent);
 }
 
 Child::~Child() {

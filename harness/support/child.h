@@ -28,7 +28,7 @@ class Child {
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
 
-  int socket() const { return socket_.get(); }
+  int socket() const { return socket_.number(); }
   /// All that it prints. Throws `Error` unless it exits with 0 within the patience.
   std::string output();
 

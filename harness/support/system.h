@@ -10,8 +10,8 @@
 #include <span>
 #include <string>
 #include <system_error>
-#include <utility>
 
+#include "ferry/channel/descriptor.h"
 #include "ferry/status.h"
 
 namespace ferry::harness {
@@ -34,25 +34,6 @@ void move_all(std::size_t size, const char* doing, const Move& move) {
     done += checked(count, doing);
   }
 }
-
-/// Owns a file descriptor.
-class Descriptor {
- public:
-  explicit Descriptor(int number = -1) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor() {
-    if (number_ >= 0) close(number_);
-  }
-
-  int get() const { return number_; }
-
- private:
-  int number_;
-};
 
 inline std::filesystem::path own_program() {
   return std::filesystem::read_symlink("/proc/self/exe");
