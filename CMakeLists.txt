@@ -27,11 +27,13 @@ ferry_configure(ferry)
 target_link_libraries(ferry PUBLIC ferry_headers)
 # The library calls its own functions directly.
 target_link_options(ferry PRIVATE "LINKER:-Bsymbolic-functions")
+set_target_properties(ferry PROPERTIES VISIBILITY_INLINES_HIDDEN ON)
 ferry_install(ferry)
 
 add_subdirectory(runtime)
 ferry_add_folders(channels)
 ferry_add_folders(adapters)
+ferry_compile_by_folder(ferry)
 if(FERRY_HARNESS)
   add_subdirectory(harness)
   ferry_install(ferry_program)

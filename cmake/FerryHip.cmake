@@ -151,6 +151,7 @@ function(ferry_hip_sources target way)
       target_sources(${target} PRIVATE "${object}")
     endif()
   endforeach()
+  ferry_compile_by_folder(${target})
 endfunction()
 
 # ferry_hip_program(NAME SOURCES file... [LIBRARIES library...] [WAYS way...])

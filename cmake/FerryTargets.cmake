@@ -25,6 +25,24 @@ function(ferry_configure target)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:C>:${flags}>")
 endfunction()
 
+# Compiles the .cc files that the target has so far as one for each folder. Most of the time that
+# the compiler and clang-tidy spend on a small file goes to its headers.
+function(ferry_compile_by_folder target)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources INCLUDE REGEX "\\.cc$")
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source NORMALIZE)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  list(LENGTH sources count)
+  if(count GREATER 1)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP
+      UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+  endif()
+endfunction()
+
 # Adds each folder directly below `parent` that has a CMakeLists.txt, in order of name.
 function(ferry_add_folders parent)
   cmake_path(ABSOLUTE_PATH parent NORMALIZE)

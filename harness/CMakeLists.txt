@@ -13,6 +13,7 @@ add_library(ferry_workload STATIC
   workload/array.cc workload/geometry.cc workload/indices.cc workload/nests.cc workload/parse.cc
   workload/route.cc workload/selection.cc "${CMAKE_CURRENT_BINARY_DIR}/built_in.cc")
 ferry_configure(ferry_workload)
+ferry_compile_by_folder(ferry_workload)
 target_link_libraries(ferry_workload PUBLIC ferry::ferry fmt::fmt nlohmann_json::nlohmann_json)
 
 add_library(ferry_harness STATIC
@@ -28,23 +29,24 @@ add_library(ferry_harness STATIC
   support/child.cc support/team.cc
   workload/sizes.cc workload/sweep.cc)
 ferry_configure(ferry_harness)
+ferry_compile_by_folder(ferry_harness)
 target_link_libraries(ferry_harness PUBLIC ferry_workload Threads::Threads)
-
-# Only what is timed, or walks every byte or point of a case, gains from the optimiser. The rest
-# compiles in half the time with little of it.
-set(plain_sources main.cc)
-foreach(library ferry_workload ferry_harness)
-  get_target_property(sources ${library} SOURCES)
-  list(FILTER sources EXCLUDE REGEX
-    "^(bench/requests|ceiling/.*|check/(pattern|reference|region)|workload/(array|geometry|indices))\\.cc")
-  list(APPEND plain_sources ${sources})
-endforeach()
-set_source_files_properties(${plain_sources} PROPERTIES COMPILE_OPTIONS -Og)
 
 add_executable(ferry_program main.cc)
 ferry_configure(ferry_program)
 set_target_properties(ferry_program PROPERTIES OUTPUT_NAME ferry)
 target_link_libraries(ferry_program PRIVATE ferry_harness CLI11::CLI11)
+
+# Only what is timed, or walks every byte or point of a case, gains from the optimiser. The rest
+# compiles in half the time with little of it.
+foreach(target ferry_workload ferry_harness ferry_program)
+  target_compile_options(${target} PRIVATE -Og)
+endforeach()
+set_source_files_properties(
+  bench/requests.cc ceiling/host_ceiling.cc ceiling/traffic.cc check/pattern.cc check/reference.cc
+  check/region.cc workload/array.cc workload/geometry.cc workload/indices.cc
+  PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
+
 # It loads these at run time.
 foreach(plugin ferry-hip-amd ferry-hip-nvidia ferry_fabric)
   if(TARGET ${plugin})

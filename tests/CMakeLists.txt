@@ -4,6 +4,7 @@ find_package(GTest REQUIRED)
 function(ferry_test name)
   add_executable(${name} ${ARGN})
   ferry_configure(${name})
+  ferry_compile_by_folder(${name})
   # Test code compiles twice as fast this way, and the library under it is still optimised. With a
   # sanitizer, which is a debug build, even -O1 costs more than it saves.
   target_compile_options(${name} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:$<IF:$<CONFIG:Debug>,-O0,-O1>>")

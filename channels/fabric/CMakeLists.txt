@@ -2,6 +2,7 @@
 add_library(ferry_fabric_wire STATIC EXCLUDE_FROM_ALL
   wire/handles.cc wire/recipe.cc wire/records.cc)
 ferry_configure(ferry_fabric_wire)
+ferry_compile_by_folder(ferry_fabric_wire)
 target_link_libraries(ferry_fabric_wire PUBLIC ferry::ferry)
 
 # Only its headers are needed here: the plugin loads the library when an engine asks for a network.
@@ -19,18 +20,12 @@ add_library(ferry_fabric MODULE
   link/post_office.cc link/provider.cc link/rendezvous.cc link/shm_link.cc link/shm_transport.cc
   owner/counters.cc owner/exports.cc owner/guest.cc owner/plans.cc)
 ferry_configure(ferry_fabric)
+ferry_compile_by_folder(ferry_fabric)
 target_include_directories(ferry_fabric SYSTEM PRIVATE ${libfabric_INCLUDE_DIRS})
-target_compile_options(ferry_fabric PRIVATE -O2)
+target_compile_options(ferry_fabric PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O2>)
 target_link_libraries(ferry_fabric PRIVATE
   ferry_fabric_wire ferry_addresses PkgConfig::hwloc Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(ferry_fabric PRIVATE "LINKER:--exclude-libs=ALL")
-# Each folder compiles as one file, which takes a third of the time.
-file(GLOB_RECURSE sources RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cc)
-foreach(source IN LISTS sources)
-  cmake_path(GET source PARENT_PATH folder)
-  set_source_files_properties(${source} PROPERTIES UNITY_GROUP "fabric_${folder}")
-endforeach()
 set_target_properties(ferry_fabric PROPERTIES OUTPUT_NAME ferry-fabric CXX_VISIBILITY_PRESET hidden
-  VISIBILITY_INLINES_HIDDEN ON UNITY_BUILD ON UNITY_BUILD_MODE GROUP
-  UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+  VISIBILITY_INLINES_HIDDEN ON)
 ferry_install(ferry_fabric)

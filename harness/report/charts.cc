@@ -10,7 +10,7 @@
 namespace ferry::harness {
 namespace {
 
-constexpr const char* kStyle = R"(
+constexpr const char* kChartStyle = R"(
 :root{--paper:#fff;--ink:#17202b;--soft:#5d6b7a;--rule:#dfe4ea;--wash:#f3f5f8;--peer:#a3aebb;--bad:#c2352b;
 --c0:#1769d2;--c1:#e07b1a;--c2:#12917a;--c3:#a24bc4;--c4:#cf3f63;--c5:#7d8a12;--c6:#1aa3c4;--c7:#8a6242;--c8:#47525f;--c9:#c9a400}
 @media(prefers-color-scheme:dark){:root{--paper:#11161d;--ink:#e6ebf1;--soft:#97a4b3;--rule:#2b3440;--wash:#1a212b;
@@ -228,7 +228,7 @@ std::string without_zeros(std::string text) {
 
 }  // namespace
 
-Markup chart_style() { return Markup::trusted(kStyle); }
+Markup chart_style() { return Markup::trusted(kChartStyle); }
 
 Microseconds yardstick_of(const Result& row) {
   const PeerResult* peer = row.best_peer();

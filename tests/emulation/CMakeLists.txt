@@ -4,6 +4,7 @@ find_package(Boost 1.69 CONFIG REQUIRED COMPONENTS context)
 add_library(ferry-hip-emulation SHARED
   copy_calls.cc device_calls.cc grid.cc ipc_calls.cc machine.cc memory_calls.cc stream_calls.cc)
 ferry_configure(ferry-hip-emulation)
+ferry_compile_by_folder(ferry-hip-emulation)
 set_target_properties(ferry-hip-emulation PROPERTIES CXX_VISIBILITY_PRESET hidden)
 target_include_directories(ferry-hip-emulation PUBLIC include)
 target_link_libraries(ferry-hip-emulation PRIVATE Boost::context Threads::Threads)

@@ -2,6 +2,7 @@ find_package(rapidcheck REQUIRED)
 
 add_library(model_tests OBJECT board.cc expanse.cc graph.cc graphs.cc model_test.cc world.cc)
 ferry_configure(model_tests)
+ferry_compile_by_folder(model_tests)
 target_compile_options(model_tests PRIVATE -O1)
 target_link_libraries(model_tests PUBLIC ferry-conformance GTest::gmock PRIVATE rapidcheck)
 

@@ -6,7 +6,7 @@ namespace ferry::model {
 namespace {
 
 using Cell = std::uint32_t;
-using Kind = Board::Move::Kind;
+using MoveKind = Board::Move::Kind;
 
 }  // namespace
 
@@ -26,24 +26,25 @@ Board::Board(std::span<const conformance::Place> places, std::int64_t side,
 
 Board::Move Board::draw(std::uint64_t seed) const {
   conformance::Random random(seed);
-  Move move{.kind = static_cast<Kind>(random.below(static_cast<std::size_t>(Kind::count))),
+  Move move{.kind = static_cast<MoveKind>(random.below(static_cast<std::size_t>(MoveKind::count))),
             .from = random.below(kArrays),
             .to = random.below(kArrays),
             .value = static_cast<Cell>(random.bits())};
-  if (random.one_in(4)) move.kind = Kind::add;
-  if (move.kind == Kind::fill) move.from.reset();
+  if (random.one_in(4)) move.kind = MoveKind::add;
+  if (move.kind == MoveKind::fill) move.from.reset();
   const std::int64_t rows = random.between(1, side_);
   const std::int64_t columns = random.one_in(2) ? side_ : random.between(1, side_);
   const auto somewhere = [&](std::int64_t height, std::int64_t width) {
     return Box{{random.between(0, side_ - height), random.between(0, side_ - width)},
                {height, width}};
   };
-  move.source = move.kind == Kind::transpose ? somewhere(columns, rows) : somewhere(rows, columns);
+  move.source =
+      move.kind == MoveKind::transpose ? somewhere(columns, rows) : somewhere(rows, columns);
   move.destination = somewhere(rows, columns);
-  if (move.kind == Kind::gather || move.kind == Kind::scatter) {
+  if (move.kind == MoveKind::gather || move.kind == MoveKind::scatter) {
     while (std::ssize(move.rows) < rows) move.rows.push_back(random.between(0, rows - 1));
   }
-  if (move.kind == Kind::late) move.value = static_cast<Cell>(random.between(0, rows));
+  if (move.kind == MoveKind::late) move.value = static_cast<Cell>(random.between(0, rows));
   return move;
 }
 
@@ -60,11 +61,11 @@ Transfer Board::transfer(const Move& move) const {
   if (!move.from) return {.from = constant(move.value), .to = to};
   const View from = array(*move.from, move.source);
   switch (move.kind) {
-    case Kind::transpose: return {.from = from.permute({1, 0}), .to = to};
-    case Kind::add: return {.from = from, .to = to, .with = sum<Cell>()};
-    case Kind::gather: return {.from = from.at(index_list(move.rows)), .to = to};
-    case Kind::scatter: return {.from = from, .to = to.at(index_list(move.rows))};
-    case Kind::late:
+    case MoveKind::transpose: return {.from = from.permute({1, 0}), .to = to};
+    case MoveKind::add: return {.from = from, .to = to, .with = sum<Cell>()};
+    case MoveKind::gather: return {.from = from.at(index_list(move.rows)), .to = to};
+    case MoveKind::scatter: return {.from = from, .to = to.at(index_list(move.rows))};
+    case MoveKind::late:
       return {.from = from, .to = to, .late = late({.count = view(&move.value, Shape())})};
     default: return {.from = from, .to = to};
   }
@@ -76,18 +77,18 @@ void Board::apply(const Move& move) {
   };
   const std::vector<std::byte> source = regions_[move.from.value_or(0)].after;
   std::byte* destination = regions_[move.to].after.data();
-  const std::int64_t rows = move.kind == Kind::late ? move.value : move.destination.extents[0];
+  const std::int64_t rows = move.kind == MoveKind::late ? move.value : move.destination.extents[0];
   for (std::int64_t row = 0; row < rows; ++row) {
     const std::int64_t picked = move.rows.empty() ? row : move.rows[static_cast<std::size_t>(row)];
     for (std::int64_t column = 0; column < move.destination.extents[1]; ++column) {
       const std::int64_t from =
-          move.kind == Kind::transpose
+          move.kind == MoveKind::transpose
               ? offset(move.source, column, row)
-              : offset(move.source, move.kind == Kind::gather ? picked : row, column);
-      std::byte* to =
-          destination + offset(move.destination, move.kind == Kind::scatter ? picked : row, column);
+              : offset(move.source, move.kind == MoveKind::gather ? picked : row, column);
+      std::byte* to = destination + offset(move.destination,
+                                           move.kind == MoveKind::scatter ? picked : row, column);
       Cell cell = move.from ? detail::load<Cell>(source.data() + from) : move.value;
-      if (move.kind == Kind::add) cell += detail::load<Cell>(to);
+      if (move.kind == MoveKind::add) cell += detail::load<Cell>(to);
       std::memcpy(to, &cell, sizeof cell);
     }
   }

@@ -14,13 +14,13 @@
 namespace ferry::model {
 namespace {
 
-using Kind = Node::Kind;
+using NodeKind = Node::Kind;
 using Numbers = std::vector<std::size_t>;
 
 constexpr std::chrono::seconds kHang{120};
 
-bool is_gate(Kind kind) { return kind >= Kind::gate; }
-bool is_transfer(Kind kind) { return kind < Kind::merge; }
+bool is_gate(NodeKind kind) { return kind >= NodeKind::gate; }
+bool is_transfer(NodeKind kind) { return kind < NodeKind::merge; }
 
 /// A node as it is run.
 struct Live {
@@ -121,8 +121,8 @@ class Run {
     for (const std::size_t back : node.after) {
       if (back < number) live.after.push_back(number - 1 - back);
     }
-    if (node.kind == Kind::drawn) live.drawn.emplace(scope_, node.seed);
-    if (node.kind == Kind::move) order(number, live.move.emplace(board_.draw(node.seed)));
+    if (node.kind == NodeKind::drawn) live.drawn.emplace(scope_, node.seed);
+    if (node.kind == NodeKind::move) order(number, live.move.emplace(board_.draw(node.seed)));
   }
 
   /// Puts a move behind just those that it conflicts with.
@@ -152,7 +152,7 @@ class Run {
     for (const std::size_t other : live.after) after.push_back(event_of(other));
     for (const std::size_t other : live.after_reading)
       after.push_back(event_of(other).source_free());
-    if (node.kind == Kind::merge) return Event::merge(after);
+    if (node.kind == NodeKind::merge) return Event::merge(after);
     if (live.drawn) return live.drawn->submit(*engine_, after);
     Transfer transfer = live.move ? board_.transfer(*live.move) : Transfer{.from = constant(0)};
     transfer.priority = node.priority;
@@ -193,9 +193,9 @@ class Run {
       if (moment >= live_.size()) std::this_thread::sleep_for(std::chrono::microseconds(moment));
       std::optional<UserEvent>& gate = live_[number].gate;
       switch (graph_.nodes[number].kind) {
-        case Kind::gate: gate->trigger(); break;
-        case Kind::failed_gate: gate->fail("the gate failed"); break;
-        case Kind::dropped_gate: gate.reset(); break;
+        case NodeKind::gate: gate->trigger(); break;
+        case NodeKind::failed_gate: gate->fail("the gate failed"); break;
+        case NodeKind::dropped_gate: gate.reset(); break;
         default: event_of(number).cancel();
       }
     }
@@ -220,7 +220,7 @@ class Run {
     const Live& live = live_[number];
     if (live.callbacks != 1) return "its callback did not run just once";
     if (live.too_early) return "it succeeded ahead of a precondition";
-    bool doomed = node.kind == Kind::refused;
+    bool doomed = node.kind == NodeKind::refused;
     bool inherited = false;
     for (const std::size_t other : live.after) {
       const Status earlier = live_[other].event.wait();
@@ -229,9 +229,9 @@ class Run {
     }
     if (doomed && status.ok()) return "it succeeded after a failure";
     if (!is_transfer(node.kind)) {
-      const Code own = node.kind == Kind::failed_gate    ? Code::user_error
-                       : node.kind == Kind::dropped_gate ? Code::cancelled
-                                                         : Code::ok;
+      const Code own = node.kind == NodeKind::failed_gate    ? Code::user_error
+                       : node.kind == NodeKind::dropped_gate ? Code::cancelled
+                                                             : Code::ok;
       return (doomed ? inherited : status.code() == own) ? "" : "it has the wrong code";
     }
     if (doomed && status.destination_unspecified()) return "it ran after a failure";
@@ -240,7 +240,7 @@ class Run {
         status.ok() || inherited || (code == Code::busy && graph_.few_in_flight) ||
         (code == Code::cancelled &&
          (node.cancelled || graph_.shutdown != Graph::Shutdown::when_done)) ||
-        (code == Code::invalid_argument && node.kind == Kind::refused) ||
+        (code == Code::invalid_argument && node.kind == NodeKind::refused) ||
         (code == Code::bad_index && live.drawn && live.drawn->check(status).empty());
     if (!excused) return "it failed for no reason";
     const bool stopped_half_way = code == Code::cancelled && status.destination_unspecified();

@@ -3,7 +3,7 @@
 namespace ferry::test {
 namespace {
 
-constexpr std::chrono::milliseconds kDeadline{1000};
+constexpr std::chrono::milliseconds kOwnersDeadline{1000};
 
 class Counters : public OnProvider {};
 FERRY_ON_BOTH_PROVIDERS(Counters);
@@ -54,7 +54,7 @@ TEST_P(Counters, FailWithATransferAndStayFailed) {
 }
 
 TEST_P(Counters, FailWhenASenderDiesOrFallsSilent) {
-  Engine owner(options(kDeadline));
+  Engine owner(options(kOwnersDeadline));
   Peer killed(options());
   Peer paused(options());
   Peer unheard(options());
@@ -73,7 +73,7 @@ TEST_P(Counters, FailWhenASenderDiesOrFallsSilent) {
 }
 
 TEST_P(Counters, OutlastASenderThatShutsDownButNotAllOfThem) {
-  Engine owner(options(2 * kDeadline));
+  Engine owner(options(2 * kOwnersDeadline));
   Peer early(options());
   Peer late(options());
   const Counter arrived = network(owner).export_counter();

@@ -9,7 +9,7 @@ namespace {
 
 using testing::Each;
 
-constexpr std::chrono::milliseconds kDeadline{1500};
+constexpr std::chrono::milliseconds kPeersDeadline{1500};
 
 /// A region of a second process.
 struct Far {
@@ -55,7 +55,7 @@ TEST_P(Peers, ServeWhileTheirApplicationSleeps) {
 
 // libfabric#7441
 TEST_P(Peers, ThatAreKilledFailTheirTransfersAndNoOthers) {
-  Engine engine(options(kDeadline));
+  Engine engine(options(kPeersDeadline));
   constexpr std::int64_t kWords = 8 << 20;
   Far doomed(engine, options(), kWords);
   Far bystander(engine, options(), 1 << 16);
@@ -86,7 +86,7 @@ TEST_P(Peers, ThatAreKilledFailTheirTransfersAndNoOthers) {
 }
 
 TEST_P(Peers, ThatPausePastTheDeadlineTouchNothingHereWhenTheyResume) {
-  Engine engine(options(kDeadline));
+  Engine engine(options(kPeersDeadline));
   constexpr std::int64_t kWords = 1 << 20;
   Far far(engine, options(), 3 * kWords);
   const auto third = [&](std::int64_t n) {
@@ -143,7 +143,7 @@ TEST_P(Peers, ThatPauseBrieflyPushBackAndLoseNothing) {
 }
 
 TEST_P(Peers, ThatAreLostInsideAPutAreCutOffByARevocation) {
-  Engine engine(options(kDeadline));
+  Engine engine(options(kPeersDeadline));
   Engine bystander(options());
   Shared other(engine, bystander, Words(1 << 17));
   const Words ones(1 << 17, 1);
@@ -159,7 +159,7 @@ TEST_P(Peers, ThatAreLostInsideAPutAreCutOffByARevocation) {
     killed ? peer.kill() : peer.pause();
 
     const Event revocation = open.revoke();
-    for (const auto end = std::chrono::steady_clock::now() + 2 * kDeadline;
+    for (const auto end = std::chrono::steady_clock::now() + 2 * kPeersDeadline;
          !revocation.done() && std::chrono::steady_clock::now() < end;
          std::this_thread::sleep_for(2ms)) {
       ASSERT_THAT(outcome(bystander.copy(steady)), IsOk());

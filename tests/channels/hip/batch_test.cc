@@ -9,8 +9,8 @@
 namespace ferry::hip {
 namespace {
 
-constexpr std::int64_t kSmall = 256;
-constexpr std::int64_t kLarge = 2 << 20;
+constexpr std::int64_t kSmallTask = 256;
+constexpr std::int64_t kLargeTask = 2 << 20;
 
 void move_plainly(std::int64_t element, std::span<const Axis> axes, const std::byte* from,
                   std::byte* to) {
@@ -106,14 +106,15 @@ TEST(Batch, AChainIsOneLaunchAndSkipsNoLink) {
 TEST(Batch, AChainOfWholeWordsSkipsNoLink) {
   constexpr std::int64_t kLinks = 100;
   Rig rig;
-  const Bytes contents = random_bytes((kLinks + 1) * kSmall, 6);
+  const Bytes contents = random_bytes((kLinks + 1) * kSmallTask, 6);
   std::byte* buffer = rig.allocate(kDevice0, contents);
   for (std::int64_t i = 0; i < kLinks; ++i) {
-    rig.add(copy_step(kDevice0, kDevice0, kSmall), {buffer + i * kSmall, buffer + (i + 1) * kSmall},
-            true);
+    rig.add(copy_step(kDevice0, kDevice0, kSmallTask),
+            {buffer + i * kSmallTask, buffer + (i + 1) * kSmallTask}, true);
   }
   EXPECT_EQ(rig.run(), 1);
-  EXPECT_EQ(rig.read(buffer + kLinks * kSmall, kSmall), Bytes(&contents[0], &contents[kSmall]));
+  EXPECT_EQ(rig.read(buffer + kLinks * kSmallTask, kSmallTask),
+            Bytes(&contents[0], &contents[kSmallTask]));
 }
 
 TEST(Batch, OppositeFacesAreInterleavedAndMoveExactlyTheirBytes) {
@@ -196,10 +197,10 @@ TEST(Batch, FloodsGoRoundTheRingWithoutWaitingForTheDevice) {
 
 TEST(Batch, ABusyChannelHasNoRoomButForUrgentTasks) {
   Rig rig;
-  std::byte* buffer = rig.allocate(kDevice0, Bytes(8 * kSmall));
+  std::byte* buffer = rig.allocate(kDevice0, Bytes(8 * kSmallTask));
   emulation::hold_streams(true);
   for (int i = 1; i < 8 && rig.channel().room(false) > 0; ++i) {
-    rig.add(copy_step(kDevice0, kDevice0, kSmall), {buffer, buffer + i * kSmall});
+    rig.add(copy_step(kDevice0, kDevice0, kSmallTask), {buffer, buffer + i * kSmallTask});
     rig.submit();
   }
   EXPECT_EQ(rig.channel().room(false), 0);
@@ -212,7 +213,7 @@ TEST(Batch, ABusyChannelHasNoRoomButForUrgentTasks) {
 }
 
 TEST(Order, HoldsAcrossTheLanes) {
-  for (const std::int64_t size : {kSmall, kLarge}) {
+  for (const std::int64_t size : {kSmallTask, kLargeTask}) {
     Rig rig;
     const Bytes contents = random_bytes(size, 5);
     const std::array route{kPinned, kDevice0, kDevice0, kPinned, kDevice0, kDevice1, kDevice0};
@@ -231,11 +232,11 @@ TEST(Order, HoldsAcrossTheLanes) {
 
 TEST(DriverCopy, TakesALoneSmallCopyUnlessItIsUrgent) {
   Rig rig;
-  std::byte* source = rig.allocate(kPinned, Bytes(kSmall));
-  std::byte* target = rig.allocate(kDevice0, Bytes(kSmall));
+  std::byte* source = rig.allocate(kPinned, Bytes(kSmallTask));
+  std::byte* target = rig.allocate(kDevice0, Bytes(kSmallTask));
   for (const bool urgent : {false, true}) {
     const std::uint64_t before = emulation::counts().copies;
-    rig.add(copy_step(kPinned, kDevice0, kSmall), {source, target});
+    rig.add(copy_step(kPinned, kDevice0, kSmallTask), {source, target});
     rig.submit(0, urgent);
     rig.finish();
     EXPECT_EQ(emulation::counts().copies - before, urgent ? 0 : 1);
@@ -244,7 +245,7 @@ TEST(DriverCopy, TakesALoneSmallCopyUnlessItIsUrgent) {
 
 TEST(DriverCopy, TakesOnlyWideAlignedRows) {
   const auto copies_for = [](std::int64_t width, std::int64_t pitch, std::int64_t offset) {
-    const std::int64_t rows = kLarge / width;
+    const std::int64_t rows = kLargeTask / width;
     Rig rig;
     std::byte* source = rig.allocate(kPinned, Bytes(offset + (rows - 1) * pitch + width));
     std::byte* target = rig.allocate(kDevice0, Bytes(rows * width));

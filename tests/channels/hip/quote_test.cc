@@ -5,7 +5,7 @@
 namespace ferry::hip {
 namespace {
 
-constexpr std::int64_t kSize = 1 << 24;
+constexpr std::int64_t kQuotedSize = 1 << 24;
 
 double busy(Channel& channel, const Step& step) {
   return channel.quote(step).value_or(Quote{.busy_microseconds = NAN}).busy_microseconds;
@@ -14,7 +14,7 @@ double busy(Channel& channel, const Step& step) {
 TEST(Quote, NeedsEveryOperandInReachAndOneOnTheDevice) {
   Rig rig;
   const auto takes = [&](Memory from, Memory to) {
-    return rig.channel().quote(copy_step(from, to, kSize)).has_value();
+    return rig.channel().quote(copy_step(from, to, kQuotedSize)).has_value();
   };
   EXPECT_TRUE(takes(kDevice0, kDevice0));
   EXPECT_TRUE(takes(kPinned, kDevice0));
@@ -32,7 +32,7 @@ TEST(Quote, NeedsEveryOperandInReachAndOneOnTheDevice) {
 TEST(Quote, RespectsTheOptionAgainstPeerAccess) {
   EngineOptions options;
   options.peer_access = false;
-  EXPECT_FALSE(Rig(options).channel().quote(copy_step(kDevice0, kDevice1, kSize)));
+  EXPECT_FALSE(Rig(options).channel().quote(copy_step(kDevice0, kDevice1, kQuotedSize)));
 }
 
 TEST(Quote, KeepsAtomicsOnTheDevicesOwnMemory) {
@@ -59,17 +59,17 @@ TEST(Quote, KeepsAtomicsOnTheDevicesOwnMemory) {
 
 TEST(Quote, PrefersTheSourceOfTwoPeers) {
   Rig rig;
-  const Step step = copy_step(kDevice0, kDevice1, kSize);
+  const Step step = copy_step(kDevice0, kDevice1, kQuotedSize);
   EXPECT_LT(busy(rig.channel(0), step), busy(rig.channel(1), step));
 }
 
 TEST(Quote, ChargesForShortRunsOnTheFarSideOfTheLink) {
   Rig rig;
   const auto rows = [&](std::int64_t from, std::int64_t to) {
-    const Pairs pairs{.nests = {nest_of(16, {{kSize / 16, from, to}})}};
+    const Pairs pairs{.nests = {nest_of(16, {{kQuotedSize / 16, from, to}})}};
     return busy(rig.channel(), step_of(pairs, kPinned, kDevice0));
   };
-  const double dense = busy(rig.channel(), copy_step(kPinned, kDevice0, kSize));
+  const double dense = busy(rig.channel(), copy_step(kPinned, kDevice0, kQuotedSize));
   EXPECT_GT(rows(64, 16), 3 * dense);
   EXPECT_LT(rows(16, 64), 1.2 * dense);
 
