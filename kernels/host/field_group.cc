@@ -1,6 +1,7 @@
 #include "kernels/host/field_group.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #undef HWY_TARGET_INCLUDE
@@ -17,104 +18,142 @@ namespace ferry::host::HWY_NAMESPACE {
 
 namespace {
 
-/// Moves `Count` squares that follow one another, from record number `at` of a row.
-template <int Side, bool Unpacks, int Count>
-HWY_INLINE void move_squares(const FieldGroup& group, std::byte* records, std::int64_t at) {
-  const Bytes d;
-  const Vector picks = hn::LoadU(d, group.window.picks.data());
-  const std::uint64_t mask = group.window.mask;
-  const std::int64_t pitch = group.pitch;
-  const auto next_records = [&] { return std::exchange(records, displaced(records, pitch)); };
-  Vector lanes[Count][Side];
-  const auto transpose = [&]() HWY_ATTR {
-#pragma GCC unroll 4
-    for (Vector(&square)[Side] : lanes) {
-      transpose_square<Side>(
-          [&](int k) HWY_ATTR {
-            return Unpacks ? permute(load_masked(next_records(), mask), picks) : square[k];
-          },
-          [&](int k, Vector bytes) HWY_ATTR {
-            if (Unpacks) square[k] = bytes;
-            if (!Unpacks) store_masked(next_records(), mask, permute(bytes, picks));
-          });
-    }
-  };
+/// Between two notes to the conveyor.
+constexpr std::int64_t kVectorsPerNote = 32;
 
-  // Hardware does not prefetch for masked loads.
-  if (Unpacks && Count > 1 && pitch <= kLine) {
-    const std::int64_t reach = Count * Side * pitch;
-    for (std::int64_t ahead = reach; ahead < 2 * reach; ahead += kLine) {
-      prefetch(displaced(records, ahead));
-    }
-  }
-  if (Unpacks) transpose();
-  const FieldGroup::Field* field = group.fields.data();
-#pragma GCC unroll 16
-  for (int k = 0; k < Side; ++k) {
-#pragma GCC unroll 4
-    for (int s = 0; s < Count && !Unpacks; ++s) lanes[s][k] = hn::Zero(d);
-#pragma GCC unroll 1
-    for (; field->lane == k; ++field) {
-      const Vector own_picks = hn::LoadU(d, field->picks.data());
-      const std::uint64_t own_mask = field->mask;
-      const std::int64_t step = field->bytes;
-      std::byte* array = field->row + at * field->size;
-#pragma GCC unroll 4
-      for (int line = 0; line < Count && !Unpacks && line * kLine < Count * step; ++line) {
-        prefetch(displaced(array, 2 * Count * step - 1 - line * kLine));
-      }
-#pragma GCC unroll 4
-      for (int s = 0; s < Count; ++s, array = displaced(array, step)) {
-        Vector& lane = lanes[s][k];
-        if (Unpacks) store_masked(array, own_mask, permute(lane, own_picks));
-        if (!Unpacks) lane = hn::Or(lane, permute(load_masked(array, own_mask), own_picks));
-      }
-    }
-  }
-  if (!Unpacks) transpose();
+/// Hides a value from the compiler, which would work out all that follows from it in advance, and
+/// run out of registers.
+template <class Value>
+HWY_INLINE Value hidden(Value value) {
+  asm volatile("" : "+r"(value));
+  return value;
 }
 
-template <int Side, bool Unpacks>
-HWY_NOINLINE HWY_FLATTEN void move_batch(FieldGroup& group, const RecordBatch& batch) {
-  // Finding a field costs more than moving it does, so as many squares share that as fit.
-  constexpr int kCount = Side <= 8 ? 4 : 1;
-  const std::int64_t by = group.records;
-  const std::int64_t count = batch.count;
-  for (std::int64_t row = 0; row < batch.rows; ++row) {
-    std::byte* const records = batch.records + row * batch.row_stride + group.offset;
-    for (FieldGroup::Field& field : group.fields) {
-      const Column& column = batch.columns[field.column];
-      field.row = column.array + row * column.row_stride;
+template <int Side>
+HWY_INLINE void transpose_both(Vector* squares) {
+  transpose_within_blocks<Side>(squares);
+  transpose_within_blocks<Side>(squares + Side);
+}
+
+/// Moves turns that follow one another, from these places on. Their steps stay in a register, since
+/// a store whose address waits for a load holds up later loads: with steps in memory, an EPYC took
+/// up to four times as long. Loads that need no `Masks` are quicker, and the hardware prefetches
+/// for them.
+template <int Side, bool Unpacks, bool Masks>
+HWY_INLINE void move_turns(const FieldGroup& group, std::byte*& records, std::byte* (&items)[Side],
+                           std::int64_t turns) {
+  const Vector record_picks = hn::LoadU(Bytes(), group.record_window.picks.data());
+  const std::uint64_t record_mask = group.record_window.mask;
+  std::int64_t pitch = group.pitch;
+  std::uint64_t steps = group.steps;
+  Vector picks[Side];
+  std::uint64_t masks[Side];
+#pragma GCC unroll 8
+  for (int k = 0; k < Side; ++k) {
+    picks[k] = hn::LoadU(Bytes(), group.lane_windows[k].picks.data());
+    masks[k] = group.lane_windows[k].mask;
+  }
+  const auto load = [](const std::byte* from, std::uint64_t mask)
+                        HWY_ATTR { return load_masked(from, Masks ? mask : ~std::uint64_t{0}); };
+
+  do {
+    Vector v[2 * Side];
+    const auto move_records = [&]() HWY_ATTR {
+#pragma GCC unroll 16
+      for (int k = 0; k < 2 * Side; ++k) {
+        std::byte* const vector = records + k % 2 * pitch;
+        if (Unpacks) v[k] = permute(load(vector, record_mask), record_picks);
+        if (!Unpacks) store_masked(vector, record_mask, permute(v[k], record_picks));
+        if (k % 2 == 0) continue;
+        pitch = hidden(pitch);
+        records = hidden(displaced(records, 2 * pitch));
+      }
+    };
+    const auto move_lanes = [&]() HWY_ATTR {
+#pragma GCC unroll 8
+      for (int k = 0; k < Side; ++k) {
+        const auto step = static_cast<std::int64_t>(steps & 0xff);
+        Vector& first = v[k];
+        Vector& second = v[Side + k];
+        if (!Unpacks) {
+          first = permute(load(items[k], masks[k]), picks[k]);
+          second = permute(load(items[k] + step, masks[k]), picks[k]);
+        } else if (FieldGroup::is_narrow(step)) {
+          store_masked(items[k], masks[k],
+                       Vector{_mm512_permutex2var_epi8(first.raw, picks[k].raw, second.raw)});
+        } else {
+          store_masked(items[k], masks[k], permute(first, picks[k]));
+          store_masked(items[k] + step, masks[k], permute(second, picks[k]));
+        }
+        items[k] = hidden(displaced(items[k], 2 * step));
+        steps = hidden(std::rotr(steps, k + 1 < Side ? 8 : 72 - 8 * Side));
+      }
+    };
+    Unpacks ? move_records() : move_lanes();
+    transpose_both<Side>(v);
+    Unpacks ? move_lanes() : move_records();
+  } while (--turns > 0);
+}
+
+template <int Side, bool Unpacks, bool Masks>
+HWY_NOINLINE HWY_FLATTEN void move_batch(const FieldGroup& group, const RecordBatch& batch) {
+  const int shift = std::countr_zero(static_cast<std::uint64_t>(group.records));
+  const std::int64_t whole = batch.count >> shift;
+  // A row's last turn is pulled back by so many records, to overlap the one before.
+  const std::int64_t back = -batch.count & (group.records - 1);
+  const std::int64_t most = batch.conveyor.is_idle() ? whole : kVectorsPerNote / (2 * Side);
+
+  struct Jumps {
+    std::int64_t to_last;
+    std::int64_t to_row;
+  };
+  Jumps jumps[Side + 1];
+  const auto start = [&](int k, std::size_t number) {
+    const Column& column = batch.columns[number];
+    jumps[k] = {hidden(-back * column.size), column.row_stride - batch.count * column.size};
+    return hidden(column.first);
+  };
+  std::byte* records = start(Side, group.record_column) + group.offset;
+  std::byte* items[Side];
+#pragma GCC unroll 8
+  for (int k = 0; k < Side; ++k) items[k] = start(k, group.lane_columns[k]);
+  const auto jump = [&](std::int64_t Jumps::*by) {
+    records = displaced(records, jumps[Side].*by);
+#pragma GCC unroll 8
+    for (int k = 0; k < Side; ++k) items[k] = hidden(displaced(items[k], jumps[k].*by));
+  };
+
+  for (std::int64_t row = batch.rows; row > 0; --row) {
+    for (std::int64_t left = whole; left > 0 || (left == 0 && back != 0);) {
+      if (left == 0) jump(&Jumps::to_last);
+      const std::int64_t turns = std::clamp<std::int64_t>(left, 1, most);
+      left -= turns;
+      batch.conveyor.note(turns * group.bytes);
+      move_turns<Side, Unpacks, Masks>(group, records, items, turns);
     }
-    std::int64_t next = 0;
-    for (; kCount > 1 && next + kCount * by <= count; next += kCount * by) {
-      batch.conveyor.note(kCount * group.bytes);
-      move_squares<Side, Unpacks, kCount>(group, records + next * group.stride, next);
-    }
-    // The last square is pulled back to overlap the one before.
-    for (; next < count; next += by) {
-      const std::int64_t at = std::min(next, count - by);
-      batch.conveyor.note(group.bytes);
-      move_squares<Side, Unpacks, 1>(group, records + at * group.stride, at);
-    }
+    jump(&Jumps::to_row);
   }
 }
 
 template <int Side = 1>
-void move_by_side(FieldGroup& group, const RecordBatch& batch) {
+void move_by_side(const FieldGroup& group, const RecordBatch& batch) {
   if constexpr (Side <= FieldGroup::kMaxSide) {
     if (group.side != Side) return move_by_side<2 * Side>(group, batch);
-    group.unpacks ? move_batch<Side, true>(group, batch) : move_batch<Side, false>(group, batch);
+    if (!batch.has_margin) {
+      return (group.unpacks ? move_batch<Side, true, true> : move_batch<Side, false, true>)(group,
+                                                                                            batch);
+    }
+    (group.unpacks ? move_batch<Side, true, false> : move_batch<Side, false, false>)(group, batch);
   }
 }
 
 }  // namespace
 
-void move_group(FieldGroup& group, const RecordBatch& batch) { move_by_side(group, batch); }
+void move_group(const FieldGroup& group, const RecordBatch& batch) { move_by_side(group, batch); }
 
 #else
 
-void move_group(FieldGroup& /*group*/, const RecordBatch& /*batch*/) {}
+void move_group(const FieldGroup& /*group*/, const RecordBatch& /*batch*/) {}
 
 #endif
 
@@ -126,7 +165,9 @@ namespace ferry::host {
 
 HWY_EXPORT(move_group);
 
-void FieldGroup::move(const RecordBatch& batch) { HWY_DYNAMIC_DISPATCH(move_group)(*this, batch); }
+void FieldGroup::move(const RecordBatch& batch) const {
+  HWY_DYNAMIC_DISPATCH(move_group)(*this, batch);
+}
 
 }  // namespace ferry::host
 #endif

@@ -3,75 +3,81 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
 #include "ferry/detail/inline_vector.h"
 #include "kernels/host/cell.h"
 
 namespace ferry::host {
 
-/// A field of a table, and where the batch under way has it.
+/// Rows of evenly spaced items: a field's array, the records, or a stage between the two. Kernels
+/// serve both ways, so they take all as writable.
 struct Column {
-  std::int64_t offset = 0;  ///< In a record, from the table's first field.
-  std::int64_t size = 0;
-  std::int64_t row_stride = 0;  ///< In its array.
-  std::byte* array = nullptr;
+  std::int64_t size = 0;  ///< From one item to the next.
+  std::int64_t row_stride = 0;
+  std::byte* first = nullptr;  ///< In the batch under way.
 };
+using Columns = detail::InlineVector<Column, 24>;
 
-/// Some rows of records. Kernels serve both ways, so they take both sides as writable.
+/// What one call of a kernel covers.
 struct RecordBatch {
-  std::byte* records;
-  std::int64_t count;  ///< In each row.
-  std::int64_t rows;
-  std::int64_t row_stride;
   const Column* columns;
+  std::int64_t count;  ///< Records in each row.
+  std::int64_t rows;
+  /// Whether a line's worth may be read from any item of the source.
+  bool has_margin;
   Conveyor& conveyor;
 };
 
-/// Small fields that lie close together in a record, and go between records and arrays in
-/// registers, a few records at a time. Vectors of records are transposed as a square into *lanes*,
-/// whose items each hold some fields of one record. Each field is then one permute and one store
-/// from its array; or the other way round. The CPU must have masks; see `CellVectors`.
+/// A column whose items are part of another's.
+struct Part {
+  std::size_t column;
+  std::int64_t offset;
+  std::int64_t size;
+};
+using Parts = detail::InlineVector<Part, 16>;
+
+/// Up to eight parts that lie close together in a record, and go between the records and their own
+/// columns in registers. Vectors of records are permuted and transposed as a square, so that each
+/// *lane* holds one part of them all; it is permuted again and stored. Packing goes the other way
+/// round. A *turn* moves two squares. The CPU must have masks; see `CellVectors`.
 struct FieldGroup {
-  static constexpr std::int64_t kMaxSide = 16;
+  static constexpr std::int64_t kMaxSide = 8;
 
-  struct Field {
-    /// Between its lane and its array. In a lane, what is not its own is picked from past its end.
-    std::array<std::uint8_t, kLine> picks{};
-    /// In its array, for a square.
-    std::uint64_t mask = 0;
-    std::int64_t bytes = 0;
-    std::int64_t size = 0;
-    std::int64_t lane = kMaxSide;
-    std::size_t column = 0;
-    std::byte* row = nullptr;  ///< For the kernel's use.
-  };
+  /// Whether a lane of so many bytes is unpacked with one store for both squares. Its window then
+  /// picks from both.
+  static constexpr bool is_narrow(std::int64_t step) { return 2 * step <= kLine; }
 
-  /// Moves its fields of a batch, whose rows have at least `records` records.
-  void move(const RecordBatch& batch);
+  /// Moves its parts of a batch, whose rows have at least `records` records.
+  void move(const RecordBatch& batch) const;
 
-  bool unpacks = false;
-  std::int64_t stride = 0;  ///< Of records.
-  std::int64_t pitch = 0;   ///< Of their vectors.
-  std::int64_t offset = 0;  ///< Of its first field.
-  std::int64_t side = 1;
-  std::int64_t records = 1;  ///< In a square.
-  std::int64_t bytes = 0;    ///< Likewise.
   /// Between a vector of records and a row of the square.
-  Window window{};
-  /// By lane, with one of no lane to end them.
-  detail::InlineVector<Field, 13> fields{};
+  Window record_window{};
+  /// Between each lane and its column. Those that are not used have empty masks.
+  std::array<Window, kMaxSide> lane_windows{};
+  std::size_t record_column = 0;
+  std::array<std::size_t, kMaxSide> lane_columns{};
+  std::int64_t offset = 0;  ///< Of its first part in a record.
+  std::int64_t pitch = 0;   ///< Of the records' vectors.
+  /// A byte for each lane: from one square to the next in its column.
+  std::uint64_t steps = 0;
+  std::int64_t side = 1;
+  std::int64_t records = 2;  ///< In a turn.
+  std::int64_t bytes = 0;    ///< Likewise, of the table's own fields.
+  bool unpacks = false;
 };
 
-/// How the fields of a table are moved.
+/// How the fields of a table are moved. A loop that looked for each lane's fields would spend most
+/// of its time on that. So fields that must share a lane go as one part to a stage, where they
+/// are the small records of a further group.
 struct FieldGroups {
-  /// For rows of at least `length` records, `stride` bytes apart.
-  FieldGroups(std::span<const Column> columns, std::int64_t stride, std::int64_t length,
+  /// For records in column `records`, in rows of at least `length`. It appends the stages' columns.
+  FieldGroups(Columns& columns, std::size_t records, Parts fields, std::int64_t length,
               bool unpacks);
 
-  detail::InlineVector<FieldGroup, 2> groups;
-  /// The columns that are quicker one element at a time.
-  detail::InlineVector<std::size_t, 16> others;
+  /// In the order in which they must run.
+  detail::InlineVector<FieldGroup, 4> groups;
+  /// The fields that are quicker one element at a time.
+  Parts others;
 };
 
 }  // namespace ferry::host

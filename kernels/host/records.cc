@@ -11,198 +11,237 @@
 namespace ferry::host {
 namespace {
 
+/// With only the next tile, its last lines would come late.
+constexpr std::int64_t kTilesAhead = 2;
+
 /// Goes over each tile of records once for each group of small fields, and once for each other
 /// field.
 class RecordMover {
  public:
   /// `belt` may be null.
   RecordMover(const Transpose& table, const Task& task, RecordPlan& plan, Belt* belt)
-      : nests_(table.nests),
-        task_(task),
-        unpacks_(table.records_in_source),
-        plan_(plan),
+      : plan_(plan),
+        fields_(table.nests.size()),
+        record_column_(plan.record_column()),
         belt_(belt),
-        conveyor_(belt),
-        stride_(nests_[0].axes[plan.order[0]].*plan.record_stride),
-        row_stride_(nests_[0].axes[plan.order[plan.rows_axis]].*plan.record_stride) {}
+        conveyor_(belt) {
+    for (const Nest& nest : table.nests) {
+      arrays_.push_back(task.address(plan.unpacks ? nest.to : nest.from));
+    }
+    records_ = task.address(plan.unpacks ? table.nests[0].from : table.nests[0].to);
+    for (std::size_t n = 0; n < plan.lane_places.size(); ++n) {
+      plan.columns[record_column_ + 1 + n].first = stage_.data() + plan.lane_places[n];
+    }
+  }
 
   void move(Portion portion) {
     Axes grid;
-    for (const Cut& cut : plan_.cuts) grid.push_back({cut.count});
+    for (const std::size_t a : plan_.walk) grid.push_back({plan_.ways[a].cut.count});
     const Range tiles = portion.of(volume(grid));
     Odometer tile(grid, tiles.begin);
     Odometer next(grid, tiles.begin);
-    for (std::int64_t t = tiles.begin - 1; t < tiles.end; ++t) {
-      if (!plan_.lines.empty() && t + 1 < tiles.end) {
-        look_ahead(next);
+    for (std::int64_t t = tiles.begin - kTilesAhead; t < tiles.end; ++t) {
+      if (!plan_.lines.empty() && t + kTilesAhead < tiles.end) {
+        look_ahead(box_of(next));
         next.advance();
       }
       if (t < tiles.begin) continue;
-      move_tile(tile);
+      move_tile(box_of(tile));
       tile.advance();
     }
     if (belt_ != nullptr) belt_->finish();
   }
 
  private:
-  /// Where a nest has a point, given in the plan's order.
-  std::byte* address(const Nest& nest, Operand Nest::*operand, std::int64_t Axis::*stride,
-                     const Counters& point) const {
-    std::byte* at = task_.address(nest.*operand);
-    for (std::size_t a = 0; a < plan_.order.size(); ++a) {
-      at += point[a] * nest.axes[plan_.order[a]].*stride;
+  using Way = RecordPlan::Way;
+
+  /// By the plan's axes.
+  struct Box {
+    Counters corner;
+    Counters extents;
+  };
+
+  Box box_of(const Odometer& tile) const {
+    Box box;
+    for (std::size_t k = 0; k < plan_.walk.size(); ++k) {
+      const Cut& cut = plan_.ways[plan_.walk[k]].cut;
+      box.corner[plan_.walk[k]] = tile.digit(k) * cut.size;
+      box.extents[plan_.walk[k]] = cut.extent_of(tile.digit(k));
     }
-    return at;
+    return box;
   }
   std::byte* in_records(const Counters& point) const {
-    return address(nests_[0], plan_.record_operand, plan_.record_stride, point);
+    std::byte* at = records_;
+    for (std::size_t a = 0; a < plan_.ways.size(); ++a) at += point[a] * plan_.ways[a].in_records;
+    return at;
   }
   std::byte* in_array(std::size_t n, const Counters& point) const {
-    return address(nests_[n], plan_.array_operand, plan_.array_stride, point);
+    std::byte* at = arrays_[n];
+    for (std::size_t a = 0; a < plan_.ways.size(); ++a) at += point[a] * plan_.ways[a].in_arrays[n];
+    return at;
   }
 
-  void look_ahead(const Odometer& tile) {
-    Counters corner;
+  void look_ahead(const Box& tile) {
     std::int64_t bytes = plan_.payload;
-    for (std::size_t a = 0; a < plan_.cuts.size(); ++a) {
-      corner[a] = tile.digit(a) * plan_.cuts[a].size;
-      bytes *= plan_.cuts[a].size;
-    }
+    for (const Way& way : plan_.ways) bytes *= way.cut.size;
     conveyor_.finish_lookahead();
     aheads_.clear();
-    for (std::size_t n = 0; n < plan_.lines.size(); ++n) {
+    for (std::size_t n = 0; n <= fields_; ++n) {
       if (plan_.lines[n].empty()) continue;
-      aheads_.push_back({n == 0 ? in_records(corner) : in_array(n - 1, corner), plan_.lines[n]});
+      aheads_.push_back(
+          {n == fields_ ? in_records(tile.corner) : in_array(n, tile.corner), plan_.lines[n]});
     }
     conveyor_.look_ahead(aheads_, bytes);
   }
 
-  void move_tile(const Odometer& tile) {
-    Axes rest;
-    for (std::size_t a = 0; a < plan_.cuts.size(); ++a) {
-      rest.push_back({plan_.cuts[a].extent_of(tile.digit(a))});
+  /// At least so many bytes of the source lie beyond a tile, in each of its arrays.
+  std::int64_t margin(const Box& tile) const {
+    std::int64_t bytes = 0;
+    for (std::size_t a = 0; a < plan_.ways.size(); ++a) {
+      const Way& way = plan_.ways[a];
+      bytes += way.in_source * (way.in_source < 0 ? -tile.corner[a]
+                                                  : way.extent - tile.corner[a] - tile.extents[a]);
     }
-    const std::int64_t count = std::exchange(rest[0].extent, 1);
-    const std::int64_t rows = std::exchange(rest[plan_.rows_axis].extent, 1);
+    return bytes;
+  }
+
+  void move_tile(const Box& tile) {
+    has_margin_ = (plan_.stages && plan_.unpacks) || margin(tile) >= kLine;
+    std::byte* const records = in_records(tile.corner);
+    if (!plan_.stages) return move_rows(tile, records);
+    if (plan_.unpacks) copy_staged(tile, records);
+    move_rows(tile, stage_.data());
+    if (plan_.unpacks) return;
+    if (belt_ == nullptr) return copy_staged(tile, records);
+    copy_staged(tile, belt_->stage());
+    std::int64_t count = 1;
+    for (std::size_t a = 0; a < plan_.ways.size(); ++a) count *= tile.extents[a];
+    auto& runs = runs_[belt_->filling];
+    runs = {Run{0, reinterpret_cast<std::intptr_t>(records), plan_.payload}};
+    send(runs, count);
+  }
+
+  /// Between the stage and records that have the table's strides.
+  void copy_staged(const Box& tile, std::byte* records) {
+    const auto loop = [&](std::size_t k) {
+      if (k >= plan_.copy_loops.size()) return Axis{};
+      const std::size_t a = plan_.copy_loops[k];
+      const Way& way = plan_.ways[a];
+      return plan_.unpacks ? Axis{tile.extents[a], way.in_records, way.in_rows}
+                           : Axis{tile.extents[a], way.in_rows, way.in_records};
+    };
+    std::int64_t run = plan_.payload;
+    for (std::size_t a = 0; a < plan_.copied_run_axes; ++a) run *= tile.extents[a];
+    std::byte* const to = plan_.unpacks ? stage_.data() : records;
+    const std::byte* const from = plan_.unpacks ? records : stage_.data();
+    Axes rest;
+    for (std::size_t k = 2; k < plan_.copy_loops.size(); ++k) rest.push_back(loop(k));
+    Odometer plane(rest);
+    do {
+      copy_cached({to + plane.to(), from + plane.from(), run, loop(0), loop(1)});
+    } while (plane.advance());
+  }
+
+  void move_rows(const Box& tile, std::byte* records) {
+    const std::int64_t count = plan_.row_length([&](std::size_t a) { return tile.extents[a]; });
+    const std::int64_t rows = plan_.rows_axis == 0 ? 1 : tile.extents[plan_.rows_axis];
+    Axes rest;
+    for (std::size_t a = 0; a < plan_.ways.size(); ++a) {
+      const bool is_covered = a < plan_.row_axes || a == plan_.rows_axis;
+      rest.push_back({is_covered ? 1 : tile.extents[a], plan_.ways[a].in_rows, 0});
+    }
     Odometer within(rest);
     do {
       Counters point;
-      for (std::size_t a = 0; a < rest.size(); ++a) {
-        point[a] = tile.digit(a) * plan_.cuts[a].size + within.digit(a);
-      }
-      for (std::size_t n = 0; n < nests_.size(); ++n) plan_.columns[n].array = in_array(n, point);
-      belt_ != nullptr ? stream_row(in_records(point), count)
-                       : move_rows(in_records(point), count, rows);
+      for (std::size_t a = 0; a < rest.size(); ++a) point[a] = tile.corner[a] + within.digit(a);
+      aim(point, records + within.from());
+      const bool streams = belt_ != nullptr && (plan_.unpacks || !plan_.stages);
+      streams ? stream_row(count) : move_fields(count, rows / plan_.fold);
+      if (rows % plan_.fold == 0) continue;
+      // The last fold is pulled back to overlap the one before.
+      point[plan_.rows_axis] += rows - plan_.fold;
+      aim(point, in_records(point));
+      move_fields(count, 1);
     } while (within.advance());
   }
 
-  void stream_row(std::byte* records, std::int64_t count) {
+  /// Starts the columns at a point.
+  void aim(const Counters& point, std::byte* records) {
+    Column* const columns = plan_.columns.data();
+    for (std::size_t n = 0; n < fields_; ++n) {
+      std::byte* first = in_array(n, point);
+      columns[n].first = first;
+      for (std::size_t k = n + fields_; k < record_column_; k += fields_) {
+        columns[k].first = first += plan_.ways[plan_.rows_axis].in_arrays[n];
+      }
+    }
+    columns[record_column_].first = records;
+  }
+
+  void stream_row(std::int64_t count) {
     auto& runs = runs_[belt_->filling];
     runs.clear();
-    if (unpacks_) {
-      std::int64_t staged = 0;
-      for (Column& column : plan_.columns) {
-        runs.push_back({staged, reinterpret_cast<std::intptr_t>(column.array), column.size});
-        column.array = belt_->stage() + staged;
-        staged += count * column.size;
-      }
-    } else {
-      runs.push_back({0, reinterpret_cast<std::intptr_t>(records), stride_});
-      records = belt_->stage();
+    std::int64_t staged = 0;
+    const std::span<Column> columns = plan_.columns;
+    for (Column& column : plan_.unpacks ? columns.first(fields_) : columns.subspan(fields_, 1)) {
+      runs.push_back({staged, reinterpret_cast<std::intptr_t>(column.first), column.size});
+      column.first = belt_->stage() + staged;
+      staged += count * column.size;
     }
-    if (plan_.has_gaps) {
-      for (const Run& run : runs) {
-        prefetch(reinterpret_cast<const std::byte*>(run.to));
-        prefetch(reinterpret_cast<const std::byte*>(run.to + count * run.width - 1));
-      }
+    move_fields(count, 1);
+    send(runs, count);
+  }
+
+  void send(std::span<const Run> runs, std::int64_t count) {
+    for (const Run& run : plan_.has_gaps ? runs : runs.first(0)) {
+      prefetch(reinterpret_cast<const std::byte*>(run.to));
+      prefetch(reinterpret_cast<const std::byte*>(run.to + count * run.width - 1));
     }
-    move_rows(records, count, 1);
     belt_->send(nullptr, runs, count, 0);
   }
 
-  void move_rows(std::byte* records, std::int64_t count, std::int64_t rows) {
-    for (FieldGroup& group : plan_.fields->groups) {
-      group.move({records, count, rows, row_stride_, plan_.columns.data(), conveyor_});
+  void move_fields(std::int64_t count, std::int64_t rows) {
+    for (const FieldGroup& group : plan_.fields->groups) {
+      group.move({plan_.columns.data(), count, rows, has_margin_, conveyor_});
     }
-    for (const std::size_t n : plan_.fields->others) {
-      const auto [offset, size, row_stride, array] = plan_.columns[n];
-      Plane plane = unpacks_ ? Plane{array,
-                                     records + offset,
-                                     size,
-                                     {count, stride_, size},
-                                     {rows, row_stride_, row_stride}}
-                             : Plane{records + offset,
-                                     array,
-                                     size,
-                                     {count, size, stride_},
-                                     {rows, row_stride, row_stride_}};
+    Column records = plan_.columns[record_column_];
+    for (const auto [n, offset, size] : plan_.fields->others) {
+      Column from = plan_.columns[n];
+      Column to{records.size, records.row_stride, records.first + offset};
+      if (plan_.unpacks) std::swap(from, to);
+      Plane plane{to.first,
+                  from.first,
+                  size,
+                  {count, from.size, to.size},
+                  {rows, from.row_stride, to.row_stride}};
       if (rows == 1 && !conveyor_.is_idle()) {
         copy_course({.to = plane.to,
                      .from = plane.from,
                      .element = size,
                      .extent = count,
-                     .step = {plane.inner.from, plane.inner.to, 0, 0},
+                     .step = {from.size, to.size, 0, 0},
                      .conveyor = conveyor_});
         continue;
       }
-      // A loop of a few turns costs more than its moves do.
-      if (count < 8 && count < rows) std::swap(plane.inner, plane.outer);
+      if (count < std::min(RecordPlan::kFewTurns, rows)) std::swap(plane.inner, plane.outer);
       conveyor_.note(count * rows * size);
       copy_cached(plane);
     }
   }
 
-  std::span<const Nest> nests_;
-  const Task& task_;
-  bool unpacks_;
   RecordPlan& plan_;
+  std::size_t fields_;
+  std::size_t record_column_;
   Belt* belt_;
   Conveyor conveyor_;
-  /// Of records: along a row, and from row to row.
-  std::int64_t stride_;
-  std::int64_t row_stride_;
+  bool has_margin_ = false;
+  std::byte* records_;
+  detail::InlineVector<std::byte*, 32> arrays_;
   detail::InlineVector<Lookahead, 32> aheads_;
   /// For each of the belt's stages.
   std::array<detail::InlineVector<Run, 32>, 2> runs_;
+  Stage stage_;
 };
-
-/// Whether the rows are too short for squares, and the records so small that a cell of one field
-/// spans several rows.
-bool has_tiny_rows(const Transpose& table) {
-  const auto [extent, from, to] = table.nests[0].axes[0];
-  const std::int64_t record = table.records_in_source ? from : to;
-  return cell_vectors().masks && extent < kLine / 4 && record > 0 && record <= kLine / 2 &&
-         (table.records_in_source ? to : from) == table.nests[0].element &&
-         volume(table.nests[0].axes) >= kTuning.least_cell_elements;
-}
-
-/// Goes over slabs that stay cached, once for each field.
-void move_nest_by_nest(const Transpose& table, const Task& task, Portion portion, Mover& mover) {
-  constexpr std::int64_t kSlabRecords = 8192;
-  const std::span<const Axis> axes = table.nests[0].axes;
-  Counters extents;
-  std::ranges::transform(axes, extents.begin(), &Axis::extent);
-  const auto move_slab = [&](const Counters& lo, const Counters& size) {
-    for (const Nest& nest : table.nests) {
-      Block slab = block_of(nest, task);
-      for (std::size_t a = 0; a < axes.size(); ++a) {
-        slab.from += lo[a] * nest.axes[a].from;
-        slab.to += lo[a] * nest.axes[a].to;
-        slab.axes[a].extent = size[a];
-      }
-      slab.simplify(true);
-      mover.move(slab);
-    }
-  };
-  // In whole rows, so that slabs have few shapes.
-  const std::int64_t length = axes[0].extent;
-  const Range rows = portion.of(volume(axes) / length);
-  const std::int64_t batch = kSlabRecords / length;
-  for (std::int64_t row = rows.begin; row < rows.end; row += batch) {
-    const Range records{row * length, std::min(row + batch, rows.end) * length};
-    for_each_slab({extents.data(), axes.size()}, records, move_slab);
-  }
-}
 
 /// Apart from its caller, which then does not pay for the belt's frame.
 [[gnu::noinline]] void stream_records(const Transpose& table, const Task& task, RecordPlan& plan,
@@ -214,8 +253,7 @@ void move_nest_by_nest(const Transpose& table, const Task& task, Portion portion
 }  // namespace
 
 void move_records(const Transpose& table, const Task& task, Portion portion, Mover& mover) {
-  if (has_tiny_rows(table)) return move_nest_by_nest(table, task, portion, mover);
-  const RecordTerms terms{table, mover.prefetches_tiles(), mover.streams()};
+  const RecordTerms terms{table, mover.streams(), portion.whole};
   PlanCache::with<RecordPlan>(mover.plans(), terms, [&](RecordPlan& plan) {
     plan.streams ? stream_records(table, task, plan, portion)
                  : RecordMover(table, task, plan, nullptr).move(portion);

@@ -3,7 +3,8 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <array>
+#include <numeric>
+#include <utility>
 
 #include "kernels/host/mover.h"
 #include "kernels/host/records.h"
@@ -278,27 +279,45 @@ TEST(Dense, TablesOfUnlikeFields) {
   });
 }
 
-TEST(Dense, SmallRecordsInTinyRows) {
-  on_every_target(20, [](Random& random) {
+/// Records have no padding, and the arrays have one shape, so that rows can be staged, joined
+/// across gaps, and folded.
+TEST(Dense, TablesWithShortOrPermutedRows) {
+  on_every_target(250, [](Random& random) {
     Rig rig(random);
-    const Numbers extents{random.between(2, 17), random.between(2, 1500), random.between(2, 4)};
+    Numbers sizes(random.pick({2, 2, 3, 5, 12, 30}));
+    for (std::int64_t& size : sizes) size = random.between(1, random.pick({2, 4, 8, 8, 33}));
+    const std::int64_t record = std::reduce(sizes.begin(), sizes.end());
+    Numbers extents{random.between(2, random.pick({9, 40, 300})), random.between(1, 5)};
+    const std::int64_t left = random.pick({3'000, 150'000}) / (extents[0] * extents[1] * record);
+    extents.insert(extents.begin() + random.between(1, 2), random.between(2, left + 9));
+
     const bool unpacks = random.one_in(2);
-    const std::array sizes{random.between(1, 8), random.between(1, 8), random.between(1, 8)};
-    const std::int64_t record = sizes[0] + sizes[1] + sizes[2] + random.between(0, 2);
-    const auto strides_of = [&](std::int64_t size, std::int64_t gap) {
-      const std::int64_t row = size * (extents[0] + gap);
-      return Numbers{size, row, row * (extents[1] + 1)};
+    // In items, the last being the number of them that the side spans.
+    const auto draw_pitches = [&](const std::vector<std::size_t>& order, bool is_source) {
+      Numbers pitches(4);
+      std::int64_t pitch = 1;
+      for (const std::size_t d : order) {
+        pitches[3] += (extents[d] - 1) * pitch;
+        pitches[d] = std::exchange(pitch, pitch * extents[d]);
+        if (random.one_in(is_source ? 2 : 5)) pitch += random.between(1, 2 * extents[d]);
+        if (d == order[0] && random.one_in(12)) pitch = round_up(pitch, 1024);
+      }
+      ++pitches[3];
+      return pitches;
     };
-    const Numbers in_records = strides_of(record, random.between(0, 1));
-    Operand field = rig.add({0, in_records[2] * extents[2]});
+    const std::vector<std::size_t> in_order{0, 1, 2};
+    const Numbers in_arrays = draw_pitches(in_order, !unpacks);
+    const Numbers in_records = draw_pitches(random.one_in(2) ? in_order : random.order(3), unpacks);
+
+    Operand field = rig.add({0, in_records[3] * record});
     Transpose table{.records_in_source = unpacks};
     for (const std::int64_t size : sizes) {
-      const Numbers in_array = strides_of(size, 2);
-      const Operand array = rig.add({0, in_array[2] * extents[2]});
+      const Operand array = rig.add({0, in_arrays[3] * size});
       Nest nest{unpacks ? field : array, unpacks ? array : field, size};
       for (std::size_t d = 0; d < extents.size(); ++d) {
-        nest.axes.push_back({extents[d], (unpacks ? in_records : in_array)[d],
-                             (unpacks ? in_array : in_records)[d]});
+        Axis axis{extents[d], in_records[d] * record, in_arrays[d] * size};
+        if (!unpacks) std::swap(axis.from, axis.to);
+        nest.axes.push_back(axis);
       }
       table.nests.push_back(nest);
       field.offset += size;
