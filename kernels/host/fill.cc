@@ -18,29 +18,36 @@ namespace {
 /// Runs of this size pay for the division that aligning their stores takes.
 constexpr std::int64_t kAlignedBytes = 4 * kLine;
 
+/// Unless it streams, it prefetches `bytes_ahead` on while that is within the run, and then
+/// `beyond`.
 template <bool Stream>
-HWY_INLINE void put_line(std::byte* to, const std::byte* from) {
-  Stream ? stream_line(to, from) : move_fixed<kLine>(to, from);
-}
-
-template <bool Stream>
-HWY_INLINE void fill_run(std::byte* HWY_RESTRICT to, std::int64_t bytes, const Pattern& pattern) {
+HWY_INLINE void fill_run(std::byte* HWY_RESTRICT to, std::int64_t bytes, const Pattern& pattern,
+                         std::int64_t beyond = 0) {
+  const auto put_line = [to](std::int64_t at, const std::byte* from, std::int64_t ahead) HWY_ATTR {
+    if (Stream) return stream_line(to + at, from);
+    prefetch(displaced(to, at + ahead));
+    move_fixed<kLine>(to + at, from);
+  };
   std::int64_t at = 0;
   std::int64_t phase = 0;
   if (Stream || bytes >= kAlignedBytes) {
     at = until_line(to);
     phase = static_cast<std::uint32_t>(at) % static_cast<std::uint32_t>(pattern.period());
+    if (!Stream) prefetch(displaced(to, beyond));
     if (at != 0) move_short(to, pattern.at(0), at);
   }
   for (; at + Pattern::kReach <= bytes; at += Pattern::kReach, phase = pattern.next(phase)) {
     const std::byte* const from = pattern.at(phase);
+    const bool is_within = at + Pattern::kReach + kTuning.bytes_ahead <= bytes;
     for (std::int64_t line = 0; line < Pattern::kReach; line += kLine) {
-      put_line<Stream>(to + at + line, from + line);
+      put_line(at + line, from + line, is_within ? kTuning.bytes_ahead : beyond);
     }
   }
   const std::byte* from = pattern.at(phase);
-  for (; at + kLine <= bytes; at += kLine, from += kLine) put_line<Stream>(to + at, from);
-  if (at != bytes) move_short(to + at, from, bytes - at);
+  for (; at + kLine <= bytes; at += kLine, from += kLine) put_line(at, from, beyond);
+  if (at == bytes) return;
+  if (!Stream) prefetch(displaced(to, bytes - 1 + beyond));
+  move_short(to + at, from, bytes - at);
 }
 
 /// Fills a long run without first reading its lines, if the CPU allows.
@@ -85,7 +92,9 @@ HWY_INLINE bool worth_streaming(std::int64_t bytes) {
 
 void fill_rows(std::byte* to, std::int64_t bytes, Axis rows, const Pattern& pattern, bool stream) {
   stream = stream && worth_streaming(bytes);
-  const std::int64_t ahead = std::min(kTuning.rows_ahead, 2 + 4096 / bytes);
+  const std::int64_t ahead =
+      std::min(kTuning.rows_ahead, (stream ? 2 : 1) + kTuning.bytes_ahead / bytes);
+  const std::int64_t behind = std::max<std::int64_t>(bytes - kTuning.bytes_ahead, 0);
   for (std::int64_t row = 0; row < rows.extent; ++row) {
     std::byte* const run = to + row * rows.to;
     const std::byte* const later = run + std::min(ahead, rows.extent - 1 - row) * rows.to;
@@ -94,8 +103,8 @@ void fill_rows(std::byte* to, std::int64_t bytes, Axis rows, const Pattern& patt
       if (past_line(displaced(later, bytes)) != 0) prefetch(displaced(later, bytes));
       fill_run<true>(run, bytes, pattern);
     } else if (!fill_as_string(run, bytes, pattern)) {
-      prefetch(later, std::min(bytes, 8 * kLine));
-      fill_run<false>(run, bytes, pattern);
+      // Lines past the last row may be another core's.
+      fill_run<false>(run, bytes, pattern, later == run ? 0 : distance(run, later) - behind);
     }
   }
 }

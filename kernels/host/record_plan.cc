@@ -49,8 +49,8 @@ void absorb_last(Cut& cut) { cut = {cut.size, cut.count - 1, cut.size + cut.last
 Signature RecordTerms::signature() const {
   const auto records = table.records_in_source ? &Nest::from : &Nest::to;
   const Nest& first = table.nests[0];
-  Signature numbers{(table.records_in_source ? 2 : 0) | (is_far ? 1 : 0), portions,
-                    std::ssize(first.axes)};
+  Signature numbers{(table.records_in_source ? 4 : 0) | (is_far ? 2 : 0) | (streams ? 1 : 0),
+                    portions, std::ssize(first.axes)};
   for (const Axis& axis : first.axes) numbers.append(std::array{axis.extent, axis.from, axis.to});
   for (const Nest& nest : table.nests) {
     numbers.append(std::array{nest.element, (nest.*records).offset - (first.*records).offset});
@@ -143,7 +143,7 @@ bool RecordPlan::try_tiles(const RecordTerms& terms, std::int64_t bytes) {
                   : a < row_axes ? way.along_row * payload
                                  : std::exchange(staged, staged * way.cut.most());
   }
-  streams = terms.is_far && longest * payload <= Stage::kBytes && plan_stream();
+  streams = terms.streams && longest * payload <= Stage::kBytes && plan_stream();
   choose_rows();
   group_fields(length(&Cut::least));
 

@@ -16,9 +16,9 @@ namespace ferry::host {
 /// What a `RecordPlan` is made from.
 struct RecordTerms {
   const Transpose& table;
-  /// Whether the transfer is too large for the caches, and may be written past them. Prefetching
-  /// tiles that the last cache holds took up to twice as long.
+  /// Whether the transfer is too large for the caches, and whether it may be written past them.
   bool is_far;
+  bool streams;
   /// How many portions the tiles are dealt into.
   std::int64_t portions;
 

@@ -253,7 +253,7 @@ class RecordMover {
 }  // namespace
 
 void move_records(const Transpose& table, const Task& task, Portion portion, Mover& mover) {
-  const RecordTerms terms{table, mover.streams(), portion.whole};
+  const RecordTerms terms{table, mover.prefetches_tiles(), mover.streams(), portion.whole};
   PlanCache::with<RecordPlan>(mover.plans(), terms, [&](RecordPlan& plan) {
     plan.streams ? stream_records(table, task, plan, portion)
                  : RecordMover(table, task, plan, nullptr).move(portion);
