@@ -14,7 +14,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace ferry::host::HWY_NAMESPACE {
 
-#if FERRY_BYTE_MASKS
+#if FERRY_BYTE_MASKS || HWY_TARGET == HWY_AVX2
 
 namespace {
 
@@ -29,10 +29,20 @@ HWY_INLINE Value hidden(Value value) {
   return value;
 }
 
+/// Takes the next lane's step out of a group's `steps`, which come round again after the last.
 template <int Side>
-HWY_INLINE void transpose_both(Vector* squares) {
-  transpose_within_blocks<Side>(squares);
-  transpose_within_blocks<Side>(squares + Side);
+HWY_INLINE std::int64_t next_step(std::uint64_t& steps, int lane) {
+  const auto step = static_cast<std::int64_t>(steps & 0xff);
+  steps = hidden(std::rotr(steps, lane + 1 < Side ? 8 : 72 - 8 * Side));
+  return step;
+}
+
+#if FERRY_BYTE_MASKS
+
+constexpr std::int64_t kWidth = kLine;
+
+bool needs_masks(const FieldGroup& /*group*/, const RecordBatch& batch) {
+  return !batch.has_margin;
 }
 
 /// Moves turns that follow one another, from these places on. Their steps stay in a register, since
@@ -72,7 +82,7 @@ HWY_INLINE void move_turns(const FieldGroup& group, std::byte*& records, std::by
     const auto move_lanes = [&]() HWY_ATTR {
 #pragma GCC unroll 8
       for (int k = 0; k < Side; ++k) {
-        const auto step = static_cast<std::int64_t>(steps & 0xff);
+        const std::int64_t step = next_step<Side>(steps, k);
         Vector& first = v[k];
         Vector& second = v[Side + k];
         if (!Unpacks) {
@@ -86,14 +96,78 @@ HWY_INLINE void move_turns(const FieldGroup& group, std::byte*& records, std::by
           store_masked(items[k] + step, masks[k], permute(second, picks[k]));
         }
         items[k] = hidden(displaced(items[k], 2 * step));
-        steps = hidden(std::rotr(steps, k + 1 < Side ? 8 : 72 - 8 * Side));
       }
     };
     Unpacks ? move_records() : move_lanes();
-    transpose_both<Side>(v);
+    transpose_within_blocks<Side>(v);
+    transpose_within_blocks<Side>(v + Side);
     Unpacks ? move_lanes() : move_records();
   } while (--turns > 0);
 }
+
+#else
+
+constexpr std::int64_t kWidth = 16;
+using Half = hn::Full128<std::uint8_t>;
+
+bool needs_masks(const FieldGroup& group, const RecordBatch& /*batch*/) { return group.blends; }
+
+HWY_INLINE Vector load_halves(const std::byte* from, std::int64_t apart) {
+  return hn::Combine(Bytes(), hn::LoadU(Half(), lanes(from + apart)),
+                     hn::LoadU(Half(), lanes(from)));
+}
+
+/// The same without masks. Stores to a column go in order, each over the excess of the one before.
+template <int Side, bool Unpacks, bool Blends>
+HWY_INLINE void move_turns(const FieldGroup& group, std::byte*& records, std::byte* (&items)[Side],
+                           std::int64_t turns) {
+  const auto shuffle = [](Vector bytes, const Window& window) HWY_ATTR {
+    return hn::TableLookupBytes(bytes, hn::LoadDup128(Bytes(), window.picks.data()));
+  };
+  const Vector record_picks = hn::LoadDup128(Bytes(), group.record_window.picks.data());
+  const auto own =
+      hn::LoadMaskBits(Half(), reinterpret_cast<const std::uint8_t*>(&group.record_window.mask));
+  const std::int64_t pitch = group.pitch;
+  std::uint64_t steps = group.steps;
+  do {
+    Vector v[Side];
+#pragma GCC unroll 8
+    for (int k = 0; k < Side; ++k) {
+      if (Unpacks) {
+        v[k] = hn::TableLookupBytes(load_halves(records, Side * pitch), record_picks);
+        records = hidden(displaced(records, k + 1 < Side ? pitch : (Side + 1) * pitch));
+      } else {
+        const std::int64_t step = next_step<Side>(steps, k);
+        v[k] = shuffle(load_halves(items[k], step), group.lane_windows[k]);
+        items[k] = hidden(displaced(items[k], 2 * step));
+      }
+    }
+    transpose_within_blocks<Side>(v);
+#pragma GCC unroll 8
+    for (int k = 0; k < Side && Unpacks; ++k) {
+      const std::int64_t step = next_step<Side>(steps, k);
+      const Vector bytes = shuffle(v[k], group.lane_windows[k]);
+      const bool is_used = k == 0 || group.lane_windows[k].mask != 0;
+      if (is_used && step == kWidth) {
+        hn::StoreU(bytes, Bytes(), lanes(items[k]));
+      } else if (is_used) {
+        hn::StoreU(hn::LowerHalf(bytes), Half(), lanes(items[k]));
+        hn::StoreU(hn::UpperHalf(Half(), bytes), Half(), lanes(items[k] + step));
+      }
+      items[k] = hidden(displaced(items[k], 2 * step));
+    }
+#pragma GCC unroll 16
+    for (int k = 0; k < 2 * Side && !Unpacks; ++k) {
+      if (k < Side) v[k] = hn::TableLookupBytes(v[k], record_picks);
+      auto bytes = k < Side ? hn::LowerHalf(v[k]) : hn::UpperHalf(Half(), v[k - Side]);
+      if (Blends) bytes = hn::IfThenElse(own, bytes, hn::LoadU(Half(), lanes(records)));
+      hn::StoreU(bytes, Half(), lanes(records));
+      records = hidden(displaced(records, pitch));
+    }
+  } while (--turns > 0);
+}
+
+#endif
 
 template <int Side, bool Unpacks, bool Masks>
 HWY_NOINLINE HWY_FLATTEN void move_batch(const FieldGroup& group, const RecordBatch& batch) {
@@ -139,11 +213,12 @@ template <int Side = 1>
 void move_by_side(const FieldGroup& group, const RecordBatch& batch) {
   if constexpr (Side <= FieldGroup::kMaxSide) {
     if (group.side != Side) return move_by_side<2 * Side>(group, batch);
-    if (!batch.has_margin) {
-      return (group.unpacks ? move_batch<Side, true, true> : move_batch<Side, false, true>)(group,
-                                                                                            batch);
-    }
-    (group.unpacks ? move_batch<Side, true, false> : move_batch<Side, false, false>)(group, batch);
+    const auto move =
+        !needs_masks(group, batch)
+            ? (group.unpacks ? move_batch<Side, true, false> : move_batch<Side, false, false>)
+            : (group.unpacks ? move_batch<Side, true, kWidth == kLine>
+                             : move_batch<Side, false, true>);
+    move(group, batch);
   }
 }
 
@@ -153,9 +228,13 @@ void move_group(const FieldGroup& group, const RecordBatch& batch) { move_by_sid
 
 #else
 
+constexpr std::int64_t kWidth = 0;
+
 void move_group(const FieldGroup& /*group*/, const RecordBatch& /*batch*/) {}
 
 #endif
+
+std::int64_t group_width() { return kWidth; }
 
 }  // namespace ferry::host::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -163,8 +242,10 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace ferry::host {
 
+HWY_EXPORT(group_width);
 HWY_EXPORT(move_group);
 
+std::int64_t FieldGroup::width() { return HWY_DYNAMIC_DISPATCH(group_width)(); }
 void FieldGroup::move(const RecordBatch& batch) const {
   HWY_DYNAMIC_DISPATCH(move_group)(*this, batch);
 }

@@ -39,12 +39,18 @@ using Parts = detail::InlineVector<Part, 16>;
 /// Up to eight parts that lie close together in a record, and go between the records and their own
 /// columns in registers. Vectors of records are permuted and transposed as a square, so that each
 /// *lane* holds one part of them all; it is permuted again and stored. Packing goes the other way
-/// round. A *turn* moves two squares. The CPU must have masks; see `CellVectors`.
+/// round. A *turn* moves two squares.
+///
+/// Without masks, each half of a vector holds a square of its own, and loads and stores run over
+/// into bytes that are written later.
 struct FieldGroup {
   static constexpr std::int64_t kMaxSide = 8;
 
-  /// Whether a lane of so many bytes is unpacked with one store for both squares. Its window then
-  /// picks from both.
+  /// Bytes in a row of a square on this CPU: a line if it has masks, and 0 if it has no kernel.
+  static std::int64_t width();
+
+  /// Whether a lane of so many bytes is unpacked with one masked store for both squares. Its window
+  /// then picks from both.
   static constexpr bool is_narrow(std::int64_t step) { return 2 * step <= kLine; }
 
   /// Moves its parts of a batch, whose rows have at least `records` records.
@@ -64,6 +70,8 @@ struct FieldGroup {
   std::int64_t records = 2;  ///< In a turn.
   std::int64_t bytes = 0;    ///< Likewise, of the table's own fields.
   bool unpacks = false;
+  /// Whether it must keep bytes that an earlier group has packed, though the CPU has no masks.
+  bool blends = false;
 };
 
 /// How the fields of a table are moved. A loop that looked for each lane's fields would spend most
@@ -71,13 +79,17 @@ struct FieldGroup {
 /// are the small records of a further group.
 struct FieldGroups {
   /// For records in column `records`, in rows of at least `length`. It appends the stages' columns.
-  FieldGroups(Columns& columns, std::size_t records, Parts fields, std::int64_t length,
+  FieldGroups(Columns& columns, std::size_t records, const Parts& fields, std::int64_t length,
               bool unpacks);
 
   /// In the order in which they must run.
   detail::InlineVector<FieldGroup, 4> groups;
   /// The fields that are quicker one element at a time.
   Parts others;
+  /// So many records at the end of each row are room for the groups to run over. Their fields,
+  /// these, then go one element at a time too.
+  std::int64_t tail = 0;
+  Parts grouped;
 };
 
 }  // namespace ferry::host

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
+#include <numeric>
 #include <span>
 
-#include "kernels/host/cell.h"
 #include "kernels/host/field_group.h"
 
 namespace ferry::host {
@@ -14,6 +15,8 @@ namespace {
 constexpr double kVectorCycles = 1.65;
 constexpr double kTurnCycles = 0.5;
 constexpr double kRowCycles = 6;
+/// For half a vector, where there are no masks.
+constexpr double kHalfCycles = 1.4;
 /// For an element that goes by itself.
 constexpr double kUnpackedCycles = 1.1;
 constexpr double kPackedCycles = 1.35;
@@ -26,11 +29,12 @@ std::int64_t power_of_two_from(std::int64_t least) {
 }
 
 struct Square {
+  std::int64_t width = 0;
   std::int64_t records = 0;
   std::int64_t side = 0;
 
   /// The room for a part in its lane.
-  std::int64_t item() const { return kLine / records; }
+  std::int64_t item() const { return width / records; }
   std::int64_t per_vector() const { return records / side; }
 };
 
@@ -64,7 +68,7 @@ class Grouper {
     for (std::span<Part> left = division.fields; !left.empty();) {
       const Part first = left[0];
       const auto beyond = std::ranges::find_if(left, [&](const Part& field) {
-        return field.offset + field.size > first.offset + kLine;
+        return field.offset + field.size > first.offset + width_;
       });
       const std::span<Part> near(left.begin(), beyond);
       std::ranges::sort(near, {},
@@ -81,21 +85,23 @@ class Grouper {
     return division;
   }
 
-  /// The fields lie within a line, and are sorted by size. It has no lanes if none saves anything.
+  /// The fields lie within a row of a square, and are sorted by size. It has no lanes if none saves
+  /// anything.
   Option choose(std::span<const Part> fields, std::int64_t least_records) const {
     const std::int64_t stride = columns_[records_].size;
     Option best;
-    for (std::int64_t records = least_records; records <= std::min(length_ / 2, kLine);
+    for (std::int64_t records = least_records; records <= std::min(length_ / 2, width_);
          records *= 2) {
-      while (!fields.empty() && fields.back().size * records > kLine) {
+      while (!fields.empty() && fields.back().size * records > width_) {
         fields = fields.first(fields.size() - 1);
       }
       if (fields.empty()) break;
       const Range span = span_of(fields);
-      for (Square square{records, std::min(records, FieldGroup::kMaxSide)}; square.side > 0;
+      for (Square square{width_, records, std::min(records, FieldGroup::kMaxSide)}; square.side > 0;
            square.side /= 2) {
         const std::int64_t further = square.per_vector() - 1;
-        if (further > 0 && (stride <= 0 || further * stride + span.end - span.begin > kLine)) break;
+        if (further > 0 && (stride <= 0 || further * stride + span.end - span.begin > width_))
+          break;
         Option option = deal(fields, square);
         if (option.saving > best.saving) best = std::move(option);
       }
@@ -137,7 +143,8 @@ class Grouper {
 
   /// For each record.
   double cycles(Square square) const {
-    const double each = kTurnCycles + double(2 * square.side) * kVectorCycles;
+    const double each =
+        kTurnCycles + double(2 * square.side) * (width_ == kLine ? kVectorCycles : kHalfCycles);
     return (each * double(divide_up(length_, 2 * square.records)) +
             double(square.side) * kRowCycles) /
            double(length_);
@@ -147,9 +154,9 @@ class Grouper {
   Square square_for(std::span<const Part> parts, Square outer) const {
     const std::int64_t lanes = power_of_two_from(std::ssize(parts));
     const std::int64_t records =
-        std::min({kLine / power_of_two_from(parts.back().size), outer.records * lanes,
+        std::min({width_ / power_of_two_from(parts.back().size), outer.records * lanes,
                   power_of_two_from(length_ + 1) / 4});
-    return {records >= lanes ? records : 0, lanes};
+    return {width_, records >= lanes ? records : 0, lanes};
   }
 
   /// The smallest fields share lanes, until each of the others can have its own.
@@ -185,7 +192,7 @@ class Grouper {
   /// Gives a lane to a column, in whose items the parts lie side by side.
   void add_lane(FieldGroup& group, std::int64_t lane, std::size_t column,
                 std::span<const Part> parts) const {
-    const Square square{group.records / 2, group.side};
+    const Square square{width_, group.records / 2, group.side};
     const std::int64_t stride = columns_[group.record_column].size;
     const std::int64_t size = columns_[column].size;
     const std::int64_t step = square.records * size;
@@ -207,7 +214,7 @@ class Grouper {
           for (std::int64_t v = 0; v < square.side; ++v) {
             const std::int64_t in_column = (v * square.per_vector() + r) * size + in_item;
             connect(window, in_column, place + v * unit, !unpacks_);
-            if (unpacks_ && FieldGroup::is_narrow(step)) {
+            if (unpacks_ && width_ == kLine && FieldGroup::is_narrow(step)) {
               connect(window, step + in_column, kLine + place + v * unit, false);
             }
           }
@@ -228,17 +235,24 @@ class Grouper {
   std::size_t records_;
   std::int64_t length_;
   bool unpacks_;
+  std::int64_t width_ = FieldGroup::width();
 };
 
 }  // namespace
 
-FieldGroups::FieldGroups(Columns& columns, std::size_t records, Parts fields, std::int64_t length,
-                         bool unpacks) {
-  if (!cell_vectors().masks) {
-    others = std::move(fields);
+FieldGroups::FieldGroups(Columns& columns, std::size_t records, const Parts& fields,
+                         std::int64_t length, bool unpacks) {
+  const std::int64_t width = FieldGroup::width();
+  const std::int64_t stride = columns[records].size;
+  const std::int64_t payload = std::transform_reduce(fields.begin(), fields.end(), std::int64_t{0},
+                                                     std::plus(), std::mem_fn(&Part::size));
+  // What runs over must land on the row's own bytes.
+  if (width == 0 || (width < kLine && (unpacks ? stride <= 0 : stride != payload))) {
+    others = fields;
     return;
   }
-  Grouper grouper(columns, records, length, unpacks);
+  tail = width < kLine ? width : 0;
+  Grouper grouper(columns, records, length - tail, unpacks);
   // Wide lanes save the most at first, but may leave the other fields in poor company.
   Division best = grouper.divide(fields, 2);
   for (const std::int64_t least_records : {4, 8}) {
@@ -247,11 +261,19 @@ FieldGroups::FieldGroups(Columns& columns, std::size_t records, Parts fields, st
   }
   std::span<const Part> left = best.fields;
   for (const Option& option : best.options) {
-    option.ends.empty() ? others.push_back(left[0])
-                        : grouper.describe(left.first(option.fields()), option, groups);
+    const std::span<const Part> taken = left.first(option.fields());
+    taken.empty() ? others.push_back(left[0]) : grouper.describe(taken, option, groups);
+    if (tail != 0) grouped.append(taken);
     left = left.subspan(std::max<std::size_t>(option.fields(), 1));
   }
-  if (!unpacks) std::ranges::reverse(groups);
+  if (unpacks) return;
+  std::ranges::reverse(groups);
+  bool is_first = true;
+  for (FieldGroup& group : groups) {
+    if (group.record_column != records) continue;
+    group.blends =
+        !std::exchange(is_first, false) && std::popcount(group.record_window.mask) != width;
+  }
 }
 
 }  // namespace ferry::host

@@ -217,7 +217,7 @@ void RecordPlan::choose_rows() {
   for (std::size_t a = row_axes; a < ways.size(); ++a) {
     if (ways[a].cut.size > (rows_axis == 0 ? 1 : ways[rows_axis].cut.size)) rows_axis = a;
   }
-  if (stages || !permutes() || !cell_vectors().masks) return;
+  if (stages || !permutes() || FieldGroup::width() < kLine) return;
   Way& way = ways[in_records_[0]];
   while (way.in_records >= parts_.back().offset + parts_.back().size &&
          2 * fold * way.in_records <= kLine && 2 * fold <= way.cut.size &&

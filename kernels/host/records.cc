@@ -42,11 +42,11 @@ class RecordMover {
     Odometer next(grid, tiles.begin);
     for (std::int64_t t = tiles.begin - kTilesAhead; t < tiles.end; ++t) {
       if (!plan_.lines.empty() && t + kTilesAhead < tiles.end) {
-        look_ahead(box_of(next));
+        look_ahead(tile_at(next));
         next.advance();
       }
       if (t < tiles.begin) continue;
-      move_tile(box_of(tile));
+      move_tile(tile_at(tile));
       tile.advance();
     }
     if (belt_ != nullptr) belt_->finish();
@@ -56,19 +56,19 @@ class RecordMover {
   using Way = RecordPlan::Way;
 
   /// By the plan's axes.
-  struct Box {
+  struct Tile {
     Counters corner;
     Counters extents;
   };
 
-  Box box_of(const Odometer& tile) const {
-    Box box;
+  Tile tile_at(const Odometer& place) const {
+    Tile tile;
     for (std::size_t k = 0; k < plan_.walk.size(); ++k) {
       const Cut& cut = plan_.ways[plan_.walk[k]].cut;
-      box.corner[plan_.walk[k]] = tile.digit(k) * cut.size;
-      box.extents[plan_.walk[k]] = cut.extent_of(tile.digit(k));
+      tile.corner[plan_.walk[k]] = place.digit(k) * cut.size;
+      tile.extents[plan_.walk[k]] = cut.extent_of(place.digit(k));
     }
-    return box;
+    return tile;
   }
   std::byte* in_records(const Counters& point) const {
     std::byte* at = records_;
@@ -81,7 +81,7 @@ class RecordMover {
     return at;
   }
 
-  void look_ahead(const Box& tile) {
+  void look_ahead(const Tile& tile) {
     std::int64_t bytes = plan_.payload;
     for (const Way& way : plan_.ways) bytes *= way.cut.size;
     conveyor_.finish_lookahead();
@@ -95,7 +95,7 @@ class RecordMover {
   }
 
   /// At least so many bytes of the source lie beyond a tile, in each of its arrays.
-  std::int64_t margin(const Box& tile) const {
+  std::int64_t margin(const Tile& tile) const {
     std::int64_t bytes = 0;
     for (std::size_t a = 0; a < plan_.ways.size(); ++a) {
       const Way& way = plan_.ways[a];
@@ -105,7 +105,7 @@ class RecordMover {
     return bytes;
   }
 
-  void move_tile(const Box& tile) {
+  void move_tile(const Tile& tile) {
     has_margin_ = (plan_.stages && plan_.unpacks) || margin(tile) >= kLine;
     std::byte* const records = in_records(tile.corner);
     if (!plan_.stages) return move_rows(tile, records);
@@ -122,7 +122,7 @@ class RecordMover {
   }
 
   /// Between the stage and records that have the table's strides.
-  void copy_staged(const Box& tile, std::byte* records) {
+  void copy_staged(const Tile& tile, std::byte* records) {
     const auto loop = [&](std::size_t k) {
       if (k >= plan_.copy_loops.size()) return Axis{};
       const std::size_t a = plan_.copy_loops[k];
@@ -142,7 +142,7 @@ class RecordMover {
     } while (plane.advance());
   }
 
-  void move_rows(const Box& tile, std::byte* records) {
+  void move_rows(const Tile& tile, std::byte* records) {
     const std::int64_t count = plan_.row_length([&](std::size_t a) { return tile.extents[a]; });
     const std::int64_t rows = plan_.rows_axis == 0 ? 1 : tile.extents[plan_.rows_axis];
     Axes rest;
@@ -201,32 +201,38 @@ class RecordMover {
   }
 
   void move_fields(std::int64_t count, std::int64_t rows) {
-    for (const FieldGroup& group : plan_.fields->groups) {
-      group.move({plan_.columns.data(), count, rows, has_margin_, conveyor_});
+    const FieldGroups& fields = *plan_.fields;
+    for (const FieldGroup& group : fields.groups) {
+      group.move({plan_.columns.data(), count - fields.tail, rows, has_margin_, conveyor_});
     }
-    Column records = plan_.columns[record_column_];
-    for (const auto [n, offset, size] : plan_.fields->others) {
-      Column from = plan_.columns[n];
-      Column to{records.size, records.row_stride, records.first + offset};
-      if (plan_.unpacks) std::swap(from, to);
-      Plane plane{to.first,
-                  from.first,
-                  size,
-                  {count, from.size, to.size},
-                  {rows, from.row_stride, to.row_stride}};
-      if (rows == 1 && !conveyor_.is_idle()) {
-        copy_course({.to = plane.to,
-                     .from = plane.from,
-                     .element = size,
-                     .extent = count,
-                     .step = {from.size, to.size, 0, 0},
-                     .conveyor = conveyor_});
-        continue;
-      }
-      if (count < std::min(RecordPlan::kFewTurns, rows)) std::swap(plane.inner, plane.outer);
-      conveyor_.note(count * rows * size);
-      copy_cached(plane);
+    for (const Part& field : fields.grouped) {
+      move_elements(field, count - fields.tail, fields.tail, rows);
     }
+    for (const Part& field : fields.others) move_elements(field, 0, count, rows);
+  }
+
+  /// From record number `first` of each row.
+  void move_elements(const Part& field, std::int64_t first, std::int64_t count, std::int64_t rows) {
+    Column from = plan_.columns[field.column];
+    Column to = plan_.columns[record_column_];
+    to.first += field.offset;
+    if (plan_.unpacks) std::swap(from, to);
+    Plane plane{to.first + first * to.size,
+                from.first + first * from.size,
+                field.size,
+                {count, from.size, to.size},
+                {rows, from.row_stride, to.row_stride}};
+    if (rows == 1 && !conveyor_.is_idle()) {
+      return copy_course({.to = plane.to,
+                          .from = plane.from,
+                          .element = field.size,
+                          .extent = count,
+                          .step = {from.size, to.size, 0, 0},
+                          .conveyor = conveyor_});
+    }
+    if (count < std::min(RecordPlan::kFewTurns, rows)) std::swap(plane.inner, plane.outer);
+    conveyor_.note(count * rows * field.size);
+    copy_cached(plane);
   }
 
   RecordPlan& plan_;
