@@ -37,8 +37,8 @@ struct Job {
 };
 
 /// The places that own the parts of a job. The same task from the same core gets the same ones, and
-/// so finds its data in the same caches.
-struct Team {
+/// so finds its data in the same caches. Less aligned, clang would call a library to store it.
+struct alignas(std::uint64_t) Team {
   /// `size` of all the `places`, from `place` on.
   static Team from(std::size_t place, std::size_t size, std::size_t places) {
     return {static_cast<std::uint16_t>(size == places ? 0 : place),
