@@ -71,6 +71,21 @@ bool meet(const Nest& a, const Nest& b) {
   return search.may_reach(distance - a.element + 1, distance + b.element - 1);
 }
 
+/// Widens the element of `record` to take in the later `field`, if that keeps all bytes distinct.
+bool join(Nest& record, const Nest& field) {
+  const std::int64_t start = field.to.offset - record.to.offset;
+  if (field.to.slot != record.to.slot || start < record.element || field.axes != record.axes)
+    return false;
+  const std::int64_t narrow = std::exchange(record.element, start + field.element);
+  if (!meets_itself(record)) return true;
+  record.element = narrow;
+  return false;
+}
+
+auto position(const Nest& nest) { return std::tuple(nest.to.slot, nest.to.offset); }
+
+}  // namespace
+
 bool meets_itself(const Nest& nest) {
   // Two places that share a byte differ in some outermost axis, which must step within the span
   // of the axes inside it.
@@ -89,21 +104,6 @@ bool meets_itself(const Nest& nest) {
   }
   return false;
 }
-
-/// Widens the element of `record` to take in the later `field`, if that keeps all bytes distinct.
-bool join(Nest& record, const Nest& field) {
-  const std::int64_t start = field.to.offset - record.to.offset;
-  if (field.to.slot != record.to.slot || start < record.element || field.axes != record.axes)
-    return false;
-  const std::int64_t narrow = std::exchange(record.element, start + field.element);
-  if (!meets_itself(record)) return true;
-  record.element = narrow;
-  return false;
-}
-
-auto position(const Nest& nest) { return std::tuple(nest.to.slot, nest.to.offset); }
-
-}  // namespace
 
 Footprint::Footprint(std::span<const Part> parts, std::span<const Placement> placements) {
   std::vector<Nest> nests;

@@ -9,6 +9,9 @@
 
 namespace ferry::runtime {
 
+/// Whether a simplified nest may write a byte twice at one point. It is as exact as a `Footprint`.
+bool meets_itself(const Nest& nest);
+
 /// The bytes of some parts. Questions about them are exact unless strides are so irregular that a
 /// bounded search gives up, and then the answer is "they may overlap".
 class Footprint {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "runtime/model/refusal.h"
 #include "runtime/planner/draft.h"
+#include "runtime/planner/overlap.h"
 
 namespace ferry::runtime {
 namespace {
@@ -21,8 +23,17 @@ Strands strands_of(const Step& step) {
   }
   Strands strands;
   for (const Nest& nest : nests_of(step)) {
-    strands.emplace_back(like).nest = nest;
-    simplify(strands.back().nest, like.element());
+    Strand& strand = strands.emplace_back(like);
+    strand.nest = nest;
+    simplify(strand.nest, like.element());
+    // The step may be a peer's, and kernels rely on what `step.h` promises.
+    if (!meets_itself(strand.nest)) continue;
+    if (!strand.reduction) {
+      refuse("the destination of a step overlaps itself: its least stride is ",
+             strand.nest.axes[0].to, ", with ", strand.nest.element,
+             "-byte elements. Only a reduction may do that");
+    }
+    strand.repeats = true;
   }
   return strands;
 }

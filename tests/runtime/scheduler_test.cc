@@ -320,5 +320,26 @@ TEST_F(Scheduling, ThreadsSubmitChainsAndCancelAtOnce) {
   EXPECT_EQ(completed, 1200);
 }
 
+TEST(StepsOfPlugins, AreRefusedIfTheyStoreToAByteTwice) {
+  Engine engine({.plugins = std::vector<std::string>{"libferry-test-plugin.so"}});
+  Services& services = *engine.extension<Manual>()->services;
+  for (const std::int64_t stride : {0, 2, -3}) {
+    const Nest nest{.from = {0}, .to = {1}, .element = 4, .axes = {{3, 4, stride}, {2, 12, 40}}};
+    EXPECT_THAT(
+        [&] {
+          services.plan({.shape = Pairs{{}, {nest}}});
+        },
+        testing::ThrowsMessage<Error>(testing::HasSubstr("overlaps itself")));
+  }
+
+  std::array<int, 4> values{1, 2, 3, 10};
+  const Nest into_one{.from = {0}, .to = {0, 12}, .element = 4, .axes = {{3, 4, 0}}};
+  const auto adding =
+      services.plan({.shape = Pairs{{}, {into_one}}, .reduction = sum<int>().table()});
+  const std::array bases{reinterpret_cast<std::byte*>(values.data())};
+  EXPECT_THAT(adding->run(bases, nullptr, 0).wait(), IsOk());
+  EXPECT_EQ(values[3], 16);
+}
+
 }  // namespace
 }  // namespace ferry::test

@@ -29,7 +29,7 @@ class Routine {
 class Services {
  public:
   /// Plans a step between any two memories that processors reach, staged if need be. Throws `Error`
-  /// if there is no route.
+  /// if there is no route, or if a nest that does not reduce overlaps itself in the destination.
   ///
   /// The step need not be in the form that `step.h` promises. Its nests may have axes in any order,
   /// of any sign and of extent 1, and `Pairs` become transposes where that pays. `Step::bytes` and
