@@ -18,8 +18,8 @@ namespace ferry::host::HWY_NAMESPACE {
 
 namespace {
 
-/// Between two notes to the conveyor.
-constexpr std::int64_t kVectorsPerNote = 32;
+/// Between two notes to the conveyor. Half as many, or four times, stream a tenth slower or worse.
+constexpr std::int64_t kVectorsPerNote = 64;
 
 /// Hides a value from the compiler, which would work out all that follows from it in advance, and
 /// run out of registers.

@@ -267,7 +267,10 @@ void RecordPlan::plan_copy() {
 void RecordPlan::list_lines() {
   const auto list = [&](auto stride_of, std::int64_t element, bool is_written) {
     Axes tile;
-    for (const Way& way : ways) tile.push_back({way.cut.size, stride_of(way), 0});
+    for (const Way& way : ways) {
+      const bool last_counts = way.cut.count < kFewTurns;
+      tile.push_back({last_counts ? way.cut.most() : way.cut.size, stride_of(way), 0});
+    }
     lines.push_back(is_written && streams ? Lines() : lines_of(tile, element, Start::anywhere));
   };
   for (const Part& field : parts_) {

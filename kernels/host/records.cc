@@ -11,9 +11,6 @@
 namespace ferry::host {
 namespace {
 
-/// With only the next tile, its last lines would come late.
-constexpr std::int64_t kTilesAhead = 2;
-
 /// Goes over each tile of records once for each group of small fields, and once for each other
 /// field.
 class RecordMover {
@@ -40,8 +37,8 @@ class RecordMover {
     const Range tiles = portion.of(volume(grid));
     Odometer tile(grid, tiles.begin);
     Odometer next(grid, tiles.begin);
-    for (std::int64_t t = tiles.begin - kTilesAhead; t < tiles.end; ++t) {
-      if (!plan_.lines.empty() && t + kTilesAhead < tiles.end) {
+    for (std::int64_t t = tiles.begin - 1; t < tiles.end; ++t) {
+      if (!plan_.lines.empty() && t + 1 < tiles.end) {
         look_ahead(tile_at(next));
         next.advance();
       }
