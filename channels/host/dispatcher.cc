@@ -27,13 +27,14 @@ bool Dispatcher::run_at_once(Task& task) {
   const bool is_small = step.bytes <= kSharing.always_at_once_bytes;
   if (is_small && single_run(step) != nullptr) return run_small(task);
   const double nanoseconds = effort(step);
-  const std::int64_t wanted = most_threads(step, threads_for(nanoseconds));
   const bool fits_alone = nanoseconds <= kSharing.at_once;
+  const std::int64_t fewest =
+      fits_alone ? 1
+                 : std::max(std::llround(std::ceil(nanoseconds / kSharing.at_once_with_help)), 2LL);
+  const std::int64_t wanted =
+      quickest_threads(step, nanoseconds, {fewest, most_threads(step, threads_for(nanoseconds))});
   if (wanted == 1 && is_small) return fits_alone && run_small(task);
-  const auto fits = [&](std::int64_t threads) {
-    return fits_alone || nanoseconds <= kSharing.at_once_with_help * static_cast<double>(threads);
-  };
-  if (!fits(wanted) || !(is_small || at_once_.admits())) return false;
+  if (wanted < fewest || !(is_small || at_once_.admits())) return false;
 
   const Clock::time_point start = Clock::now();
   const std::size_t place = workers_->place();
@@ -42,7 +43,7 @@ bool Dispatcher::run_at_once(Task& task) {
     threads += static_cast<std::int64_t>(workers_->awake_after(place, wanted - 1));
     if (threads < wanted && demand_.note(place, start)) workers_->call(wanted - 1);
   }
-  if (!fits(threads)) return false;
+  if (threads < fewest) return false;
   if (const auto taken_over = threads > 1 ? rally_.lead(task, place, threads) : std::nullopt) {
     with_help_.note(2 * *taken_over >= threads);
   } else {

@@ -19,6 +19,7 @@ target_sources(ferry_host PRIVATE
   histogram.cc
   indexed.cc
   indirect.cc
+  itinerary.cc
   lookahead.cc
   mover.cc
   plan_cache.cc
@@ -28,6 +29,7 @@ target_sources(ferry_host PRIVATE
   reducer.cc
   slab.cc
   tile_plan.cc
+  tile_walk.cc
   tiles.cc
   tiling.cc
   work.cc

@@ -22,19 +22,21 @@ constexpr CellVectors kCellVectors{.width = kLine, .masks = true};
 
 /// Without `Permutes`, neither window needs it. A `Whole` cell fills its square, and has no masks.
 template <int Side, bool Permutes, bool Even, bool Whole = false>
-HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const Course& course) {
+HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const CellCourse& course) {
   const Vector source_picks = hn::LoadU(Bytes(), cell.source.picks.data());
   const Vector destination_picks = hn::LoadU(Bytes(), cell.destination.picks.data());
   const std::uint64_t source_mask = cell.source.mask;
   const std::uint64_t destination_mask = cell.destination.mask;
   const std::int64_t rows = cell.rows;
   const std::int64_t columns = cell.columns;
+  // Larger cells are bound by their shuffles, of which halves take one more.
+  constexpr bool kByHalves = Permutes && Side <= 16;
   // Small cells come several to a turn of the conveyor, and large ones take turns as they load.
   constexpr int kLoadsPerTurn = Conveyor::kTurnBytes / kLine;
   const std::int64_t noted = cell.bytes / std::max(Side / kLoadsPerTurn, 1);
   Conveyor& conveyor = course.conveyor;
 
-  const auto move = [&](const auto from, const auto to, const Spot& /*twin*/) HWY_ATTR {
+  const auto move = [&](const auto from, const auto to, const Twin& /*twin*/) HWY_ATTR {
     // Large squares are stored as four interleaved quarters.
     constexpr int kQuarter = Side > 16 ? Side / 4 : Side;
     const std::byte* row = nullptr;
@@ -43,7 +45,9 @@ HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const Course& cour
       if (k > 0 && k % kLoadsPerTurn == 0) conveyor.note(noted);
       if (!Whole && k > 0 && HWY_UNLIKELY(k >= rows)) return hn::Zero(Bytes());
       row = from.at(k, row, k > 0);
-      const Vector bytes = Whole ? hn::LoadU(Bytes(), lanes(row)) : load_masked(row, source_mask);
+      const Vector bytes = Whole       ? hn::LoadU(Bytes(), lanes(row))
+                           : kByHalves ? load_halves(row, source_mask)
+                                       : load_masked(row, source_mask);
       return Permutes && Side > 1 ? permute(bytes, source_picks) : bytes;
     };
     const auto store = [&](int k, Vector bytes) HWY_ATTR {
@@ -114,7 +118,7 @@ HWY_INLINE void store_in_part(std::byte* first, std::byte* second, Vector bytes,
 /// Without `Permutes`, neither window needs it, and both are whole blocks. Otherwise a whole block
 /// is still read for each row, and only the loop for uneven cells minds the end of the source.
 template <int Side, bool Permutes, bool Even>
-HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const Course& course) {
+HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const CellCourse& course) {
   const Bytes d;
   const Vector source_picks = hn::LoadDup128(d, cell.source.picks.data());
   const Vector destination_picks = hn::LoadDup128(d, cell.destination.picks.data());
@@ -129,7 +133,7 @@ HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const Course& cour
                                                               : 0;
   const std::byte* const end = course.source_end;
 
-  const auto move = [&](const auto from, const auto to, const Spot& twin) HWY_ATTR {
+  const auto move = [&](const auto from, const auto to, const Twin& twin) HWY_ATTR {
     const std::byte* row = nullptr;
     std::byte* column = nullptr;
     const auto next_row = [&](int k) { return row = from.at(k, row, k > 0); };
@@ -137,7 +141,7 @@ HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const Course& cour
     const auto load = [&](int k) HWY_ATTR {
       if (Permutes && k > 0 && k >= rows) return hn::Zero(d);
       const std::byte* const first = next_row(k);
-      const std::byte* const second = from.twin(first, k, twin.from, twin.row);
+      const std::byte* const second = from.twin(first, k, twin.place.from, twin.entry.from);
       const bool minds_end = Permutes && !Even && end != nullptr;
       const Vector bytes =
           HWY_UNLIKELY(minds_end)
@@ -146,7 +150,7 @@ HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const Course& cour
       return Permutes && Side > 1 ? hn::TableLookupBytes(bytes, source_picks) : bytes;
     };
     Vector v[Side];
-    if (!Permutes && twin.from == kBlock && twin.row == 0) {
+    if (!Permutes && twin.place.from == kBlock && twin.entry.from == 0) {
 #pragma GCC unroll 16
       for (int k = 0; k < Side; ++k) v[k] = hn::LoadU(d, lanes(next_row(k)));
     } else {
@@ -155,7 +159,7 @@ HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const Course& cour
     }
     transpose_within_blocks<Side>(v);
 
-    if (twin.to == kBlock && twin.column == 0 && (!Permutes || span == kBlock)) {
+    if (twin.place.to == kBlock && twin.entry.to == 0 && (!Permutes || span == kBlock)) {
 #pragma GCC unroll 16
       for (int k = 0; k < Side; ++k) {
         if (Permutes && k >= columns) break;
@@ -169,7 +173,7 @@ HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const Course& cour
       if (Permutes && k >= columns) break;
       const Vector bytes = Permutes ? hn::TableLookupBytes(v[k], destination_picks) : v[k];
       std::byte* const first = next_column(k);
-      std::byte* const second = to.twin(first, k, twin.to, twin.column);
+      std::byte* const second = to.twin(first, k, twin.place.to, twin.entry.to);
       !Permutes || k < whole ? store_twins(first, second, bytes)
                              : store_in_part(first, second, bytes, piece_picks, span);
     }
@@ -183,44 +187,43 @@ HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const Course& cour
 constexpr CellVectors kCellVectors{};
 
 template <int Side, bool Permutes, bool Even>
-void move_cells_of(const Cell& /*cell*/, const Course& /*course*/) {}
+void move_cells_of(const Cell& /*cell*/, const CellCourse& /*course*/) {}
 
 #endif
 
 template <int Side = 1>
-void move_cells_by_side(const Cell& cell, const Course& course, bool permutes) {
-  if constexpr (Side <= kCellVectors.width) {
-    if (cell.side != Side) return move_cells_by_side<2 * Side>(cell, course, permutes);
-    if constexpr (Side > 1) {
-      if (!permutes) {
-#if FERRY_BYTE_MASKS
-        // Hardware prefetches only for loads without masks. That gains a twentieth on far data, but
-        // loses on cached data, and on the many rows of single bytes.
-        if constexpr (Side < kLine) {
-          if (cell.is_even && cell.bytes == Side * kLine && !course.conveyor.is_idle()) {
-            return move_cells_of<Side, false, true, true>(cell, course);
-          }
-        }
-#endif
-        return cell.is_even ? move_cells_of<Side, false, true>(cell, course)
-                            : move_cells_of<Side, false, false>(cell, course);
-      }
-    }
-    cell.is_even && (kCellVectors.masks || course.source_end == nullptr)
-        ? move_cells_of<Side, true, true>(cell, course)
-        : move_cells_of<Side, true, false>(cell, course);
+CellKernel kernel_by_side(const Cell& cell, bool permutes, [[maybe_unused]] bool is_far,
+                          bool minds_end) {
+  if constexpr (2 * Side <= kCellVectors.width) {
+    if (cell.side != Side) return kernel_by_side<2 * Side>(cell, permutes, is_far, minds_end);
   }
+  if constexpr (Side > 1) {
+    if (!permutes) {
+#if FERRY_BYTE_MASKS
+      // Hardware prefetches only for loads without masks. That gains a twentieth on far data, but
+      // loses on cached data, and on the many rows of single bytes.
+      if constexpr (Side < kLine) {
+        if (cell.is_even && cell.bytes == Side * kLine && is_far) {
+          return move_cells_of<Side, false, true, true>;
+        }
+      }
+#endif
+      return cell.is_even ? move_cells_of<Side, false, true> : move_cells_of<Side, false, false>;
+    }
+  }
+  return cell.is_even && (kCellVectors.masks || !minds_end) ? move_cells_of<Side, true, true>
+                                                            : move_cells_of<Side, true, false>;
 }
 
 }  // namespace
 
 CellVectors cell_vectors() { return kCellVectors; }
 
-void move_cells(const Cell& cell, const Course& course) {
+CellKernel cell_kernel(const Cell& cell, bool is_far, bool minds_end) {
   const bool is_full = cell.bytes == cell.side * kCellVectors.width;
-  move_cells_by_side(
-      cell, course,
-      cell.source.permutes || cell.destination.permutes || !(kCellVectors.masks || is_full));
+  const bool permutes =
+      cell.source.permutes || cell.destination.permutes || !(kCellVectors.masks || is_full);
+  return kernel_by_side(cell, permutes, is_far, minds_end);
 }
 
 }  // namespace ferry::host::HWY_NAMESPACE
@@ -230,11 +233,11 @@ HWY_AFTER_NAMESPACE();
 namespace ferry::host {
 
 HWY_EXPORT(cell_vectors);
-HWY_EXPORT(move_cells);
+HWY_EXPORT(cell_kernel);
 
 CellVectors cell_vectors() { return HWY_DYNAMIC_DISPATCH(cell_vectors)(); }
-void move_cells(const Cell& cell, const Course& course) {
-  HWY_DYNAMIC_DISPATCH(move_cells)(cell, course);
+CellKernel cell_kernel(const Cell& cell, bool is_far, bool minds_end) {
+  return HWY_DYNAMIC_DISPATCH(cell_kernel)(cell, is_far, minds_end);
 }
 
 }  // namespace ferry::host

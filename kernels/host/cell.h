@@ -63,6 +63,8 @@ struct Cell {
 };
 
 /// Moves a cell at each place of a course.
-void move_cells(const Cell& cell, const Course& course);
+using CellKernel = void (*)(const Cell& cell, const CellCourse& course);
+/// One that `minds_end` serves for courses with a `source_end` too.
+CellKernel cell_kernel(const Cell& cell, bool is_far, bool minds_end);
 
 }  // namespace ferry::host

@@ -32,7 +32,15 @@ struct Split {
   std::int64_t rows = 1;
   std::int64_t columns = 1;
 
-  std::int64_t size() const { return lane * rows * columns; }
+  /// The points that the last row or column has in common with the one before.
+  std::int64_t overlap = 0;
+
+  std::int64_t size() const { return lane * rows * columns - overlap; }
+  /// Adds the rows, or the columns, to a list of their offsets.
+  template <class Offsets>
+  void list(std::int64_t Split::*count, std::int64_t stride, Offsets& offsets) const {
+    if (this->*count > 1) offsets.extend(size(), stride, lane);
+  }
 };
 
 struct Choice {
@@ -205,8 +213,7 @@ class Planner {
       const Part& part = parts_[p];
       Split& split = choice.splits[p];
       if (part.in_destination == 1) break;
-      split.rows =
-          take(part, split, std::min(part.in_destination / split.lane, side / choice.rows));
+      take(part, part.in_destination, side / choice.rows, split, &Split::rows);
       choice.rows *= split.rows;
       span += (split.size() - 1) * part.loop.first.to;
     }
@@ -215,8 +222,7 @@ class Planner {
       Split& split = choice.splits[p];
       if (part.in_source == 1) break;
       if (split.rows > 1) continue;
-      split.columns =
-          take(part, split, std::min(part.in_source / split.lane, side / choice.columns));
+      take(part, part.in_source, side / choice.columns, split, &Split::columns);
       choice.columns *= split.columns;
     }
     choice.side = power_of_two_from(std::max(choice.rows, choice.columns));
@@ -237,11 +243,20 @@ class Planner {
     return true;
   }
 
-  /// A short part is shared evenly among the few cells that it needs.
-  std::int64_t take(const Part& part, const Split& split, std::int64_t most) const {
-    if (!vectors_.masks || part.cut.count > 1 || part.cut.size > 4 * most * split.lane) return most;
+  /// Gives a part up to `room` rows or columns, within the `reach` of their window. A short part is
+  /// taken whole, or else shared evenly among the few cells that it needs.
+  void take(const Part& part, std::int64_t reach, std::int64_t room, Split& split,
+            std::int64_t Split::*count) const {
+    const std::int64_t most = std::min(reach / split.lane, room);
     const std::int64_t lanes = divide_up(part.cut.size, split.lane);
-    return divide_up(lanes, divide_up(lanes, most));
+    if (!vectors_.masks || part.cut.count > 1 || lanes > 4 * most) {
+      split.*count = most;
+    } else if (reach >= part.cut.size && lanes <= room) {
+      split.*count = lanes;
+      split.overlap = lanes * split.lane - part.cut.size;
+    } else {
+      split.*count = divide_up(lanes, divide_up(lanes, most));
+    }
   }
 
   double cycles_per_element(const Choice& choice, std::int64_t span) const {
@@ -276,12 +291,13 @@ class Planner {
       parts_[p].loop.by = split.size();
       lane_from.extend(split.lane, axis.from);
       lane_to.extend(split.lane, axis.to);
-      row_to.extend(split.rows, split.lane * axis.to);
-      lowest += (split.lane * split.columns - 1) * std::min<std::int64_t>(axis.from, 0);
+      split.list(&Split::rows, axis.to, row_to);
+      lowest += ((split.columns > 1 ? split.size() : split.lane) - 1) *
+                std::min<std::int64_t>(axis.from, 0);
     }
     for (const std::size_t p : in_source_) {
       const Split& split = choice.splits[p];
-      column_from.extend(split.columns, split.lane * parts_[p].loop.first.from);
+      split.list(&Split::columns, parts_[p].loop.first.from, column_from);
     }
     cell.side = choice.side;
     cell.rows = choice.rows;
@@ -323,17 +339,19 @@ class Planner {
     for (std::size_t p = 0; p < parts_.size(); ++p) {
       const Split& split = choice.splits[p];
       if (parts_[p].tabled != Tabled::no) continue;
-      tables_.rows.extend(split.rows, split.lane * parts_[p].loop.first.from);
+      split.list(&Split::rows, parts_[p].loop.first.from, tables_.rows);
     }
     for (const std::size_t p : in_source_) {
       const Split& split = choice.splits[p];
       if (parts_[p].tabled != Tabled::no) continue;
-      tables_.columns.extend(split.columns, split.lane * parts_[p].loop.first.to);
+      split.list(&Split::columns, parts_[p].loop.first.to, tables_.columns);
     }
     for (Part& part : parts_) {
-      Spot& step = part.loop.step;
-      if (part.tabled == Tabled::rows) step = {0, step.to, tables_.rows.size(), 0};
-      if (part.tabled == Tabled::columns) step = {step.from, 0, 0, tables_.columns.size()};
+      CellLoop& loop = part.loop;
+      if (part.tabled == Tabled::rows) loop.step.from = 0;
+      if (part.tabled == Tabled::rows) loop.entry_step.from = tables_.rows.size();
+      if (part.tabled == Tabled::columns) loop.step.to = 0;
+      if (part.tabled == Tabled::columns) loop.entry_step.to = tables_.columns.size();
     }
     for (const std::size_t a : row_axes_) tables_.rows.extend(cuts_[a].most(), axes_[a].from);
     for (const std::size_t a : column_axes_) {
@@ -367,7 +385,7 @@ CellLoops element_loops(std::span<const Axis> axes, const Cuts& cuts) {
   for (std::size_t a = 0; a < axes.size(); ++a) {
     const Axis& axis = axes[a];
     if (cuts[a].most() > 1)
-      loops.push_back({.axis = a, .step = {axis.from, axis.to, 0, 0}, .first = axis});
+      loops.push_back({.axis = a, .step = {axis.from, axis.to}, .first = axis});
   }
   return loops;
 }

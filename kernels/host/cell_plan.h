@@ -18,14 +18,15 @@ struct CellLoop {
   std::size_t axis = 0;    ///< That outermost axis.
   std::int64_t inner = 1;  ///< The points of the others.
   std::int64_t by = 1;     ///< How far a cell reaches.
+  /// In bytes, and in entries of the tables of rows and columns.
   Spot step{};
+  Spot entry_step{};
   /// The stride of its innermost axis on each side.
   Axis first{};
-  bool backwards = false;  ///< Whether it starts from its far end, with `step` negated.
 };
 using CellLoops = detail::InlineVector<CellLoop, kMaxLoops>;
 
-/// The tables that a `Course` gives a cell.
+/// The tables that a `CellCourse` gives a cell.
 struct CellTables {
   using Table = Lattice<std::int64_t, 1024>;
 

@@ -29,14 +29,25 @@ HWY_INLINE void stream_joint(std::byte* to, const std::byte* first, const std::b
 
 HWY_INLINE void close_seam(Belt& belt, std::size_t run) {
   std::byte* const end = belt.ends[run];
-  if (end != nullptr) move_short(end - past_line(end), belt.held[run].data(), past_line(end));
+  if (past_line(end) != 0) move_short(end - past_line(end), belt.held[run].data(), past_line(end));
   belt.ends[run] = nullptr;
 }
 
 /// Starts a run that does not go on from its seam, with the part before a line starts.
 HWY_NOINLINE void open_seam(Belt& belt, std::size_t seam, std::byte* to, const std::byte* from) {
   close_seam(belt, seam);
-  past_line(to) == 0 ? stream_line(to, from) : move_short(to, from, until_line(to));
+  past_line(to) == 0 ? stream_line(to, from) : move_within_line(to, from, until_line(to));
+}
+
+/// Streams the whole lines from `at` up to `bytes`.
+HWY_INLINE void stream_lines(std::byte* to, const std::byte* from, std::int64_t at,
+                             std::int64_t bytes) {
+#pragma GCC unroll 1
+  for (; at + kLine < bytes; at += 2 * kLine) {
+    stream_line(to + at, from + at);
+    stream_line(to + at + kLine, from + at + kLine);
+  }
+  if (at < bytes) stream_line(to + at, from + at);
 }
 
 /// Runs that are a multiple of a line end as they start, so each takes the same few steps. A large
@@ -48,23 +59,22 @@ HWY_INLINE void stream_even_runs(Belt& belt, std::int64_t budget) {
   const std::byte* const stage = belt.stages[belt.filling ^ 1].data();
   const Run* run = belt.runs.data() + belt.next;
   const Run* const end = belt.runs.data() + belt.runs.size();
+  if (belt.is_aligned) {
+    for (; budget > 0 && run != end; budget -= lines, ++run) {
+      stream_lines(displaced(base, run->to), stage + run->from, 0, bytes);
+    }
+  }
   for (std::size_t seam = belt.first_seam + belt.next; budget > 0 && run != end;
        budget -= lines, ++run, ++seam) {
     std::byte* const to = displaced(base, run->to);
     const std::int64_t held = past_line(to);
     std::byte* const line = to - held;
     const std::byte* const from = stage + run->from - held;
-    if (held == 0 && belt.ends[seam] == nullptr) {
-#pragma GCC unroll 1
-      for (std::int64_t at = 0; at != bytes; at += kLine) stream_line(line + at, from + at);
-      continue;
-    }
     HWY_LIKELY(belt.ends[seam] == to) ? stream_joint(line, belt.held[seam].data(), from, held)
                                       : open_seam(belt, seam, to, from + held);
-#pragma GCC unroll 1
-    for (std::int64_t at = kLine; at != bytes; at += kLine) stream_line(line + at, from + at);
+    stream_lines(line, from, kLine, bytes);
     move_fixed<kLine>(belt.held[seam].data(), from + bytes);
-    belt.ends[seam] = held != 0 ? to + bytes : nullptr;
+    belt.ends[seam] = to + bytes;
   }
   belt.next = run - belt.runs.data();
 }
@@ -90,12 +100,12 @@ HWY_NOINLINE void stream_any_runs(Belt& belt, std::int64_t budget) {
     from = stage + runs[next].from;
     const std::int64_t bytes = runs[next].width * items;
     const std::int64_t head = std::min(until_line(to), bytes);
-    if (belt.ends[seam] == to && head == until_line(to)) {
+    if (belt.ends[seam] == to && head != 0 && head == until_line(to)) {
       stream_joint(to + head - kLine, belt.held[seam].data(), from + head - kLine, kLine - head);
       --budget;
     } else {
       close_seam(belt, seam);
-      if (head != 0) move_short(to, from, head);
+      if (head != 0) move_within_line(to, from, head);
     }
     const std::uint64_t rest = bytes - head;
     belt.ends[seam] = rest % kLine != 0 ? to + bytes : nullptr;
@@ -110,12 +120,46 @@ HWY_NOINLINE void stream_any_runs(Belt& belt, std::int64_t budget) {
   belt.next = next;
 }
 
-}  // namespace
-
-/// Streams about `budget` lines, or as many as are left.
-void run_belt(Belt& belt, std::int64_t budget) {
+HWY_INLINE void stream_runs(Belt& belt, std::int64_t budget) {
   belt.even_lines != 0 ? stream_even_runs(belt, budget) : stream_any_runs(belt, budget);
 }
+
+HWY_INLINE void fetch(Conveyor::State& state, std::size_t lines) {
+  for (;;) {
+    const auto [base, offsets] = state.ahead;
+    const std::size_t count = std::min(lines, offsets.size());
+    if (state.is_one_run) {
+#pragma GCC unroll 4
+      for (std::size_t i = 0; i < count; ++i) prefetch(displaced(base, offsets[i]));
+    } else {
+#pragma GCC unroll 4
+      for (std::size_t i = 0; i < count; ++i) prefetch_far(displaced(base, offsets[i]));
+    }
+    state.ahead.lines = offsets.subspan(count);
+    lines -= count;
+    if (lines == 0 || state.later.empty()) return;
+    state.ahead = state.later[0];
+    state.later = state.later.subspan(1);
+    // One run cannot crowd the sets of the first-level cache, so it is fetched all the way.
+    const std::span<const std::int64_t> next = state.ahead.lines;
+    state.is_one_run = !next.empty() && next.back() - next.front() < std::ssize(next) * kLine;
+  }
+}
+
+void turn(Conveyor::State& state) {
+  for (; state.due <= 0; state.due += Conveyor::kTurnBytes) {
+    if (state.belt != nullptr) stream_runs(*state.belt, Conveyor::kTurnBytes / kLine);
+    fetch(state, state.pace);
+  }
+}
+
+}  // namespace
+
+Conveyor::Turn turn_of_conveyor() { return turn; }
+
+void finish_belt(Belt& belt) { stream_runs(belt, INT64_MAX); }
+
+void fetch_rest(Conveyor::State& state) { fetch(state, SIZE_MAX); }
 
 void close_seams(Belt& belt) {
   for (std::size_t run = 0; run < belt.seams; ++run) close_seam(belt, run);
@@ -127,12 +171,14 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace ferry::host {
 
-HWY_EXPORT(run_belt);
+HWY_EXPORT(turn_of_conveyor);
+HWY_EXPORT(finish_belt);
+HWY_EXPORT(fetch_rest);
 HWY_EXPORT(close_seams);
 
 Belt::~Belt() {
   for (std::size_t seam = 0; seam < seams; ++seam) {
-    if (ends[seam] != nullptr) prefetch_far(ends[seam]);
+    if (past_line(ends[seam]) != 0) prefetch_far(ends[seam]);
   }
   finish();
   HWY_DYNAMIC_DISPATCH(close_seams)(*this);
@@ -152,47 +198,34 @@ void Belt::send(std::byte* destination, std::span<const Run> list, std::int64_t 
 }
 
 void Belt::send_even(std::byte* destination, std::span<const Run> list, std::int64_t count,
-                     std::size_t seam) {
-  send(destination, list, count, seam);
+                     std::optional<std::size_t> seam) {
+  send(destination, list, count, seam.value_or(0));
   const std::int64_t bytes = list[0].width * count;
   if (bytes % kLine == 0 && bytes <= Conveyor::kTurnBytes) even_lines = bytes / kLine;
+  is_aligned = !seam;
 }
 
 void Belt::finish() {
-  if (lines > 0 || next < runs.size()) HWY_DYNAMIC_DISPATCH(run_belt)(*this, INT64_MAX);
+  if (lines > 0 || next < runs.size()) HWY_DYNAMIC_DISPATCH(finish_belt)(*this);
 }
 
-void Conveyor::look_ahead(std::span<Lookahead> aheads, std::int64_t bytes) {
-  aheads_ = aheads;
+Conveyor::Conveyor(Belt* belt) : state_{belt, INT64_MAX} {
+  if (belt != nullptr) look_ahead({}, 1);
+}
+
+void Conveyor::look_ahead(std::span<const Lookahead> aheads, std::int64_t bytes) {
+  if (turn_ == nullptr) turn_ = HWY_DYNAMIC_DISPATCH(turn_of_conveyor)();
+  state_.ahead = {};
+  state_.later = aheads;
   std::int64_t lines = 0;
   for (const Lookahead& ahead : aheads) lines += std::ssize(ahead.lines);
-  pace_ = divide_up(lines * kTurnBytes, bytes);
-  due_ = std::min(due_, kTurnBytes);
+  state_.pace = divide_up(lines * kTurnBytes, bytes);
+  state_.due = std::min(state_.due, kTurnBytes);
 }
 
-void Conveyor::fetch(std::size_t lines) {
-  for (; !aheads_.empty(); aheads_ = aheads_.subspan(1)) {
-    const auto [base, offsets] = aheads_[0];
-    const std::size_t count = std::min(lines, offsets.size());
-    // One run cannot crowd the sets of the first-level cache, so it is fetched all the way.
-    if (count > 0 && offsets.back() - offsets.front() < std::ssize(offsets) * kLine) {
-#pragma GCC unroll 4
-      for (std::size_t i = 0; i < count; ++i) prefetch(displaced(base, offsets[i]));
-    } else {
-#pragma GCC unroll 4
-      for (std::size_t i = 0; i < count; ++i) prefetch_far(displaced(base, offsets[i]));
-    }
-    aheads_[0].lines = offsets.subspan(count);
-    lines -= count;
-    if (lines == 0) return;
-  }
-}
-
-[[gnu::flatten]] void Conveyor::turn() {
-  for (; due_ <= 0; due_ += kTurnBytes) {
-    if (belt_ != nullptr) HWY_DYNAMIC_DISPATCH(run_belt)(*belt_, kTurnBytes / kLine);
-    fetch(pace_);
-  }
+void Conveyor::finish_lookahead() {
+  if (!state_.ahead.lines.empty() || !state_.later.empty())
+    HWY_DYNAMIC_DISPATCH(fetch_rest)(state_);
 }
 
 }  // namespace ferry::host

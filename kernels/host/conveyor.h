@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "kernels/host/lookahead.h"
@@ -63,8 +64,9 @@ struct Belt {
   void send(std::byte* destination, std::span<const Run> list, std::int64_t count,
             std::size_t seam);
   /// The same for a list whose items all have one width, which is quicker if the runs are short.
+  /// If there is no `seam`, they must all be whole lines.
   void send_even(std::byte* destination, std::span<const Run> list, std::int64_t count,
-                 std::size_t seam);
+                 std::optional<std::size_t> seam);
   void finish();
 
   std::array<Stage, 2> stages;
@@ -77,12 +79,14 @@ struct Belt {
   std::size_t next = 0;
   /// If all the runs are alike, short and a multiple of a line: how many lines. Otherwise 0.
   std::int64_t even_lines = 0;
+  /// Whether they also start lines, and so need no seams.
+  bool is_aligned = false;
   /// The whole lines that are left of the run under way.
   std::byte* to = nullptr;
   const std::byte* from = nullptr;
   std::int64_t lines = 0;
 
-  /// For each of the first `seams`: its run's end if that is within a line, and that line.
+  /// For each of the first `seams`: its run's end or null, and the line in which that lies.
   std::size_t seams = 0;
   std::array<std::byte*, kMaxSeams> ends;
   alignas(kLine) std::array<std::array<std::byte, kLine>, kMaxSeams> held;
@@ -95,33 +99,40 @@ class Conveyor {
   /// What a kernel makes between turns of the conveyor.
   static constexpr std::int64_t kTurnBytes = 16 * kLine;
 
-  /// `belt` may be null.
-  explicit Conveyor(Belt* belt) : belt_(belt), due_(belt != nullptr ? kTurnBytes : INT64_MAX) {}
+  /// What its loop, which is compiled for each target, works on.
+  struct State {
+    Belt* belt;
+    std::int64_t due;  ///< Bytes until the next turn.
+    /// What is left of the list under way, and the lists after it.
+    Lookahead ahead{};
+    bool is_one_run = false;
+    std::span<const Lookahead> later{};
+    std::size_t pace = 0;  ///< Lines in each turn.
+  };
+  using Turn = void (*)(State&);
 
-  /// Spreads these over the making of `bytes`. It uses them up, and they must last until then.
-  void look_ahead(std::span<Lookahead> aheads, std::int64_t bytes);
+  /// `belt` may be null.
+  explicit Conveyor(Belt* belt);
+
+  /// Spreads these over the making of `bytes`. They must last until then.
+  void look_ahead(std::span<const Lookahead> aheads, std::int64_t bytes);
 
   /// Whether turns have nothing to do.
-  bool is_idle() const { return due_ > kTurnBytes; }
+  bool is_idle() const { return state_.due > kTurnBytes; }
   /// Prefetches all that is left.
-  void finish_lookahead() { fetch(SIZE_MAX); }
+  void finish_lookahead();
 
   /// Called by a kernel as it makes bytes, about `kTurnBytes` at a time at most.
   void note(std::int64_t bytes) {
-    due_ -= bytes;
-    if (due_ <= 0) [[unlikely]] {
-      turn();
+    state_.due -= bytes;
+    if (state_.due <= 0) [[unlikely]] {
+      turn_(state_);
     }
   }
 
  private:
-  void turn();
-  void fetch(std::size_t lines);
-
-  Belt* belt_;
-  std::int64_t due_;  ///< Bytes until the next turn.
-  std::span<Lookahead> aheads_{};
-  std::size_t pace_ = 0;  ///< Lines in each turn.
+  State state_;
+  Turn turn_ = nullptr;
 };
 
 }  // namespace ferry::host

@@ -34,16 +34,16 @@ struct MoveMasked {
   void operator()(std::byte* to, const std::byte* from) const { move_short<Most>(to, from, bytes); }
 };
 
-/// Moves more than `Count - 1` lines' worth, and up to `Count`. Aligning so few stores would cost
-/// more in mispredicted loops than it saves.
-template <std::int64_t Count>
-struct MoveLines {
+/// Moves half a line at a time. Aligning so few stores would cost more in mispredicted loops than
+/// it saves, and scattered loads of whole lines are slower where they straddle two.
+struct MoveHalves {
+  static constexpr std::int64_t kHalf = kLine / 2;
+
   std::int64_t bytes;
   void operator()(std::byte* to, const std::byte* from) const {
-    for (std::int64_t at = 0; at < (Count - 1) * kLine; at += kLine) {
-      move_fixed<kLine>(to + at, from + at);
-    }
-    move_fixed<kLine>(to + bytes - kLine, from + bytes - kLine);
+    for (std::int64_t at = 0; at < bytes - kHalf; at += kHalf)
+      move_fixed<kHalf>(to + at, from + at);
+    move_fixed<kHalf>(to + bytes - kHalf, from + bytes - kHalf);
   }
 };
 
@@ -121,18 +121,29 @@ HWY_NOINLINE HWY_FLATTEN void copy_with(const CachedPlane& plane, const Move mov
 
 template <class Move>
 HWY_NOINLINE HWY_FLATTEN void copy_with(const Course& course, const Move move) {
-  const auto [from_stride, to_stride, row, column] = course.step;
+  const auto [from_stride, to_stride] = course.step;
   const std::int64_t count = course.extent;
   const std::int64_t element = course.element;
   const std::int64_t turn = Conveyor::kTurnBytes >> std::bit_width<std::uint64_t>(element - 1);
-  const std::int64_t group = std::max<std::int64_t>(turn, 1);
-  for (const Spot& start : course.starts) {
-    std::byte* const to = course.to + start.to;
-    const std::byte* const from = course.from + start.from;
+  Conveyor& conveyor = course.conveyor;
+  const std::int64_t group = conveyor.is_idle() ? INT32_MAX : std::max<std::int64_t>(turn, 1);
+  std::byte* const to = course.to;
+  const std::byte* const from = course.from;
+  if (count == 1) {
+    for (std::span<const Spot> rest = course.starts; !rest.empty();) {
+      const std::span<const Spot> some = rest.first(std::min(group, std::ssize(rest)));
+      rest = rest.subspan(some.size());
+      conveyor.note(std::ssize(some) * element);
+#pragma GCC unroll 2
+      for (const Spot& spot : some) move(to + spot.to, from + spot.from);
+    }
+    return;
+  }
+  for (const Spot start : course.starts) {
     for (std::int64_t i = 0; i < count; i += group) {
       const Axis part{std::min(group, count - i), from_stride, to_stride};
-      course.conveyor.note(part.extent * element);
-      copy_along(to + i * to_stride, from + i * from_stride, part, move);
+      conveyor.note(part.extent * element);
+      copy_along(to + start.to + i * to_stride, from + start.from + i * from_stride, part, move);
     }
   }
 }
@@ -155,22 +166,16 @@ void copy_sized(const Shape& shape) {
     default: break;
   }
   if constexpr (FERRY_BYTE_MASKS && requires { is_cached(shape); }) {
-    if (bytes > kLine) {
-      if (bytes <= 2 * kLine) return copy_with(shape, MoveLines<2>{bytes});
-      if (bytes <= 3 * kLine) return copy_with(shape, MoveLines<3>{bytes});
-      if (bytes <= 4 * kLine) return copy_with(shape, MoveLines<4>{bytes});
-    } else if (is_cached(shape)) {
-      // A masked load waits for lines that it does not need, and hardware does not prefetch for it.
-      if (bytes < 16) return copy_with(shape, MoveMasked<16>{bytes});
-      if (bytes < 32) return copy_with(shape, MoveMasked<32>{bytes});
-      return copy_with(shape, MoveMasked<64>{bytes});
-    }
+    // A masked load waits for lines that it does not need, and hardware does not prefetch for it.
+    if (bytes < 16 && is_cached(shape)) return copy_with(shape, MoveMasked<16>{bytes});
+    if (bytes < 32 && is_cached(shape)) return copy_with(shape, MoveMasked<32>{bytes});
   }
   if (bytes < 4) return copy_with(shape, MoveEnds<2>{bytes});
   if (bytes < 8) return copy_with(shape, MoveEnds<4>{bytes});
   if (bytes < 16) return copy_with(shape, MoveEnds<8>{bytes});
   if (bytes < 32) return copy_with(shape, MoveEnds<16>{bytes});
   if (bytes < 64) return copy_with(shape, MoveEnds<32>{bytes});
+  if (bytes <= 4 * kLine) return copy_with(shape, MoveHalves{bytes});
   copy_with(shape, MoveLong{bytes});
 }
 

@@ -5,7 +5,7 @@
 namespace ferry::host {
 
 Lines lines_of(std::span<const Axis> tile, std::int64_t element, Start start) {
-  constexpr std::size_t kMostLines = 1536;
+  constexpr std::size_t kMostLines = 2560;
   const Footprint runs = footprint(tile, element);
   std::int64_t offsets = runs.start;
   for (const Axis& axis : runs.axes) offsets |= axis.from;

@@ -33,7 +33,7 @@ bool is_short_fill(const Block& block) {
 
 Mover::Mover(const Step& step, LockStripes& locks, PlanCache* plans)
     // A seam puts off a store, so it must not be used where the order of stores matters.
-    : streams_(is_past_caches(step) && !step.reduction && !step.repeats),
+    : streams_(host::is_past_caches(step) && !step.reduction && !step.repeats),
       transfer_bytes_(step.transfer_bytes),
       plans_(plans) {
   if (step.reduction)
@@ -54,18 +54,16 @@ void Mover::move(const Block& block, Portion portion) {
                  std::span<const Axis>(block.axes).subspan(1)},
                 portion);
   }
-  // The two halves run away from the place where they meet.
-  const bool backwards = 2 * portion.begin < portion.whole && !portion.is_all();
   // Data that is past the caches is not fought over, and needs the long runs of whole bands.
   if (!streams_) {
     auto slabs = slabs_of(block, portion);
     for (Block& slab : slabs) {
       slab.simplify(!reducer_);
-      if (!move_by_tiles(slab, {}, backwards, *this)) move_by_planes(slab);
+      if (!move_by_tiles(slab, {}, *this)) move_by_planes(slab);
     }
     if (!slabs.empty()) return;
   }
-  if (move_by_tiles(block, portion, backwards, *this)) return;
+  if (move_by_tiles(block, portion, *this)) return;
   if (portion.is_all()) return move_by_planes(block);
 
   for_each_slab(block, portion, !reducer_ && block.element >= kLongElement, [this](Block& slab) {

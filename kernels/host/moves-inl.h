@@ -77,6 +77,20 @@ HWY_INLINE void move_short(std::byte* to, const std::byte* from, std::int64_t by
 #endif
 }
 
+/// The same for bytes within one line of the destination, with a store that lies in that line. One
+/// that reached into the next would have that read from memory, though it is about to be streamed.
+HWY_INLINE void move_within_line(std::byte* to, const std::byte* from, std::int64_t bytes) {
+#if FERRY_BYTE_MASKS
+  const hn::ScalableTag<std::uint8_t> d;
+  const std::int64_t skipped = past_line(to);
+  const auto mask = hn::AndNot(hn::FirstN(d, skipped), hn::FirstN(d, skipped + bytes));
+  hn::BlendedStore(hn::MaskedLoad(mask, d, lanes(displaced(from, -skipped))), mask, d,
+                   lanes(displaced(to, -skipped)));
+#else
+  move_short(to, from, bytes);
+#endif
+}
+
 /// Moves at least a line, with aligned stores between the ends.
 HWY_INLINE void move_long(std::byte* to, const std::byte* from, std::int64_t bytes) {
   move_fixed<kLine>(to, from);
@@ -131,7 +145,7 @@ HWY_INLINE std::int64_t start_run(std::byte* to, const std::byte* from, Seam& se
     stream_line(to + head - kLine, joint + head);
   } else {
     seam.close();
-    if (head != 0) move_short(to, from, head);
+    if (head != 0) move_within_line(to, from, head);
   }
   return head;
 }

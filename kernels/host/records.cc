@@ -224,7 +224,7 @@ class RecordMover {
                           .from = plane.from,
                           .element = field.size,
                           .extent = count,
-                          .step = {from.size, to.size, 0, 0},
+                          .step = {from.size, to.size},
                           .conveyor = conveyor_});
     }
     if (count < std::min(RecordPlan::kFewTurns, rows)) std::swap(plane.inner, plane.outer);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
+#include <limits>
 
 #include "kernels/host/tiling.h"
 
@@ -17,11 +18,20 @@ struct Knife {
 };
 using Knives = detail::InlineVector<Knife, kMaxLoops>;
 
+struct Carving {
+  /// Empty if the block has no fit cut.
+  Knives knives{};
+  /// The places in the destination at which two neighbouring portions meet.
+  double meetings = 1;
+};
+
 /// Takes axes, outermost first, until their pieces can be dealt out evenly. Where pieces would be
 /// too thin in the source, they are made a line wide, or the axis stays whole; cores then meet once
 /// for each point across a piece.
-Knives choose_knives(const Block& block, std::int64_t whole) {
+Carving carve(const Block& block, std::int64_t whole) {
   const double share = double(volume(block.axes) * block.element) / double(whole);
+  const double reads_per_meeting =
+      share >= kTuning.far_share_bytes ? kTuning.far_reads_per_meeting : kTuning.reads_per_meeting;
   Knives knives;
   std::int64_t pieces = 1;
   double meetings = 1;
@@ -32,30 +42,42 @@ Knives choose_knives(const Block& block, std::int64_t whole) {
     const std::int64_t thickness = std::clamp<std::int64_t>(extent * pieces / whole, 1, extent);
     const auto cell =
         static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(divide_up(kLine, stride)));
-    const double reads =
-        share / double(std::max(thickness * stride, kLine)) / kTuning.reads_per_meeting;
+    const double reads = share / double(std::max(thickness * stride, kLine)) / reads_per_meeting;
     const bool is_costly = reads > meetings * double(extent - 1);
     const bool is_thin = thickness * stride < kLine;
-    if (is_costly || (is_thin && extent < 2 * cell)) {
+    if (is_costly || (is_thin && 2 * extent < 3 * cell)) {
       meetings *= double(extent);
       continue;
     }
     // Otherwise whole cells only if that keeps the slabs even enough.
     const std::int64_t unit = is_thin || thickness >= 4 * cell ? cell : 1;
-    meetings *= double(unit);
     knives.push_back({a, unit, divide_up(extent, unit)});
     pieces *= knives.back().pieces;
-    if (pieces % whole == 0 || pieces >= 4 * whole) return knives;
+    if (pieces % whole == 0 || pieces >= 4 * whole) return {knives, meetings};
+    meetings *= double(unit);
   }
-  return {};
+  return {.meetings = meetings};
 }
 
 }  // namespace
 
+std::int64_t quickest_threads(const Block& block, double effort, Range threads) {
+  std::int64_t best = threads.end;
+  double least = std::numeric_limits<double>::infinity();
+  for (std::int64_t count = threads.end; count >= threads.begin && effort / double(count) < least;
+       count /= 2) {
+    const double meetings = count > 1 ? carve(block, count).meetings : 0;
+    const double time = effort / double(count) + meetings * kTuning.meeting_ns;
+    if (time < least) best = count;
+    least = std::min(least, time);
+  }
+  return best;
+}
+
 detail::InlineVector<Block, 3> slabs_of(const Block& block, Portion portion) {
   detail::InlineVector<Block, 3> slabs;
   if (portion.is_all() || portion.begin == portion.end || !transposes(block)) return slabs;
-  Knives knives = choose_knives(block, portion.whole);
+  Knives knives = carve(block, portion.whole).knives;
   if (knives.empty()) return slabs;
   std::ranges::reverse(knives);
   Counters pieces;

@@ -52,6 +52,13 @@ HWY_INLINE Vector permute(Vector bytes, Vector picks) {
 HWY_INLINE Vector load_masked(const std::byte* from, std::uint64_t mask) {
   return Vector{_mm512_maskz_loadu_epi8(mask, from)};
 }
+/// The same by halves. On Zen 5, scattered loads that straddle lines are a third quicker so.
+HWY_INLINE Vector load_halves(const std::byte* from, std::uint64_t mask) {
+  const auto half = [&](int at) HWY_ATTR {
+    return hn::Vec256<std::uint8_t>{_mm256_maskz_loadu_epi8(mask >> at, displaced(from, at))};
+  };
+  return hn::Combine(Bytes(), half(kLine / 2), half(0));
+}
 HWY_INLINE void store_masked(std::byte* to, std::uint64_t mask, Vector bytes) {
   _mm512_mask_storeu_epi8(to, mask, bytes.raw);
 }

@@ -1,41 +1,73 @@
 #include "kernels/host/tile_plan.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <utility>
+
+#include "kernels/host/lattice.h"
 
 namespace ferry::host {
 namespace {
 
+Start start_of(const std::byte* first) {
+  return past_line(first) == 0 ? Start::on_line : Start::anywhere;
+}
+
+/// With the destination's strides in place of the source's.
+Axes mirrored(Axes axes) {
+  for (Axis& axis : axes) axis.from = axis.to;
+  return axes;
+}
+
 /// On both sides, with the gaps that share lines with elements.
 std::int64_t bytes_touched(const Block& block) {
-  Axes mirrored = block.axes;
-  for (Axis& axis : mirrored) axis.from = axis.to;
   std::int64_t total = 0;
-  for (const std::span<const Axis> side :
-       {std::span<const Axis>(block.axes), std::span<const Axis>(mirrored)}) {
-    const Range span = source_span(side, block.element);
-    total += std::min(span.end - span.begin, volume(side) * (block.element + kLine));
+  for (const Axes& side : {block.axes, mirrored(block.axes)}) {
+    const Footprint runs = footprint(side, block.element);
+    total += volume(runs.axes) * (runs.element + kLine - 1);
   }
   return total;
 }
 
-std::int64_t preferred_tile_bytes(const Block& block, Sink sink, std::int64_t touched) {
-  // Single bytes need more room for runs of two lines, and a reduction has only one stage.
-  const bool needs_room = block.element == 1 && std::abs(block.axes[0].from) >= kLine;
-  const std::int64_t bytes = sink == Sink::belt ? (needs_room ? 2 : 1) * kTuning.staged_tile_bytes
-                             : sink == Sink::stage ? 2 * kTuning.staged_tile_bytes
-                                                   : kTuning.tile_bytes;
+/// The most of these offsets' lines that fall in one set of the first-level cache.
+std::int64_t crowding(std::span<const std::int64_t> offsets) {
+  constexpr std::uint64_t kSets = 64;
+  std::array<std::int64_t, kSets> lines{};
+  std::uint64_t before = UINT64_MAX;
+  for (const std::int64_t offset : offsets) {
+    const std::uint64_t line = static_cast<std::uint64_t>(offset) / kLine;
+    if (std::exchange(before, line) != line) ++lines[line % kSets];
+  }
+  return std::ranges::max(lines);
+}
+
+/// The ways of a set, at most.
+constexpr std::int64_t kWays = 16;
+
+bool has_crowded_rows(std::span<const Axis> tile, std::int64_t element) {
+  Lattice<std::int64_t, 8 * kWays> rows;
+  for (const Axis& axis : footprint(tile, element).axes) rows.extend(axis.extent, axis.from);
+  return crowding(rows.points()) > kWays;
+}
+
+TileForm preferred_form(const Block& block, Sink sink, std::int64_t touched) {
+  TileForm form = sink == Sink::belt    ? kTuning.streamed_tile
+                  : sink == Sink::stage ? kTuning.reduced_tile
+                                        : kTuning.tile;
+  // Single bytes need more room for runs of two lines.
+  if (sink == Sink::belt && block.element == 1 && std::abs(block.axes[0].from) >= kLine)
+    form.bytes *= 2;
   // The gaps between neighbours take room in the cache too.
-  const bool has_gaps = !transposes(block) && touched >= 3 * volume(block.axes) * block.element;
-  return has_gaps ? bytes / 2 : bytes;
+  if (!transposes(block) && touched >= 3 * volume(block.axes) * block.element) form.bytes /= 2;
+  return form;
 }
 
 }  // namespace
 
 Signature TileTerms::signature() const {
-  Signature numbers{block.element, static_cast<std::int64_t>(sink) << 4 | (backwards ? 8 : 0) |
-                                       (is_far ? 4 : 0) | (past_line(block.from) == 0 ? 2 : 0) |
+  Signature numbers{block.element, static_cast<std::int64_t>(sink) << 4 | (is_far ? 4 : 0) |
+                                       (past_line(block.from) == 0 ? 2 : 0) |
                                        (past_line(block.to) == 0 ? 1 : 0)};
   for (const Axis& axis : block.axes) numbers.append(std::array{axis.extent, axis.from, axis.to});
   return numbers;
@@ -43,133 +75,136 @@ Signature TileTerms::signature() const {
 
 TilePlan::TilePlan(const TileTerms& terms)
     : sink(terms.sink),
-      backwards(terms.backwards),
       element_(terms.block.element),
-      axes_(terms.block.axes) {
+      axes_(terms.block.axes),
+      source_start_(start_of(terms.block.from)),
+      destination_start_(start_of(terms.block.to)) {
   const Block& block = terms.block;
   const std::int64_t touched = bytes_touched(block);
-  const bool fetches = sink == Sink::belt || terms.is_far || touched >= kTuning.tile_prefetch_bytes;
-  const std::int64_t bytes = preferred_tile_bytes(block, sink, touched);
-  plan_tiles(block, bytes, fetches);
+  is_far = sink == Sink::belt || terms.is_far || touched >= kTuning.cached_bytes;
+  const TileForm form = preferred_form(block, sink, touched);
+  plan_tiles(block, form);
   // A larger tile may hold the axis that joins short runs into one.
   if (seams != 0 && streak_bytes() < 2 * kTuning.least_streak_bytes) {
-    plan_tiles(block, 2 * bytes, fetches);
+    plan_tiles(block, {2 * form.bytes});
   }
   if (seams != 0 && streak_bytes() < kTuning.least_streak_bytes) {
     sink = Sink::destination;
-    plan_tiles(block, preferred_tile_bytes(block, sink, touched), fetches);
+    plan_tiles(block, preferred_form(block, sink, touched));
   }
-  if (backwards && !is_staged() && cell.bytes == 0) turn_loops();
-  if (fetches) list_lines(block);
-  std::fill_n(extents.begin(), cuts.size(), 0);
+  if (sink == Sink::destination && has_crowded_columns()) {
+    sink = Sink::stage;
+    plan_tiles(block, kTuning.crowded_tile);
+  }
+  for (std::size_t a = 0; a < cuts.size(); ++a) {
+    if (cuts[a].size != cuts[a].last) ragged.push_back(a);
+  }
+  if (cell.bytes != 0) {
+    kernel = cell_kernel(cell, is_far, false);
+    last_kernel = cell_kernel(cell, is_far, true);
+  }
+  source_end = source_span(axes_, element_).end;
+  tile_bytes = volume(tile_axes()) * element_;
+  lead = std::min(grid.panel_tiles() + divide_up(kTuning.lead_bytes, tile_bytes), kMaxLead);
+  const double lines =
+      double(touched) / kLine * double(tile_bytes) / double(volume(axes_) * element_);
+  slow_tile = std::chrono::nanoseconds(std::llround(lines * kTuning.slow_line_ns));
 }
 
-void TilePlan::plan_tiles(const Block& block, std::int64_t bytes, bool fetches) {
-  while (!try_tiles(block, bytes)) bytes /= 2;
-  plan_walk(block, fetches);
+void TilePlan::plan_tiles(const Block& block, TileForm form) {
+  while (!try_tiles(block, form)) form.bytes /= 2;
+  plan_walk(block);
 }
 
-bool TilePlan::try_tiles(const Block& block, std::int64_t bytes) {
-  cuts = cut_into_tiles(block, bytes);
-  inside = axes_;
+bool TilePlan::try_tiles(const Block& block, TileForm form) {
+  cuts = cut_into_tiles(block, form);
+  inside_ = axes_;
   run_axes = 0;
   seams = 0;
   if (is_staged() && !plan_stage(block)) return false;
   cell = {};
   loops_ = sink == Sink::reducer || volume(axes_) < kTuning.least_cell_elements
-               ? element_loops(inside, cuts)
-               : plan_cells(inside, cuts, element_, cell, tables);
-  return pick_inner_loop();
+               ? element_loops(inside_, cuts)
+               : plan_cells(inside_, cuts, element_, cell, tables);
+  order_loops();
+  std::int64_t starts = 1;
+  for (std::size_t l = has_inner_ ? 1 : 0; l < loops_.size(); ++l) starts *= turns(loops_[l]);
+  return starts <= Route::kMaxStarts;
 }
 
-/// A stage holds the tile densely, in the destination's order.
+/// A stage holds the tile's runs in the destination's order.
 bool TilePlan::plan_stage(const Block& block) {
   std::int64_t bytes = element_;
   std::int64_t count = 1;
   std::int64_t offsets = past_line(block.to);
+  std::int64_t run_ends = 0;
   bool in_run = true;
   for (std::size_t a = 0; a < cuts.size(); ++a) {
     in_run = in_run && axes_[a].to == bytes;
     if (in_run) run_axes = a + 1;
+    // Or the runs would crowd a few sets of the cache.
+    if (a == run_axes && bytes % (8 * kLine) == 0) bytes += kLine;
     if (!in_run) count *= cuts[a].most();
     if (!in_run) offsets |= axes_[a].to;
     if (in_run && cuts[a].count > 1) offsets |= cuts[a].size * bytes;
+    if (in_run) run_ends = axes_[a].extent * bytes;
     in_run = in_run && cuts[a].count == 1;
-    inside[a].to = std::exchange(bytes, bytes * cuts[a].most());
+    inside_[a].to = std::exchange(bytes, bytes * cuts[a].most());
   }
   // Runs of whole lines leave no seams.
-  seams = sink == Sink::belt && offsets % kLine != 0 ? count : 0;
+  seams = sink == Sink::belt && (offsets | run_ends) % kLine != 0 ? count : 0;
   return bytes <= Stage::kBytes &&
-         count <= (sink == Sink::belt ? Belt::kMaxRuns : Starts::kCapacity);
+         count <= (sink == Sink::belt ? Belt::kMaxRuns : Route::kMaxStarts);
 }
 
 std::int64_t TilePlan::turns(const CellLoop& loop) const {
   return divide_up(loop.inner * cuts[loop.axis].most(), loop.by);
 }
 
-/// Rough cycles that each cell loses if this is the inner loop. It is best long, and along the
-/// destination; but along the source if the kernel writes to a stage, where any order does.
-double TilePlan::cost_as_inner(const CellLoop& loop) const {
-  const std::int64_t bytes = std::max(cell.bytes, element_);
-  const std::int64_t stride = std::abs(is_staged() ? loop.first.from : loop.first.to) * loop.by;
-  double cost = kTuning.loop_cycles / double(turns(loop));
-  if (stride > std::max(2 * kLine, bytes)) cost += 0.5 + double(bytes) / (2 * kLine);
-  // Lines that are left half done must not compete for one set of the cache.
-  const auto is_crowded = [&](std::int64_t step) {
-    return step != 0 && step * loop.by % 1024 == 0;
-  };
-  if (turns(loop) > 8 && bytes < 8 * kLine) {
-    cost +=
-        (!is_staged() && is_crowded(loop.step.to) ? 16 : 0) + (is_crowded(loop.step.from) ? 4 : 0);
+/// Loops go in the destination's order, since stores are what cores fight over. But a stage takes
+/// any order, and a source whose rows crowd the cache would lose lines that are half read.
+void TilePlan::order_loops() {
+  const Axes tile = tile_axes();
+  const bool reads_whole_lines = element_ % kLine == 0;
+  const bool along_source = (is_staged() && cell.bytes != 0) ||
+                            (!reads_whole_lines && has_crowded_rows(tile, element_) &&
+                             (is_staged() || !has_crowded_rows(mirrored(tile), element_)));
+  if (along_source) {
+    std::ranges::sort(loops_, {}, [](const CellLoop& loop) {
+      return std::pair(std::abs(loop.first.from), loop.axis);
+    });
   }
-  return cost;
-}
-
-bool TilePlan::pick_inner_loop() {
-  CellLoop* best = loops_.data();
-  double least = 1e9;
-  std::int64_t cells = 1;
-  for (CellLoop& loop : loops_) {
-    if (turns(loop) == 1) continue;
-    cells *= turns(loop);
-    const double cost = cost_as_inner(loop);
-    if (cost < least) best = &loop;
-    least = std::min(least, cost);
-  }
-  inner = *best;
-  std::move(best + 1, loops_.end(), best);
-  loops_.pop_back();
-  return cells <= Starts::kCapacity * turns(inner);
-}
-
-/// The hardware prefetches many steps past the end of a loop of stores, and so takes lines from the
-/// core that has the next portion. That has tripled a transpose's time. Cells do not set it off.
-void TilePlan::turn_loops() {
-  const auto turn = [](CellLoop& loop) {
-    loop.backwards = loop.first.to > 2 * kLine && loop.axis > 0;
-    if (loop.backwards) loop.step = loop.step * -1;
+  has_inner_ = false;
+  if (cell.bytes != 0 || loops_.empty()) return;
+  // A loop of a few turns gives way to a long one that stays near, or to any for a reducer.
+  const auto is_long = [&](const CellLoop& loop) {
+    return turns(loop) >= kTuning.least_inner_turns;
   };
-  turn(inner);
-  std::ranges::for_each(loops_, turn);
+  if (!is_long(loops_[0])) {
+    CellLoop* const longest =
+        std::ranges::max_element(loops_, {}, [&](const CellLoop& loop) { return turns(loop); });
+    if (sink == Sink::reducer || (is_long(*longest) && longest->step.to <= 2 * kLine)) {
+      std::rotate(loops_.begin(), longest, longest + 1);
+    }
+  }
+  has_inner_ = sink == Sink::reducer || is_long(loops_[0]);
 }
 
-void TilePlan::plan_walk(const Block& block, bool fetches) {
+bool TilePlan::has_crowded_columns() const {
+  // Spread over two sets or more, they cost less than a stage does, unless they are very many.
+  return cell.bytes != 0 && crowding(tables.columns.points().first(cell.columns)) >
+                                std::clamp(cell.columns / 2, kWays / 2, kWays);
+}
+
+void TilePlan::plan_walk(const Block& block) {
   // Memory is read fastest in long runs, so far data goes in bands along the source.
-  const Order nearest = source_order(axes_);
-  const auto* const along =
-      std::ranges::find_if(nearest, [&](std::size_t a) { return cuts[a].count > 1; });
-  const bool bands =
-      fetches && along != nearest.end() && *along >= std::max<std::size_t>(run_axes, 1);
-  band_axis = bands ? *along : 0;
-  const std::int64_t most_band = seams == 0 ? kTuning.band_tiles : Belt::kMaxSeams / seams;
-  const std::int64_t band = bands ? std::min(kTuning.band_tiles, most_band) : 1;
-  grid = TileWalk::loops_of(block, cuts, band_axis, band);
-  source_end = source_span(axes_, element_).end;
+  const std::int64_t band = !is_far ? 1 : seams == 0 ? kTuning.band_tiles : Belt::kMaxSeams / seams;
+  grid = TileGrid(block, cuts, kTuning.panel_run_bytes, band, std::max<std::size_t>(run_axes, 1));
 
   // A seam goes on along further axes, if the walk takes them next and in order.
   for (streak_axes = run_axes; seams != 0 && streak_axes < axes_.size(); ++streak_axes) {
     const Axis& before = axes_[streak_axes - 1];
-    if (cuts[streak_axes].most() > 1 || (band > 1 && streak_axes == band_axis) ||
+    if (cuts[streak_axes].most() > 1 || grid.runs_along(streak_axes) ||
         axes_[streak_axes].to != before.to * before.extent) {
       break;
     }
@@ -180,53 +215,52 @@ std::int64_t TilePlan::streak_bytes() const {
   return axes_[streak_axes - 1].to * axes_[streak_axes - 1].extent;
 }
 
-void TilePlan::list_lines(const Block& block) {
+Axes TilePlan::tile_axes(unsigned lasts) const {
   Axes tile = axes_;
   for (std::size_t a = 0; a < tile.size(); ++a) tile[a].extent = cuts[a].size;
-  fetched_bytes = volume(tile) * element_;
-  const auto start_of = [](const std::byte* first) {
-    return past_line(first) == 0 ? Start::on_line : Start::anywhere;
-  };
-  source_lines = lines_of(tile, element_, start_of(block.from));
-  const bool band_runs_on = grid[0].from == footprint(tile, element_).element;
-  later_source_lines = band_runs_on ? lines_of(tile, element_, Start::fetched) : source_lines;
-  for (Axis& axis : tile) axis.from = axis.to;
-  if (sink != Sink::belt) {
-    destination_lines = lines_of(tile, element_, start_of(block.to));
-  } else if (seams != 0) {
-    destination_lines = lines_of(std::span<const Axis>(tile).subspan(run_axes), 1, Start::anywhere);
+  for (std::size_t r = 0; r < ragged.size(); ++r) {
+    if ((lasts >> r & 1) != 0) tile[ragged[r]].extent = cuts[ragged[r]].last;
   }
+  return tile;
 }
 
-void TilePlan::fit(const TileWalk& tile) {
-  bool new_starts = false;
-  bool new_runs = false;
-  source_reach = element_;
+TilePlan::Fetches TilePlan::list_fetches(unsigned lasts) const {
+  Axes panel = tile_axes(lasts);
+  Axis& along = panel[grid.panel_axis()];
+  along.extent = std::min(along.extent * grid.panel_tiles(), axes_[grid.panel_axis()].extent);
+  Fetches made{.source = lines_of(panel, element_, source_start_)};
+  const bool runs_on = grid.panel_stride() == footprint(panel, element_).element;
+  made.later_source = runs_on ? lines_of(panel, element_, Start::fetched) : made.source;
+  panel = mirrored(panel);
+  if (sink != Sink::belt) {
+    made.destination = lines_of(panel, element_, destination_start_);
+  } else if (seams != 0) {
+    made.destination = lines_of(std::span<const Axis>(panel).subspan(run_axes), 1, Start::anywhere);
+  }
+  return made;
+}
+
+Itinerary TilePlan::list(unsigned lasts) const {
+  Counters extents;
+  std::ranges::transform(tile_axes(lasts), extents.begin(), &Axis::extent);
+  Itinerary made{.route = Route(loops_, extents, has_inner_), .source_reach = element_};
   for (std::size_t a = 0; a < cuts.size(); ++a) {
-    const std::int64_t extent = cuts[a].extent_of(tile.digit(a));
-    const std::int64_t before = std::exchange(extents[a], extent);
-    new_starts |= extent != before && (a != inner.axis || inner.backwards || before == 0);
-    new_runs |= extent != before && (a >= run_axes || before == 0);
-    source_reach += (extent - 1) * std::max<std::int64_t>(axes_[a].from, 0);
+    made.source_reach += (extents[a] - 1) * std::max<std::int64_t>(axes_[a].from, 0);
   }
-  if (new_starts) {
-    const auto first_of = [&](const CellLoop& loop) {
-      return loop.step * (loop.backwards ? loop.by - loop.inner * extents[loop.axis] : 0);
-    };
-    Spot first = first_of(inner);
-    for (const CellLoop& loop : loops_) first = first + first_of(loop);
-    starts.reset(first);
-    for (const CellLoop& loop : loops_) {
-      starts.extend(loop.inner * extents[loop.axis], loop.step, loop.by);
-    }
+  if (!is_staged()) return made;
+
+  const std::int64_t width = run_axes == 0 ? element_ : inside_[run_axes - 1].to;
+  made.run_items = run_axes == 0 ? 1 : extents[run_axes - 1];
+  made.run_bytes = made.run_items * width;
+  CellLoops across;
+  for (std::size_t a = run_axes; a < cuts.size(); ++a) {
+    if (extents[a] > 1) across.push_back({.axis = a, .step = {inside_[a].to, axes_[a].to}});
   }
-  if (new_runs && sink == Sink::belt) {
-    auto& runs = runs_[newer_runs_ ^= 1];
-    runs.reset({0, 0, inside[run_axes - 1].to});
-    for (std::size_t a = run_axes; a < cuts.size(); ++a) {
-      runs.extend(extents[a], {inside[a].to, axes_[a].to, 0});
-    }
+  made.exit = Route(across, extents, sink == Sink::stage);
+  if (sink == Sink::belt) {
+    for (const Spot& start : made.exit.starts) made.runs.push_back({start.from, start.to, width});
   }
+  return made;
 }
 
 }  // namespace ferry::host

@@ -1,15 +1,17 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <span>
+#include <optional>
 
 #include "kernels/host/block.h"
 #include "kernels/host/cell_plan.h"
-#include "kernels/host/conveyor.h"
-#include "kernels/host/lattice.h"
+#include "kernels/host/itinerary.h"
+#include "kernels/host/lookahead.h"
 #include "kernels/host/plan_cache.h"
+#include "kernels/host/tile_walk.h"
 #include "kernels/host/tiling.h"
 
 namespace ferry::host {
@@ -18,7 +20,7 @@ namespace ferry::host {
 enum class Sink : std::uint8_t {
   destination,
   belt,     ///< A stage, which is streamed out.
-  stage,    ///< A stage, which is reduced.
+  stage,    ///< A stage, whose runs are then copied or reduced.
   reducer,  ///< Nowhere: its values are reduced as they lie.
 };
 
@@ -28,8 +30,6 @@ struct TileTerms {
   Sink sink;
   /// Whether the whole transfer is too large for the caches.
   bool is_far;
-  /// Whether loops across the destination should start from their far end.
-  bool backwards;
 
   Signature signature() const;
 };
@@ -37,22 +37,37 @@ struct TileTerms {
 /// How a simplified block is cut into tiles, the way through them, and the kernel for each.
 class TilePlan final : public PlanCache::Entry {
  public:
-  static constexpr PlanCache::Kind kKind = PlanCache::Kind::tiles;
-  using Starts = Lattice<Spot, 512>;
-
   explicit TilePlan(const TileTerms& terms);
 
-  /// Takes the extents of a tile, and remakes the lists that they change.
-  void fit(const TileWalk& tile);
-  /// For a belt. A list lasts until another has been in use after it.
-  std::span<const Run> runs() const { return runs_[newer_runs_].points(); }
+  static constexpr PlanCache::Kind kKind = PlanCache::Kind::tiles;
+  static constexpr std::int64_t kMaxLead = 31;
 
-  /// As asked, unless runs are too short for a belt.
+  /// For a tile that is the last along some of the `ragged` axes, with a bit for each.
+  const Itinerary& itinerary(unsigned lasts) {
+    std::optional<Itinerary>& known = itineraries_[lasts];
+    return known ? *known : known.emplace(list(lasts));
+  }
+
+  /// What to prefetch for a panel.
+  struct Fetches {
+    Lines source{};
+    /// For a panel that goes on from the one before.
+    Lines later_source{};
+    /// With a belt, only the lines in which runs start, and only if there are seams.
+    Lines destination{};
+  };
+  /// For a panel whose first tile has that itinerary. Lines past its edges may be another core's.
+  const Fetches& fetches(unsigned lasts) {
+    std::optional<Fetches>& known = fetches_[lasts];
+    return known ? *known : known.emplace(list_fetches(lasts));
+  }
+
+  /// As asked, unless runs are too short for a belt, or too crowded to be stored directly.
   Sink sink;
-  bool backwards;
   Cuts cuts;
-  /// The strides as a kernel sees them, to a stage if there is one.
-  Axes inside;
+  /// The axes whose last tile is unlike the others.
+  detail::InlineVector<std::size_t, 2> ragged;
+  TileGrid grid;
   /// How many axes of a stage run on in the destination.
   std::size_t run_axes = 0;
   /// And how many do over the tiles that follow, which is a *streak*.
@@ -60,47 +75,47 @@ class TilePlan final : public PlanCache::Entry {
   /// The seams that each tile of a band needs.
   std::int64_t seams = 0;
   Cell cell;
-  CellLoop inner;
-  /// The loops of a `TileWalk`.
-  Axes grid;
-  std::size_t band_axis = 0;
+  /// Null without a cell. The second is for tiles at the end of the source.
+  CellKernel kernel = nullptr;
+  CellKernel last_kernel = nullptr;
   /// One past the block's highest source byte.
   std::int64_t source_end = 0;
-  /// The bytes in a tile if the next one is prefetched, and otherwise 0.
-  std::int64_t fetched_bytes = 0;
-
-  // For the tile last fitted.
-  Counters extents;
-  std::int64_t source_reach = 0;
-  Starts starts;
-
+  /// Whether its data is known to lie past the caches.
+  bool is_far = false;
+  std::int64_t tile_bytes = 0;
+  /// How many tiles are moved between the start of a panel's prefetching and its own first.
+  std::size_t lead = 0;
+  /// A tile that takes longer than this had to wait for memory.
+  std::chrono::nanoseconds slow_tile{};
   CellTables tables;
-  Lines source_lines;
-  /// For all but the first tile of a band.
-  Lines later_source_lines;
-  /// With a belt, only those in which runs start, and only if there are seams.
-  Lines destination_lines;
 
  private:
   bool is_staged() const { return sink == Sink::belt || sink == Sink::stage; }
-  void plan_tiles(const Block& block, std::int64_t bytes, bool fetches);
-  /// Says whether tiles of about this size fit the stage and the lists.
-  bool try_tiles(const Block& block, std::int64_t bytes);
+  void plan_tiles(const Block& block, TileForm form);
+  /// Says whether tiles of this form fit the stage and the lists.
+  bool try_tiles(const Block& block, TileForm form);
   bool plan_stage(const Block& block);
   std::int64_t turns(const CellLoop& loop) const;
-  double cost_as_inner(const CellLoop& loop) const;
-  bool pick_inner_loop();
-  void turn_loops();
-  void plan_walk(const Block& block, bool fetches);
+  void order_loops();
+  bool has_crowded_columns() const;
+  void plan_walk(const Block& block);
   std::int64_t streak_bytes() const;
-  void list_lines(const Block& block);
+  Fetches list_fetches(unsigned lasts) const;
+  Axes tile_axes(unsigned lasts = 0) const;
+  Itinerary list(unsigned lasts) const;
 
   std::int64_t element_;
   Axes axes_;
-  /// Those besides `inner`.
+  Start source_start_;
+  Start destination_start_;
+  /// The strides as a kernel sees them, to a stage if there is one.
+  Axes inside_;
+  /// Innermost first.
   CellLoops loops_;
-  std::size_t newer_runs_ = 0;
-  std::array<Lattice<Run, Belt::kMaxRuns>, 2> runs_;
+  /// Whether the first is left to the kernel, and not listed.
+  bool has_inner_ = false;
+  std::array<std::optional<Itinerary>, 4> itineraries_;
+  std::array<std::optional<Fetches>, 4> fetches_;
 };
 
 }  // namespace ferry::host

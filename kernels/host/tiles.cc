@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <cstdlib>
+#include <optional>
+#include <utility>
 
 #include "kernels/host/conveyor.h"
 #include "kernels/host/copy.h"
@@ -11,116 +14,162 @@
 namespace ferry::host {
 namespace {
 
-/// Goes through a block's tiles in the destination's order. A kernel puts each straight into the
-/// destination; or into a stage, from which it is streamed out by a belt, or reduced.
+/// Says when to start prefetching. Data that would fit the caches need not be in them. Prefetching
+/// costs a quarter if it is, and gains up to four times if not, so the clock decides.
+class Watch {
+ public:
+  Watch(const TilePlan& plan, std::int64_t tiles)
+      : is_far_(plan.is_far),
+        lap_(divide_up(kTuning.lap_bytes, plan.tile_bytes)),
+        left_(tiles * plan.tile_bytes >= kTuning.least_timed_bytes ? 1 : INT64_MAX),
+        slow_lap_(lap_ * plan.slow_tile) {}
+
+  /// To be asked before each tile, until it says yes.
+  bool is_far() {
+    if (is_far_ || --left_ > 0) return is_far_;
+    const Clock::time_point now = Clock::now();
+    is_far_ = now - std::exchange(lap_start_, now).value_or(now) > slow_lap_;
+    left_ = lap_;
+    return is_far_;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  bool is_far_;
+  std::int64_t lap_;
+  std::int64_t left_;
+  Clock::duration slow_lap_;
+  std::optional<Clock::time_point> lap_start_;
+};
+
+/// Goes through a block's tiles. A kernel puts each straight into the destination; or into a stage,
+/// from which it is streamed out by a belt, copied or reduced.
 class TileMover {
  public:
   TileMover(const Block& block, TilePlan& plan, Mover& mover, Belt* belt, Stage* stage)
       : block_(block), plan_(plan), mover_(mover), belt_(belt), stage_(stage), conveyor_(belt) {}
 
   void move(Portion portion) {
-    const Range tiles = portion.of(volume(plan_.grid));
-    TileWalk tile(plan_.grid, plan_.band_axis, tiles.begin);
-    TileWalk next(plan_.grid, plan_.band_axis, tiles.begin);
-    const std::int64_t band = plan_.grid[0].extent;
-    const auto fetch_next = [&](std::int64_t number) {
-      if (plan_.fetched_bytes == 0 || number == tiles.end) return;
-      if (next.exists(plan_.cuts)) {
-        look_ahead(next, number < tiles.begin + band, number + band >= tiles.end);
-      }
-      next.advance();
-    };
-    fetch_next(tiles.begin);
-    for (std::int64_t t = tiles.begin; t < tiles.end; ++t, tile.advance()) {
-      fetch_next(t + 1);
-      if (tile.exists(plan_.cuts)) move_tile(tile);
+    const auto [begin, end] = portion.of(plan_.grid.panels());
+    const std::int64_t band = plan_.grid.band_panels();
+    Watch watch(plan_, end - begin);
+    TileWalk walk(plan_.grid, begin);
+    for (std::int64_t number = begin; number < end; ++number, walk.advance()) {
+      const Panel panel = panel_at(walk);
+      if (panel.tiles <= 0) continue;
+      const bool fetches = watch.is_far();
+      if (fetches) look_ahead(walk, panel, number < begin + band, number + band >= end);
+      queue_panel(walk, panel, fetches ? plan_.lead : 0);
     }
+    while (moved_ < queued_) move_tile(queue_[moved_++ % queue_.size()]);
     if (belt_ != nullptr) belt_->finish();
   }
 
  private:
-  void look_ahead(const TileWalk& tile, bool in_first_band, bool in_last_band) {
+  struct Tile {
+    Spot corner;
+    const Itinerary* itinerary;
+    std::size_t first_seam;
+  };
+
+  struct Panel {
+    std::int64_t tiles;
+    /// For the itineraries of its tiles, and of its last.
+    unsigned lasts = 0;
+    unsigned final_lasts = 0;
+  };
+
+  Panel panel_at(const TileWalk& walk) const {
+    Panel panel{walk.tiles(plan_.cuts)};
+    for (std::size_t r = 0; r < plan_.ragged.size(); ++r) {
+      const std::size_t a = plan_.ragged[r];
+      const std::int64_t left = plan_.cuts[a].count - walk.digit(a);
+      if (left == 1) panel.lasts |= 1U << r;
+      if (left == (a == plan_.grid.panel_axis() ? panel.tiles : 1)) panel.final_lasts |= 1U << r;
+    }
+    return panel;
+  }
+
+  /// Tiles wait until `lead` more have joined them, so that their lines have time to come.
+  void queue_panel(const TileWalk& walk, Panel panel, std::size_t lead) {
+    const std::size_t along = plan_.grid.panel_axis();
+    const Spot step = Spot{block_.axes[along].from, block_.axes[along].to} * plan_.cuts[along].size;
+    const std::int64_t place = walk.place_in_band() * plan_.grid.panel_tiles();
+    for (std::int64_t t = 0; t < panel.tiles; ++t) {
+      queue_[queued_++ % queue_.size()] = {
+          Spot{walk.from(), walk.to()} + step * t,
+          &plan_.itinerary(t + 1 == panel.tiles ? panel.final_lasts : panel.lasts),
+          static_cast<std::size_t>((place + t) * plan_.seams)};
+      if (queued_ - moved_ > lead) move_tile(queue_[moved_++ % queue_.size()]);
+    }
+  }
+
+  void look_ahead(const TileWalk& walk, Panel panel, bool in_first_band, bool in_last_band) {
+    const TilePlan::Fetches& lines = plan_.fetches(panel.lasts);
     conveyor_.finish_lookahead();
-    std::byte* const to = block_.to + tile.to();
+    std::byte* const to = block_.to + walk.to();
     std::size_t count = 0;
-    aheads_[count++] = {block_.from + tile.from(),
-                        tile.place_in_band() == 0 ? plan_.source_lines : plan_.later_source_lines};
+    aheads_[count++] = {block_.from + walk.from(),
+                        walk.follows() ? lines.later_source : lines.source};
     if (belt_ == nullptr) {
-      aheads_[count++] = {to, plan_.destination_lines};
+      aheads_[count++] = {to, lines.destination};
     } else if (plan_.seams != 0) {
       // Only the lines that no other tile of this share will finish.
       const std::size_t last = plan_.run_axes - 1;
       bool opens = true;
       bool closes = true;
       for (std::size_t a = last; a < plan_.streak_axes; ++a) {
-        opens = opens && tile.digit(a) == 0;
-        closes = closes && tile.digit(a) + 1 == plan_.cuts[a].count;
+        opens = opens && walk.digit(a) == 0;
+        closes = closes && walk.digit(a) + 1 == plan_.cuts[a].count;
       }
       const std::int64_t bytes =
-          plan_.inside[last].to * plan_.cuts[last].extent_of(tile.digit(last));
-      if (in_first_band || opens) aheads_[count++] = {to, plan_.destination_lines};
-      if (in_last_band || closes) aheads_[count++] = {to + bytes - 1, plan_.destination_lines};
+          block_.axes[last].to * plan_.cuts[last].extent_of(walk.digit(last));
+      if (in_first_band || opens) aheads_[count++] = {to, lines.destination};
+      if (in_last_band || closes) aheads_[count++] = {to + bytes - 1, lines.destination};
     }
-    conveyor_.look_ahead({aheads_.data(), count}, plan_.fetched_bytes);
+    conveyor_.look_ahead({aheads_.data(), count}, panel.tiles * plan_.tile_bytes);
   }
 
-  void move_tile(const TileWalk& tile) {
-    plan_.fit(tile);
-    std::byte* const to = block_.to + tile.to();
-    const bool nears_end = plan_.source_end - tile.from() < plan_.source_reach + kLine;
-    const CellLoop& inner = plan_.inner;
-    const Course course{.to = belt_ != nullptr    ? belt_->stage()
-                              : stage_ != nullptr ? stage_->data()
-                                                  : to,
-                        .from = block_.from + tile.from(),
-                        .element = block_.element,
-                        .starts = plan_.starts.points(),
-                        .extent = inner.inner * plan_.extents[inner.axis],
-                        .by = inner.by,
-                        .step = inner.step,
-                        .row_offsets = plan_.tables.rows.points().data(),
-                        .column_offsets = plan_.tables.columns.points().data(),
-                        .source_end = nears_end ? block_.from + plan_.source_end : nullptr,
-                        .conveyor = conveyor_};
+  void move_tile(const Tile& tile) {
+    const Spot corner = tile.corner;
+    const Itinerary& itinerary = *tile.itinerary;
+    std::byte* const to = block_.to + corner.to;
+    const std::byte* const from = block_.from + corner.from;
+    const Route& route = itinerary.route;
     if (plan_.sink == Sink::reducer) {
       conveyor_.finish_lookahead();
-      return mover_.reducer()->apply(course);
+      return mover_.reducer()->apply(course(to, from, block_.element, route));
     }
-    plan_.cell.bytes != 0 ? move_cells(plan_.cell, course) : copy_course(course);
+    std::byte* const sink = belt_ != nullptr    ? belt_->stage()
+                            : stage_ != nullptr ? stage_->data()
+                                                : to;
+    if (plan_.kernel == nullptr) {
+      copy_course(course(sink, from, block_.element, route));
+    } else {
+      const bool nears_end = plan_.source_end - corner.from < itinerary.source_reach + kLine;
+      (nears_end ? plan_.last_kernel : plan_.kernel)(
+          plan_.cell, {.to = sink,
+                       .from = from,
+                       .places = route.starts,
+                       .row_offsets = plan_.tables.rows.points().data(),
+                       .column_offsets = plan_.tables.columns.points().data(),
+                       .entries = route.entries.empty() ? nullptr : route.entries.data(),
+                       .source_end = nears_end ? block_.from + plan_.source_end : nullptr,
+                       .conveyor = conveyor_});
+    }
 
     if (belt_ != nullptr) {
-      belt_->send_even(to, plan_.runs(), plan_.extents[plan_.run_axes - 1],
-                       tile.place_in_band() * plan_.seams);
+      belt_->send_even(to, itinerary.runs, itinerary.run_items,
+                       plan_.seams != 0 ? std::optional(tile.first_seam) : std::nullopt);
     } else if (stage_ != nullptr) {
-      reduce_stage(to);
+      const Course exit = course(to, sink, itinerary.run_bytes, itinerary.exit);
+      mover_.reducer() != nullptr ? mover_.reducer()->apply(exit) : copy_course(exit);
     }
   }
 
-  void reduce_stage(std::byte* to) {
-    const Axes& inside = plan_.inside;
-    std::size_t a = plan_.run_axes;
-    Course course{.to = to,
-                  .from = stage_->data(),
-                  .element = a == 0 ? block_.element : inside[a - 1].to * plan_.extents[a - 1],
-                  .conveyor = conveyor_};
-    TilePlan::Starts starts;
-    for (; a < inside.size(); ++a) {
-      const std::int64_t extent = plan_.extents[a];
-      Spot step{inside[a].to, block_.axes[a].to, 0, 0};
-      if (plan_.backwards) {
-        course.from += (extent - 1) * step.from;
-        course.to += (extent - 1) * step.to;
-        step = step * -1;
-      }
-      if (course.extent > 1) {
-        starts.extend(extent, step);
-      } else {
-        course.extent = extent;
-        course.step = step;
-      }
-    }
-    course.starts = starts.points();
-    mover_.reducer()->apply(course);
+  Course course(std::byte* to, const std::byte* from, std::int64_t element, const Route& route) {
+    return {to, from, element, route.starts, route.extent, route.step, conveyor_};
   }
 
   const Block& block_;
@@ -130,6 +179,9 @@ class TileMover {
   Stage* stage_;
   Conveyor conveyor_;
   std::array<Lookahead, 3> aheads_{};
+  std::array<Tile, TilePlan::kMaxLead + 1> queue_;
+  std::size_t queued_ = 0;
+  std::size_t moved_ = 0;
 };
 
 // These are apart from their callers, so that a block pays only for the frames that it needs.
@@ -140,17 +192,17 @@ class TileMover {
   TileMover(block, plan, mover, &belt, nullptr).move(portion);
 }
 
-[[gnu::noinline]] void reduce_tiles(const Block& block, TilePlan& plan, Portion portion,
-                                    Mover& mover) {
+[[gnu::noinline]] void stage_tiles(const Block& block, TilePlan& plan, Portion portion,
+                                   Mover& mover) {
   Stage stage;
   TileMover(block, plan, mover, nullptr, &stage).move(portion);
 }
 
-void move_tiles(const Block& block, Sink sink, Portion portion, bool backwards, Mover& mover) {
-  const TileTerms terms{block, sink, mover.prefetches_tiles(), backwards && sink != Sink::belt};
+void move_tiles(const Block& block, Sink sink, Portion portion, Mover& mover) {
+  const TileTerms terms{block, sink, mover.is_past_caches()};
   PlanCache::with<TilePlan>(mover.plans(), terms, [&](TilePlan& plan) {
     if (plan.sink == Sink::belt) return stream_tiles(block, plan, portion, mover);
-    if (plan.sink == Sink::stage) return reduce_tiles(block, plan, portion, mover);
+    if (plan.sink == Sink::stage) return stage_tiles(block, plan, portion, mover);
     TileMover(block, plan, mover, nullptr, nullptr).move(portion);
   });
 }
@@ -182,13 +234,13 @@ bool tiles_pay(const Block& block, bool streams) {
 }
 
 bool is_tileable(const Block& block) {
-  return !block.axes.empty() && block.element < kTuning.stream_run_bytes &&
+  return !block.axes.empty() && block.element < kTuning.most_tiled_bytes &&
          volume(block.axes) >= kTuning.least_tiled_elements;
 }
 
 }  // namespace
 
-bool move_by_tiles(const Block& block, Portion portion, bool backwards, Mover& mover) {
+bool move_by_tiles(const Block& block, Portion portion, Mover& mover) {
   if (!is_tileable(block)) return false;
   if (const Reducer* const reducer = mover.reducer()) {
     if (reducer->table().from_size != block.element || block.axes.size() < 2) return false;
@@ -199,12 +251,14 @@ bool move_by_tiles(const Block& block, Portion portion, bool backwards, Mover& m
     const bool turns = transposes(values);
     if (!turns && !has_small_planes(block)) return false;
     const bool stages = turns && values.element < kTuning.least_unstaged_bytes;
-    move_tiles(values, stages ? Sink::stage : Sink::reducer, portion, backwards, mover);
+    move_tiles(values, stages ? Sink::stage : Sink::reducer, portion, mover);
     return true;
   }
   const bool streams = mover.streams() && dense_bytes(block) >= kTuning.stream_run_bytes;
+  // A belt needs runs of several elements. Long ones with gaps are streamed as they lie.
+  if (streams && block.axes[0].to != block.element) return false;
   if (!transposes(block) && !tiles_pay(block, streams)) return false;
-  move_tiles(block, streams ? Sink::belt : Sink::destination, portion, backwards, mover);
+  move_tiles(block, streams ? Sink::belt : Sink::destination, portion, mover);
   return true;
 }
 

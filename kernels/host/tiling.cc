@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <optional>
 
 namespace ferry::host {
 namespace {
@@ -69,22 +68,7 @@ bool transposes(const Block& block) {
   });
 }
 
-Axes TileWalk::loops_of(const Block& block, const Cuts& cuts, std::size_t band_axis,
-                        std::int64_t band) {
-  Axes loops{Axis{}};
-  for (std::size_t a = 0; a < cuts.size(); ++a) {
-    Axis loop{cuts[a].count, cuts[a].size * block.axes[a].from, cuts[a].size * block.axes[a].to};
-    if (a == band_axis) {
-      const std::int64_t bands = divide_up(loop.extent, band);
-      loops[0] = {divide_up(loop.extent, bands), loop.from, loop.to};
-      loop = {bands, loops[0].extent * loop.from, loops[0].extent * loop.to};
-    }
-    loops.push_back(loop);
-  }
-  return loops;
-}
-
-Cuts cut_into_tiles(const Block& block, std::int64_t bytes) {
+Cuts cut_into_tiles(const Block& block, TileForm form) {
   Cuts cuts;
   Order in_destination;
   for (std::size_t a = 0; a < block.axes.size(); ++a) {
@@ -96,14 +80,16 @@ Cuts cut_into_tiles(const Block& block, std::int64_t bytes) {
   Frontier source(block, in_source, &Axis::from);
 
   // One side doubles at a time, so sizes are powers of two or whole.
-  const std::int64_t enough = std::min(bytes * 2 / 3 / block.element, volume(block.axes));
+  const std::int64_t enough = std::min(form.bytes * 2 / 3 / block.element, volume(block.axes));
   for (std::int64_t points = 1; points < enough;) {
     const std::int64_t written = destination.run(cuts);
     const std::int64_t read = source.run(cuts);
+    // Neither side gets ahead until both have a line or two.
+    const bool widens = std::min(written, read) < form.least_run
+                            ? written <= read
+                            : double(written) <= double(read) * form.aspect;
     const std::size_t a =
-        written <= read / 2 || (written < 2 * kLine && written <= read) || read == INT64_MAX
-            ? destination.axis()
-            : source.axis();
+        read == INT64_MAX || (widens && written != INT64_MAX) ? destination.axis() : source.axis();
     const std::int64_t size = cuts[a].size;
     const std::int64_t extent = block.axes[a].extent;
     cuts[a].size = extent <= 3 * size ? extent : 2 * size;

@@ -7,6 +7,15 @@ namespace ferry::host {
 /// Bytes in a cache line, the unit of streaming stores and prefetches.
 inline constexpr std::int64_t kLine = 64;
 
+/// The size and proportions of a tile.
+struct TileForm {
+  std::int64_t bytes;
+  /// How long its runs in the destination are, for each byte of those in the source. Both grow to
+  /// `least_run` first.
+  double aspect = 0.5;
+  std::int64_t least_run = 2 * kLine;
+};
+
 /// The thresholds of the host's kernels. Times are estimates for one core, in nanoseconds.
 struct Tuning {
   // The cost model, which sizes shares and gives quotes.
@@ -40,20 +49,36 @@ struct Tuning {
 
   /// A smaller transfer is taken to be in the core's own caches, where prefetching only costs.
   std::int64_t prefetch_bytes = 512 << 10;
-  /// Tiles touch whole lines, many at once, so they need no help while the last cache holds them
-  /// all. This counts the lines of both sides.
+  /// Tiles of records touch whole lines, many at once, so they need no help while the last cache
+  /// holds them all. This counts the lines of both sides.
   std::int64_t tile_prefetch_bytes = 28 << 20;
+  /// Other tiles are timed, a lap at a time, if a share has enough. When a line takes this long, it
+  /// came from memory.
+  std::int64_t lap_bytes = 64 << 10;
+  std::int64_t least_timed_bytes = 512 << 10;
+  double slow_line_ns = 1.5;
 
   /// Fewer elements would not repay the planning of tiles, or of cells.
   std::int64_t least_tiled_elements = 256;
   std::int64_t least_cell_elements = 768;
-  /// From 16 to 64 KiB makes little difference. But two stages, and the source that passes between
-  /// their turns, must fit in the first-level cache: twice this size streams a fifth slower.
-  std::int64_t tile_bytes = 32 << 10;
-  std::int64_t staged_tile_bytes = 8 << 10;
-  /// Far data is read in bands of this many tiles. Without them, large transposes took up to 2.5
-  /// times as long.
-  std::int64_t band_tiles = 16;
+  /// Longer elements are runs enough by themselves.
+  std::int64_t most_tiled_bytes = 1024;
+  /// From 16 to 64 KiB makes little difference. Reads must be waited for, so their runs are longer.
+  TileForm tile{32 << 10};
+  /// Two stages, and the source that passes between their turns, must fit in the first-level cache.
+  TileForm streamed_tile{8 << 10};
+  TileForm reduced_tile{16 << 10};
+  /// Stores to runs that crowd a few sets of that cache take up to 8 times as long, unless the runs
+  /// are long.
+  TileForm crowded_tile{32 << 10, 4, kLine};
+  /// Far data is prefetched this much of each run at a time, and this long before a panel is due.
+  /// Without the lead, a panel's last rows came late, and cost a sixth of the speed.
+  std::int64_t panel_run_bytes = 512;
+  std::int64_t lead_bytes = 12 << 10;
+  /// It is read in bands of this many tiles, since the hardware reads on past the end of each run.
+  std::int64_t band_tiles = 64;
+  /// Elements are listed one by one if their inner loop has fewer turns.
+  std::int64_t least_inner_turns = 12;
   /// Shorter runs of values are transposed through a stage before they are reduced.
   std::int64_t least_unstaged_bytes = 64;
   std::int64_t record_batch_bytes = 16 << 10;
@@ -61,11 +86,13 @@ struct Tuning {
   double element_cycles = 1.4;
   double shuffle_cycles = 0.35;
   double cell_cycles = 1;
-  /// To start a kernel's inner loop.
-  double loop_cycles = 12;
 
   /// Where two cores meet in the destination, it costs as much as so many more runs in the source.
+  /// In a share too large for the core's own caches, each of those runs drags in its neighbours.
   double reads_per_meeting = 60;
+  double far_reads_per_meeting = 4;
+  std::int64_t far_share_bytes = 768 << 10;
+  double meeting_ns = 30;
   /// From this size, string instructions fill a fifth faster than vectors do.
   std::int64_t string_fill_bytes = 1 << 20;
 

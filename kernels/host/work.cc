@@ -14,6 +14,7 @@
 #include "kernels/host/ranges.h"
 #include "kernels/host/records.h"
 #include "kernels/host/sharing.h"
+#include "kernels/host/slab.h"
 
 namespace ferry::host {
 namespace {
@@ -267,6 +268,14 @@ std::int64_t most_threads(const Step& step, std::int64_t workers) {
   if (is_crowded_scatter(step)) return 1;
   if (!shares_collide(step)) return workers;
   return points_are_apart(step) ? std::min(workers, kSharing.most_scatter_lanes) : 1;
+}
+
+std::int64_t quickest_threads(const Step& step, double effort, Range threads) {
+  const auto* const transpose = std::get_if<Transpose>(&step.shape);
+  if (transpose == nullptr || transpose->nests.size() > 1 || threads.end <= threads.begin)
+    return threads.end;
+  const Nest& nest = transpose->nests[0];
+  return quickest_threads(Block{.element = nest.element, .axes = nest.axes}, effort, threads);
 }
 
 }  // namespace ferry::host

@@ -67,5 +67,8 @@ void run_whole(Task& task, Resources& resources);
 
 /// How many threads can work on a step at once.
 std::int64_t most_threads(const Step& step, std::int64_t workers);
+/// How many are quickest on a step of this effort whose data is cached, in a range that includes
+/// both its ends.
+std::int64_t quickest_threads(const Step& step, double effort, Range threads);
 
 }  // namespace ferry::host

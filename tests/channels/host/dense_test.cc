@@ -8,6 +8,8 @@
 
 #include "kernels/host/mover.h"
 #include "kernels/host/records.h"
+#include "kernels/host/tile_plan.h"
+#include "kernels/host/tiles.h"
 #include "tests/channels/host/draw.h"
 #include "tests/channels/host/rig.h"
 
@@ -228,6 +230,77 @@ TEST(Dense, BandsOfTilesKeepTheirSeams) {
     const std::int64_t size = random.pick({1, 2, 4, 12});
     return permutation_agrees(
         random, size, {random.between(300, 500) / size, random.between(2'000, 6'000) / size});
+  });
+}
+
+/// Dense but for one pitch, which is rounded up to a multiple of `unit`.
+Storage pitched_storage(Random& random, const Numbers& extents, std::int64_t element,
+                        std::int64_t unit) {
+  Storage storage{Numbers(extents.size()), {0, element}};
+  const std::vector<std::size_t> order = random.order(extents.size());
+  const std::size_t rounded = order[random.between(1, std::ssize(order) - 1)];
+  std::int64_t stride = element;
+  for (const std::size_t d : order) {
+    storage.strides[d] = d == rounded ? round_up(stride, unit) : stride;
+    storage.span.end += (extents[d] - 1) * storage.strides[d];
+    stride = storage.strides[d] * extents[d];
+  }
+  return storage;
+}
+
+TEST(Dense, PitchesThatCrowdTheCacheOrKeepToLines) {
+  on_every_target(20, [](Random& random) {
+    Rig rig(random);
+    const std::int64_t size = random.pick({1, 2, 3, 4, 8, 24, 64});
+    const auto draw_extent = [&] { return random.one_in(2) ? 64 : random.between(20, 100); };
+    Numbers extents{draw_extent(), draw_extent() * (size <= 4 ? random.between(1, 5) : 1)};
+    if (size <= 8) extents.push_back(random.between(1, 4));
+    const Storage from = pitched_storage(random, extents, size, random.pick({1, 64, 4096}));
+    const Storage to = pitched_storage(random, extents, size, random.pick({64, 4096, 4096}));
+    Nest nest{rig.add(from.span), rig.add(to.span), size};
+    add_axes(nest, extents, from, to, 0, false);
+    return rig.channel_agrees({.shape = Pairs{.nests = {nest}}});
+  });
+}
+
+TEST(Dense, TilesOfLongElements) {
+  on_every_target(30, [](Random& random) {
+    const std::int64_t size = random.between(200, kTuning.most_tiled_bytes + 50);
+    return permutation_agrees(random, size, {random.between(2, 9), 5, random.between(20, 40)});
+  });
+}
+
+TEST(Dense, LongElementsWithGapsNeedNoBelt) {
+  constexpr std::int64_t kSize = 600;
+  std::vector<std::byte> from(400 * kSize);
+  std::vector<std::byte> to(2 * from.size());
+  const Block block{
+      to.data(), from.data(), kSize, {{20, 20 * kSize, 2 * kSize}, {20, kSize, 40 * kSize}}};
+  LockStripes locks;
+  Mover mover({.shape = Pairs{}, .transfer_bytes = 1 << 30}, locks);
+  EXPECT_FALSE(move_by_tiles(block, {}, mover));
+}
+
+TEST(Dense, PrefetchingMayStartWithinAShare) {
+  on_every_target(4, [](Random& random) {
+    Rig rig(random);
+    const std::int64_t size = random.pick({4, 12, 40});
+    const std::int64_t rows = random.between(100, 300);
+    const Numbers extents{rows, 2 * kTuning.least_timed_bytes / size / rows};
+    const Storage from = draw_storage(random, extents, {0, 1}, size, Role::source);
+    const Storage to = draw_storage(random, extents, {1, 0}, size, Role::destination);
+    Nest nest{rig.add(from.span), rig.add(to.span), size};
+    add_axes(nest, extents, from, to, 0, false);
+    const Step step{.shape = Pairs{.nests = {nest}}};
+    return rig.agrees(step, {}, [&](const Task& task) {
+      // Only the clock knows that data is far, so the kept plan is told that any tile is slow.
+      PlanCache plans;
+      const Block block = block_of(nest, task);
+      PlanCache::with<TilePlan>(&plans, TileTerms{block, Sink::destination, false},
+                                [](TilePlan& plan) { plan.slow_tile = {}; });
+      LockStripes locks;
+      Mover(step, locks, &plans).move(block);
+    });
   });
 }
 
