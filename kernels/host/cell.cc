@@ -31,9 +31,10 @@ HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const CellCourse& 
   const std::int64_t columns = cell.columns;
   // Larger cells are bound by their shuffles, of which halves take one more.
   constexpr bool kByHalves = Permutes && Side <= 16;
-  // Small cells come several to a turn of the conveyor, and large ones take turns as they load.
+  // Small cells come several to a turn of the conveyor, and large whole ones take turns as they
+  // load.
   constexpr int kLoadsPerTurn = Conveyor::kTurnBytes / kLine;
-  const std::int64_t noted = cell.bytes / std::max(Side / kLoadsPerTurn, 1);
+  const std::int64_t noted = cell.bytes / (Whole ? std::max(Side / kLoadsPerTurn, 1) : 1);
   Conveyor& conveyor = course.conveyor;
 
   const auto move = [&](const auto from, const auto to, const Twin& /*twin*/) HWY_ATTR {
@@ -42,7 +43,7 @@ HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const CellCourse& 
     const std::byte* row = nullptr;
     std::byte* column[Side / kQuarter] = {};
     const auto load = [&](int k) HWY_ATTR {
-      if (k > 0 && k % kLoadsPerTurn == 0) conveyor.note(noted);
+      if (Whole && k > 0 && k % kLoadsPerTurn == 0) conveyor.note(noted);
       if (!Whole && k > 0 && HWY_UNLIKELY(k >= rows)) return hn::Zero(Bytes());
       row = from.at(k, row, k > 0);
       const Vector bytes = Whole       ? hn::LoadU(Bytes(), lanes(row))
@@ -200,13 +201,10 @@ CellKernel kernel_by_side(const Cell& cell, bool permutes, [[maybe_unused]] bool
   if constexpr (Side > 1) {
     if (!permutes) {
 #if FERRY_BYTE_MASKS
-      // Hardware prefetches only for loads without masks. That gains a twentieth on far data, but
-      // loses on cached data, and on the many rows of single bytes.
-      if constexpr (Side < kLine) {
-        if (cell.is_even && cell.bytes == Side * kLine && is_far) {
-          return move_cells_of<Side, false, true, true>;
-        }
-      }
+      // Hardware prefetches only for loads without masks. That gains a tenth on far data, but loses
+      // on cached data.
+      if (cell.is_even && cell.bytes == Side * kLine && is_far)
+        return move_cells_of<Side, false, true, true>;
 #endif
       return cell.is_even ? move_cells_of<Side, false, true> : move_cells_of<Side, false, false>;
     }

@@ -46,6 +46,8 @@ struct Cell {
   std::int64_t rows = 1;
   std::int64_t columns = 1;
   std::int64_t bytes = 0;
+  /// An estimate for each element, with those that cells move twice.
+  double cycles = kTuning.element_cycles;
   /// With one lane, `destination` does all the permuting.
   Window source{};
   Window destination{};

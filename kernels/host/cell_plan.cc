@@ -299,6 +299,7 @@ class Planner {
       const Split& split = choice.splits[p];
       split.list(&Split::columns, parts_[p].loop.first.from, column_from);
     }
+    cell.cycles = choice.cycles_per_element;
     cell.side = choice.side;
     cell.rows = choice.rows;
     cell.columns = choice.columns;

@@ -263,6 +263,25 @@ HWY_FLATTEN void stream_strips(const Strips& strips, Seam& seam) {
   spool.drain();
 }
 
+HWY_FLATTEN void stream_apart(const Strips& strips) {
+  const std::int64_t element = strips.element;
+  const Strip* const last = &strips.list.back();
+  for_each_strip<true, false>(strips, [element, last](const Strip& strip) HWY_ATTR {
+    const Strip& later = *(&strip + std::min(kTuning.strips_ahead, last - &strip));
+    const std::byte* const later_end = later.to + later.count * element;
+    // A line that is written whole must not be fetched.
+    prefetch(past_line(later.to) != 0 ? later.to : later.from);
+    prefetch(past_line(later_end) != 0 ? later_end : later.from);
+
+    const auto [to, from, count] = strip;
+    const std::int64_t bytes = count * element;
+    std::int64_t at = std::min(until_line(to), bytes);
+    if (at != 0) move_within_line(to, from, at);
+    for (; at + kLine <= bytes; at += kLine) stream_line(to + at, from + at);
+    if (at != bytes) move_short(to + at, from + at, bytes - at);
+  });
+}
+
 }  // namespace ferry::host::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -276,6 +295,7 @@ HWY_EXPORT(copy_singles);
 HWY_EXPORT(copy_strips);
 HWY_EXPORT(stream_plane);
 HWY_EXPORT(stream_strips);
+HWY_EXPORT(stream_apart);
 
 void copy_plane(const Plane& plane) { HWY_DYNAMIC_DISPATCH(copy_plane)(plane); }
 void copy_cached(const Plane& plane) { HWY_DYNAMIC_DISPATCH(copy_cached)(plane); }
@@ -288,6 +308,7 @@ void stream_plane(const Plane& plane, Seam& seam) {
 void stream_strips(const Strips& strips, Seam& seam) {
   HWY_DYNAMIC_DISPATCH(stream_strips)(strips, seam);
 }
+void stream_apart(const Strips& strips) { HWY_DYNAMIC_DISPATCH(stream_apart)(strips); }
 void fence_streams() { hwy::FlushStream(); }
 
 }  // namespace ferry::host

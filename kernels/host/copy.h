@@ -20,6 +20,8 @@ void copy_strips(const Strips& strips);
 void stream_plane(const Plane& plane, Seam& seam);
 /// For contiguous strips that are long, or follow one another in the destination.
 void stream_strips(const Strips& strips, Seam& seam);
+/// For shorter ones with gaps between them. Only their partial lines take ordinary stores.
+void stream_apart(const Strips& strips);
 
 /// Makes this thread's streamed stores visible before any later store.
 void fence_streams();

@@ -25,4 +25,13 @@ Route::Route(std::span<const CellLoop> loops, const Counters& extents, bool has_
   if (std::ranges::any_of(loops, is_tabled)) entries = list(&CellLoop::entry_step);
 }
 
+void Route::scramble() {
+  for (std::vector<Spot>* const list : {&starts, &entries}) {
+    for (std::size_t i = 0; i + 8 <= list->size(); i += 8) {
+      std::swap((*list)[i + 1], (*list)[i + 4]);
+      std::swap((*list)[i + 3], (*list)[i + 6]);
+    }
+  }
+}
+
 }  // namespace ferry::host

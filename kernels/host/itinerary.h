@@ -21,6 +21,10 @@ struct Route {
   Route(std::span<const CellLoop> loops, const Counters& extents, bool has_inner);
   Route() = default;
 
+  /// Leaves no even step between starts. Given one, the hardware prefetches many steps past the end
+  /// of the stores, and takes lines from the core that has the next portion: that trebles the time.
+  void scramble();
+
   std::vector<Spot> starts{};
   /// For cells with tables.
   std::vector<Spot> entries{};

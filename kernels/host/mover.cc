@@ -142,7 +142,8 @@ void Mover::move(const Strips& strips) {
     if (streams_ && (joined || bytes >= 4 * kTuning.stream_run_bytes)) {
       return stream_strips(strips, seam_);
     }
-    return copy_strips(strips);
+    const bool has_lines = strips.longest * strips.element >= 4 * kLine;
+    return streams_ && has_lines ? stream_apart(strips) : copy_strips(strips);
   }
   if (repeats_value(strips.element, strips.from_stride, strips.to_stride) &&
       std::ranges::all_of(strips.list, [&](const Strip& s) { return s.from == first.from; })) {

@@ -77,6 +77,7 @@ TilePlan::TilePlan(const TileTerms& terms)
     : sink(terms.sink),
       element_(terms.block.element),
       axes_(terms.block.axes),
+      reduces_(sink == Sink::stage || sink == Sink::reducer),
       source_start_(start_of(terms.block.from)),
       destination_start_(start_of(terms.block.to)) {
   const Block& block = terms.block;
@@ -106,9 +107,15 @@ TilePlan::TilePlan(const TileTerms& terms)
   source_end = source_span(axes_, element_).end;
   tile_bytes = volume(tile_axes()) * element_;
   lead = std::min(grid.panel_tiles() + divide_up(kTuning.lead_bytes, tile_bytes), kMaxLead);
-  const double lines =
-      double(touched) / kLine * double(tile_bytes) / double(volume(axes_) * element_);
-  slow_tile = std::chrono::nanoseconds(std::llround(lines * kTuning.slow_line_ns));
+  slow_tile = time_of_slow_tile(touched);
+}
+
+std::chrono::nanoseconds TilePlan::time_of_slow_tile(std::int64_t touched) const {
+  const double elements = double(tile_bytes) / double(element_);
+  const double lines = double(touched) / kLine * elements / double(volume(axes_));
+  const double exit = sink == Sink::stage ? double(tile_bytes) / kLine * kTuning.exit_line_ns : 0;
+  return std::chrono::nanoseconds(std::llround(lines * kTuning.slow_line_ns +
+                                               elements * cell.cycles * kTuning.cycle_ns + exit));
 }
 
 void TilePlan::plan_tiles(const Block& block, TileForm form) {
@@ -174,8 +181,12 @@ void TilePlan::order_loops() {
       return std::pair(std::abs(loop.first.from), loop.axis);
     });
   }
+  const CellLoop* const first =
+      std::ranges::find_if(loops_, [&](const CellLoop& loop) { return turns(loop) > 1; });
+  leaps_ = sink == Sink::destination && first != loops_.end() &&
+           first->first.to * first->by > std::max(8 * kLine, 2 * element_);
   has_inner_ = false;
-  if (cell.bytes != 0 || loops_.empty()) return;
+  if (leaps_ || cell.bytes != 0 || loops_.empty()) return;
   // A loop of a few turns gives way to a long one that stays near, or to any for a reducer.
   const auto is_long = [&](const CellLoop& loop) {
     return turns(loop) >= kTuning.least_inner_turns;
@@ -244,6 +255,7 @@ Itinerary TilePlan::list(unsigned lasts) const {
   Counters extents;
   std::ranges::transform(tile_axes(lasts), extents.begin(), &Axis::extent);
   Itinerary made{.route = Route(loops_, extents, has_inner_), .source_reach = element_};
+  if (leaps_) made.route.scramble();
   for (std::size_t a = 0; a < cuts.size(); ++a) {
     made.source_reach += (extents[a] - 1) * std::max<std::int64_t>(axes_[a].from, 0);
   }
@@ -256,7 +268,8 @@ Itinerary TilePlan::list(unsigned lasts) const {
   for (std::size_t a = run_axes; a < cuts.size(); ++a) {
     if (extents[a] > 1) across.push_back({.axis = a, .step = {inside_[a].to, axes_[a].to}});
   }
-  made.exit = Route(across, extents, sink == Sink::stage);
+  made.exit = Route(across, extents, reduces_);
+  if (sink == Sink::stage && !reduces_) made.exit.scramble();
   if (sink == Sink::belt) {
     for (const Spot& start : made.exit.starts) made.runs.push_back({start.from, start.to, width});
   }

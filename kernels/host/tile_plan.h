@@ -100,12 +100,14 @@ class TilePlan final : public PlanCache::Entry {
   bool has_crowded_columns() const;
   void plan_walk(const Block& block);
   std::int64_t streak_bytes() const;
+  std::chrono::nanoseconds time_of_slow_tile(std::int64_t touched) const;
   Fetches list_fetches(unsigned lasts) const;
   Axes tile_axes(unsigned lasts = 0) const;
   Itinerary list(unsigned lasts) const;
 
   std::int64_t element_;
   Axes axes_;
+  bool reduces_;
   Start source_start_;
   Start destination_start_;
   /// The strides as a kernel sees them, to a stage if there is one.
@@ -114,6 +116,8 @@ class TilePlan final : public PlanCache::Entry {
   CellLoops loops_;
   /// Whether the first is left to the kernel, and not listed.
   bool has_inner_ = false;
+  /// Whether it takes long steps in the destination.
+  bool leaps_ = false;
   std::array<std::optional<Itinerary>, 4> itineraries_;
   std::array<std::optional<Fetches>, 4> fetches_;
 };

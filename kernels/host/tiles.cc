@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <cstdlib>
 #include <optional>
 #include <utility>
@@ -10,38 +9,10 @@
 #include "kernels/host/conveyor.h"
 #include "kernels/host/copy.h"
 #include "kernels/host/tile_plan.h"
+#include "kernels/host/watch.h"
 
 namespace ferry::host {
 namespace {
-
-/// Says when to start prefetching. Data that would fit the caches need not be in them. Prefetching
-/// costs a quarter if it is, and gains up to four times if not, so the clock decides.
-class Watch {
- public:
-  Watch(const TilePlan& plan, std::int64_t tiles)
-      : is_far_(plan.is_far),
-        lap_(divide_up(kTuning.lap_bytes, plan.tile_bytes)),
-        left_(tiles * plan.tile_bytes >= kTuning.least_timed_bytes ? 1 : INT64_MAX),
-        slow_lap_(lap_ * plan.slow_tile) {}
-
-  /// To be asked before each tile, until it says yes.
-  bool is_far() {
-    if (is_far_ || --left_ > 0) return is_far_;
-    const Clock::time_point now = Clock::now();
-    is_far_ = now - std::exchange(lap_start_, now).value_or(now) > slow_lap_;
-    left_ = lap_;
-    return is_far_;
-  }
-
- private:
-  using Clock = std::chrono::steady_clock;
-
-  bool is_far_;
-  std::int64_t lap_;
-  std::int64_t left_;
-  Clock::duration slow_lap_;
-  std::optional<Clock::time_point> lap_start_;
-};
 
 /// Goes through a block's tiles. A kernel puts each straight into the destination; or into a stage,
 /// from which it is streamed out by a belt, copied or reduced.
@@ -53,7 +24,7 @@ class TileMover {
   void move(Portion portion) {
     const auto [begin, end] = portion.of(plan_.grid.panels());
     const std::int64_t band = plan_.grid.band_panels();
-    Watch watch(plan_, end - begin);
+    Watch watch(plan_.is_far, end - begin, plan_.tile_bytes, plan_.slow_tile);
     TileWalk walk(plan_.grid, begin);
     for (std::int64_t number = begin; number < end; ++number, walk.advance()) {
       const Panel panel = panel_at(walk);

@@ -52,11 +52,13 @@ struct Tuning {
   /// Tiles of records touch whole lines, many at once, so they need no help while the last cache
   /// holds them all. This counts the lines of both sides.
   std::int64_t tile_prefetch_bytes = 28 << 20;
-  /// Other tiles are timed, a lap at a time, if a share has enough. When a line takes this long, it
-  /// came from memory.
+  /// Other tiles are timed, a lap at a time, if a share has enough. They came from memory if each
+  /// line that they touch takes this long, besides the work on it and its way out of a stage.
   std::int64_t lap_bytes = 64 << 10;
   std::int64_t least_timed_bytes = 512 << 10;
-  double slow_line_ns = 1.5;
+  double slow_line_ns = 1.25;
+  double cycle_ns = 0.25;
+  double exit_line_ns = 2;
 
   /// Fewer elements would not repay the planning of tiles, or of cells.
   std::int64_t least_tiled_elements = 256;
