@@ -3,6 +3,7 @@
 
 #include "kernels/host/combine.h"
 #include "kernels/host/operators.h"
+#include "kernels/host/zigzag.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/host/combine_rows.cc"
@@ -48,51 +49,66 @@ HWY_INLINE void for_each_piece(std::int64_t at, std::int64_t bytes, const Combin
 /// Goes down a few rows for each piece, so that the loops have no other branches.
 template <class Op>
 HWY_INLINE void combine_short_rows(std::byte* to, const std::byte* from, std::int64_t bytes,
-                                   Axis rows) {
+                                   Axis rows, std::span<const Spot> starts) {
   constexpr std::int64_t kBatch = 64;
-  for (std::int64_t first = 0; first < rows.extent; first += kBatch) {
-    const std::int64_t end = std::min(first + kBatch, rows.extent);
-    for_each_piece<Op>(
-        0, bytes, [&]<std::size_t Bytes>(hwy::SizeTag<Bytes>, std::int64_t at) HWY_ATTR {
+  constexpr std::int64_t kFewRows = 8;
+  const auto combine_pieces = [=](const auto& for_each_row) HWY_ATTR {
+    for_each_piece<Op>(0, bytes,
+                       [&]<std::size_t Bytes>(hwy::SizeTag<Bytes>, std::int64_t at) HWY_ATTR {
+                         for_each_row([a = to + at, b = from + at](Spot row) HWY_ATTR {
+                           combine_fixed<Op, Bytes>(a + row.to, b + row.from);
+                           asm volatile("");
+                         });
+                       });
+  };
+  const Spot step{rows.from, rows.to};
+  while (rows.extent <= kFewRows && !starts.empty()) {
+    const std::span<const Spot> batch = starts.first(std::min(kBatch / 2, std::ssize(starts)));
+    starts = starts.subspan(batch.size());
+    combine_pieces([=](const auto& visit) HWY_ATTR {
+      for (Spot row : batch) {
 #pragma GCC unroll 1
-          for (std::int64_t row = first; row < end; ++row) {
-            combine_fixed<Op, Bytes>(to + row * rows.to + at, from + row * rows.from + at);
-            asm volatile("");
-          }
-        });
+        for (std::int64_t left = rows.extent; left > 0; --left, row = row + step) visit(row);
+      }
+    });
+  }
+  for (const Spot start : starts) {
+    for (std::int64_t first = 0; first < rows.extent; first += kBatch) {
+      combine_pieces([&](const auto& visit) HWY_ATTR {
+        zigzag(start + step * first, {std::min(kBatch, rows.extent - first), rows.from, rows.to},
+               is_far(rows.to, bytes), visit);
+      });
+    }
   }
 }
 
 template <class Op>
 HWY_FLATTEN void combine_rows(std::byte* to, const std::byte* from, std::int64_t bytes, Axis rows,
                               std::span<const Spot> starts, bool prefetches) {
-  if (bytes < kLine) {
-    for (const Spot& start : starts) {
-      combine_short_rows<Op>(to + start.to, from + start.from, bytes, rows);
-    }
-    return;
-  }
+  if (bytes < kLine) return combine_short_rows<Op>(to, from, bytes, rows, starts);
   // Rows of a few lines look ahead along the loop over rows.
   const std::int64_t lead =
       rows.extent == 1 ? 0 : std::min(kTuning.bytes_ahead / bytes, kTuning.rows_ahead);
   const std::int64_t to_ahead = lead == 0 ? kTuning.bytes_ahead : lead * rows.to;
   const std::int64_t from_ahead = lead == 0 ? kTuning.bytes_ahead : lead * rows.from;
-  for (const Spot& start : starts) {
-    for (std::int64_t row = 0; row < rows.extent; ++row) {
-      std::byte* const a = to + start.to + row * rows.to;
-      const std::byte* const b = from + start.from + row * rows.from;
-      std::int64_t at = 0;
-      for (; at + kLine <= bytes; at += kLine) {
-        if (prefetches) prefetch(displaced(a, at + to_ahead));
-        if (prefetches) prefetch(displaced(b, at + from_ahead));
-        combine_fixed<Op, kLine>(a + at, b + at);
-      }
-      if (at == bytes) continue;
-      for_each_piece<Op>(at, bytes,
-                         [&]<std::size_t Bytes>(hwy::SizeTag<Bytes>, std::int64_t piece)
-                             HWY_ATTR { combine_fixed<Op, Bytes>(a + piece, b + piece); });
+  // Lines past the last row may be another core's.
+  const std::int64_t reach = (rows.extent - 1) * rows.to + bytes - to_ahead;
+  const auto combine_row = [=](Spot row) HWY_ATTR {
+    std::byte* const a = to + row.to;
+    const std::byte* const b = from + row.from;
+    std::int64_t at = 0;
+    for (; at + kLine <= bytes; at += kLine) {
+      if (prefetches) prefetch(displaced(a, row.to + at < reach ? at + to_ahead : at));
+      if (prefetches) prefetch(displaced(b, at + from_ahead));
+      combine_fixed<Op, kLine>(a + at, b + at);
     }
-  }
+    if (at == bytes) return;
+    for_each_piece<Op>(at, bytes,
+                       [&]<std::size_t Bytes>(hwy::SizeTag<Bytes>, std::int64_t piece)
+                           HWY_ATTR { combine_fixed<Op, Bytes>(a + piece, b + piece); });
+  };
+  for (const Spot start : starts)
+    zigzag(start, rows, !prefetches && is_far(rows.to, bytes), combine_row);
 }
 
 struct PickLoop {
