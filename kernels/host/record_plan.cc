@@ -49,8 +49,8 @@ void absorb_last(Cut& cut) { cut = {cut.size, cut.count - 1, cut.size + cut.last
 Signature RecordTerms::signature() const {
   const auto records = table.records_in_source ? &Nest::from : &Nest::to;
   const Nest& first = table.nests[0];
-  Signature numbers{(table.records_in_source ? 4 : 0) | (is_far ? 2 : 0) | (streams ? 1 : 0),
-                    portions, std::ssize(first.axes)};
+  Signature numbers{(table.records_in_source ? 2 : 0) | (is_far ? 1 : 0), portions,
+                    std::ssize(first.axes)};
   for (const Axis& axis : first.axes) numbers.append(std::array{axis.extent, axis.from, axis.to});
   for (const Nest& nest : table.nests) {
     numbers.append(std::array{nest.element, (nest.*records).offset - (first.*records).offset});
@@ -69,7 +69,8 @@ RecordPlan::RecordPlan(const RecordTerms& terms) : unpacks(terms.table.records_i
   std::int64_t bytes = kTuning.record_batch_bytes * (permutes() ? 4 : 1) / (terms.is_far ? 2 : 1);
   while (!try_tiles(terms, bytes)) bytes /= 2;
   if (stages) plan_copy();
-  if (terms.is_far) list_lines();
+  tile_bytes = payload;
+  for (const Way& way : ways) tile_bytes *= way.cut.size;
 }
 
 void RecordPlan::read_table(const Transpose& table) {
@@ -143,7 +144,7 @@ bool RecordPlan::try_tiles(const RecordTerms& terms, std::int64_t bytes) {
                   : a < row_axes ? way.along_row * payload
                                  : std::exchange(staged, staged * way.cut.most());
   }
-  streams = terms.streams && longest * payload <= Stage::kBytes && plan_stream();
+  streams = terms.is_far && longest * payload <= Stage::kBytes && plan_stream();
   choose_rows();
   group_fields(length(&Cut::least));
 
@@ -264,20 +265,22 @@ void RecordPlan::plan_copy() {
   }
 }
 
-void RecordPlan::list_lines() {
+const std::vector<Lines>& RecordPlan::lines() {
+  if (!lines_.empty()) return lines_;
   const auto list = [&](auto stride_of, std::int64_t element, bool is_written) {
     Axes tile;
     for (const Way& way : ways) {
       const bool last_counts = way.cut.count < kFewTurns;
       tile.push_back({last_counts ? way.cut.most() : way.cut.size, stride_of(way), 0});
     }
-    lines.push_back(is_written && streams ? Lines() : lines_of(tile, element, Start::anywhere));
+    lines_.push_back(is_written && streams ? Lines() : lines_of(tile, element, Start::anywhere));
   };
   for (const Part& field : parts_) {
     list([&](const Way& way) { return way.in_arrays[field.column]; }, field.size, unpacks);
   }
   list([](const Way& way) { return way.in_records; }, parts_.back().offset + parts_.back().size,
        !unpacks);
+  return lines_;
 }
 
 }  // namespace ferry::host

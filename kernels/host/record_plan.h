@@ -16,9 +16,8 @@ namespace ferry::host {
 /// What a `RecordPlan` is made from.
 struct RecordTerms {
   const Transpose& table;
-  /// Whether the transfer is too large for the caches, and whether it may be written past them.
+  /// Whether the transfer is too large for the caches, and may be written past them.
   bool is_far;
-  bool streams;
   /// How many portions the tiles are dealt into.
   std::int64_t portions;
 
@@ -62,6 +61,8 @@ class RecordPlan final : public PlanCache::Entry {
     return length;
   }
   std::size_t record_column() const { return fold * parts_.size(); }
+  /// What to prefetch for a tile: in each array, and then in the records. Listed at the first call.
+  const std::vector<Lines>& lines();
 
   bool unpacks;
   std::int64_t payload = 0;  ///< Of a record.
@@ -90,8 +91,8 @@ class RecordPlan final : public PlanCache::Entry {
   /// Where the last of those lie in the stage, after any records.
   detail::InlineVector<std::int64_t, 8> lane_places;
   std::optional<FieldGroups> fields;
-  /// What to prefetch for a tile: in each array, and then in the records. Empty for nothing.
-  std::vector<Lines> lines;
+  /// The payload of most tiles.
+  std::int64_t tile_bytes = 0;
 
  private:
   /// Whether rows go across the records' order.
@@ -109,12 +110,12 @@ class RecordPlan final : public PlanCache::Entry {
   void choose_rows();
   void group_fields(std::int64_t length);
   void plan_copy();
-  void list_lines();
 
   Parts parts_;
   /// The axes, nearest first on each side.
   Order in_arrays_;
   Order in_records_;
+  std::vector<Lines> lines_;
 };
 
 }  // namespace ferry::host

@@ -2,14 +2,20 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <utility>
+#include <vector>
 
 #include "kernels/host/conveyor.h"
 #include "kernels/host/copy.h"
 #include "kernels/host/record_plan.h"
+#include "kernels/host/watch.h"
 
 namespace ferry::host {
 namespace {
+
+/// A line's worth of records takes 1 to 3 ns from the last cache, and 10 or more from memory.
+constexpr std::chrono::nanoseconds kSlowLine{4};
 
 /// Goes over each tile of records once for each group of small fields, and once for each other
 /// field.
@@ -31,20 +37,18 @@ class RecordMover {
     }
   }
 
-  void move(Portion portion) {
+  void move(Portion portion, bool is_far) {
     Axes grid;
     for (const std::size_t a : plan_.walk) grid.push_back({plan_.ways[a].cut.count});
-    const Range tiles = portion.of(volume(grid));
-    Odometer tile(grid, tiles.begin);
-    Odometer next(grid, tiles.begin);
-    for (std::int64_t t = tiles.begin - 1; t < tiles.end; ++t) {
-      if (!plan_.lines.empty() && t + 1 < tiles.end) {
-        look_ahead(tile_at(next));
-        next.advance();
-      }
-      if (t < tiles.begin) continue;
-      move_tile(tile_at(tile));
-      tile.advance();
+    const auto [begin, end] = portion.of(volume(grid));
+    Watch watch(is_far, end - begin, plan_.tile_bytes, plan_.tile_bytes / kLine * kSlowLine);
+    Odometer place(grid, begin);
+    if (is_far && begin < end) look_ahead(tile_at(place));
+    for (std::int64_t t = begin; t < end; ++t) {
+      const Tile tile = tile_at(place);
+      place.advance();
+      if (t + 1 < end && watch.is_far()) look_ahead(tile_at(place));
+      move_tile(tile);
     }
     if (belt_ != nullptr) belt_->finish();
   }
@@ -79,16 +83,15 @@ class RecordMover {
   }
 
   void look_ahead(const Tile& tile) {
-    std::int64_t bytes = plan_.payload;
-    for (const Way& way : plan_.ways) bytes *= way.cut.size;
+    const std::vector<Lines>& lines = plan_.lines();
     conveyor_.finish_lookahead();
     aheads_.clear();
     for (std::size_t n = 0; n <= fields_; ++n) {
-      if (plan_.lines[n].empty()) continue;
+      if (lines[n].empty()) continue;
       aheads_.push_back(
-          {n == fields_ ? in_records(tile.corner) : in_array(n, tile.corner), plan_.lines[n]});
+          {n == fields_ ? in_records(tile.corner) : in_array(n, tile.corner), lines[n]});
     }
-    conveyor_.look_ahead(aheads_, bytes);
+    conveyor_.look_ahead(aheads_, plan_.tile_bytes);
   }
 
   /// At least so many bytes of the source lie beyond a tile, in each of its arrays.
@@ -250,16 +253,16 @@ class RecordMover {
 [[gnu::noinline]] void stream_records(const Transpose& table, const Task& task, RecordPlan& plan,
                                       Portion portion) {
   Belt belt;
-  RecordMover(table, task, plan, &belt).move(portion);
+  RecordMover(table, task, plan, &belt).move(portion, true);
 }
 
 }  // namespace
 
 void move_records(const Transpose& table, const Task& task, Portion portion, Mover& mover) {
-  const RecordTerms terms{table, mover.prefetches_tiles(), mover.streams(), portion.whole};
+  const RecordTerms terms{table, mover.streams(), portion.whole};
   PlanCache::with<RecordPlan>(mover.plans(), terms, [&](RecordPlan& plan) {
     plan.streams ? stream_records(table, task, plan, portion)
-                 : RecordMover(table, task, plan, nullptr).move(portion);
+                 : RecordMover(table, task, plan, nullptr).move(portion, terms.is_far);
   });
 }
 
