@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <numeric>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/host/fill.cc"
@@ -54,20 +53,9 @@ HWY_INLINE void fill_run(std::byte* HWY_RESTRICT to, std::int64_t bytes, const P
 HWY_INLINE bool fill_as_string([[maybe_unused]] std::byte* to, [[maybe_unused]] std::int64_t bytes,
                                [[maybe_unused]] const Pattern& pattern) {
 #if HWY_ARCH_X86_64
-  if (bytes < kTuning.string_fill_bytes) return false;
-  if (8 % pattern.period() != 0) {
-    // Copies of a first stretch, which stays cached.
-    constexpr std::int64_t kStretch = 16 << 10;
-    const std::int64_t stretch = round_up(kStretch, std::lcm(pattern.period(), kLine));
-    fill_run<false>(to, stretch, pattern);
-    for (std::int64_t done = stretch; done < bytes; done += stretch) {
-      std::byte* at = to + done;
-      const std::byte* from = to;
-      std::int64_t count = std::min(stretch, bytes - done);
-      asm volatile("rep movsb" : "+D"(at), "+S"(from), "+c"(count) : : "memory");
-    }
-    return true;
-  }
+  // Other periods could be copied as strings, but an EPYC at times does that at half a loop's
+  // speed.
+  if (bytes < kTuning.string_fill_bytes || 8 % pattern.period() != 0) return false;
   const std::int64_t head = until_line(to);
   const std::byte* const phase = pattern.at(head % pattern.period());
   move_short(to, pattern.at(0), head);
