@@ -41,11 +41,12 @@ HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const CellCourse& 
     // Large squares are stored as four interleaved quarters.
     constexpr int kQuarter = Side > 16 ? Side / 4 : Side;
     const std::byte* row = nullptr;
-    std::byte* column[Side / kQuarter] = {};
+    std::byte* column = nullptr;
+    std::byte* address = nullptr;
     const auto load = [&](int k) HWY_ATTR {
       if (Whole && k > 0 && k % kLoadsPerTurn == 0) conveyor.note(noted);
       if (!Whole && k > 0 && HWY_UNLIKELY(k >= rows)) return hn::Zero(Bytes());
-      row = from.at(k, row, k > 0);
+      row = from.at(k, row);
       const Vector bytes = Whole       ? hn::LoadU(Bytes(), lanes(row))
                            : kByHalves ? load_halves(row, source_mask)
                                        : load_masked(row, source_mask);
@@ -53,8 +54,7 @@ HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const CellCourse& 
     };
     const auto store = [&](int k, Vector bytes) HWY_ATTR {
       if (!Whole && k > 0 && HWY_UNLIKELY(k >= columns)) return;
-      std::byte*& address = column[Side > kQuarter ? k / kQuarter : 0];
-      address = to.at(k, address, k % kQuarter > 0);
+      address = k < kQuarter ? column = to.at(k, column) : to.at(k, address, kQuarter);
       if (Whole) return hn::StoreU(bytes, Bytes(), lanes(address));
       store_masked(address, destination_mask, Permutes ? permute(bytes, destination_picks) : bytes);
     };
@@ -137,8 +137,8 @@ HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const CellCourse& 
   const auto move = [&](const auto from, const auto to, const Twin& twin) HWY_ATTR {
     const std::byte* row = nullptr;
     std::byte* column = nullptr;
-    const auto next_row = [&](int k) { return row = from.at(k, row, k > 0); };
-    const auto next_column = [&](int k) { return column = to.at(k, column, k > 0); };
+    const auto next_row = [&](int k) { return row = from.at(k, row); };
+    const auto next_column = [&](int k) { return column = to.at(k, column); };
     const auto load = [&](int k) HWY_ATTR {
       if (Permutes && k > 0 && k >= rows) return hn::Zero(d);
       const std::byte* const first = next_row(k);

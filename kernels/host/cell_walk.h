@@ -28,10 +28,10 @@ class Cursor {
     return other;
   }
 
-  /// The address of number `k`. If it `follows`, `before` is that of number `k - 1`.
-  [[gnu::always_inline]] Byte* at(int k, Byte* before, bool follows) const {
+  /// The address of number `k`, which is so many `steps` after the one at `before`, unless it is 0.
+  [[gnu::always_inline]] Byte* at(int k, Byte* before, int steps = 1) const {
     if (!Even) return displaced(cell_, offsets_[k]);
-    Byte* address = follows ? displaced(before, step_) : displaced(cell_, k * step_);
+    Byte* address = k > 0 ? displaced(before, steps * step_) : cell_;
     if (k > 0) asm("" : "+r"(address));  // Or g++ would keep every multiple of the step.
     return address;
   }
