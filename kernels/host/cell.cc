@@ -37,7 +37,7 @@ HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const CellCourse& 
   const std::int64_t noted = cell.bytes / (Whole ? std::max(Side / kLoadsPerTurn, 1) : 1);
   Conveyor& conveyor = course.conveyor;
 
-  const auto move = [&](const auto from, const auto to, const Twin& /*twin*/) HWY_ATTR {
+  const auto move = [&](const auto from, const auto to) HWY_ATTR {
     // Large squares are stored as four interleaved quarters.
     constexpr int kQuarter = Side > 16 ? Side / 4 : Side;
     const std::byte* row = nullptr;
@@ -60,7 +60,7 @@ HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const CellCourse& 
     };
     transpose_square<Side>(load, store);
   };
-  walk<1, Even>(cell, course, std::max(kLoadsPerTurn / Side, 1), noted, move);
+  walk<Even>(cell, course, std::max(kLoadsPerTurn / Side, 1), noted, move);
 }
 
 #elif HWY_TARGET != HWY_SCALAR
@@ -133,8 +133,13 @@ HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const CellCourse& 
                              : cell.columns_abut && span >= 8 ? columns - 1
                                                               : 0;
   const std::byte* const end = course.source_end;
+  const Spot twin = cell.twin;
+  const Spot twin_entry = cell.twin_entry;
+  const bool loads_whole = !Permutes && twin.from == kBlock && twin_entry.from == 0;
+  const bool stores_whole =
+      twin.to == kBlock && twin_entry.to == 0 && (!Permutes || span == kBlock);
 
-  const auto move = [&](const auto from, const auto to, const Twin& twin) HWY_ATTR {
+  const auto move = [&](const auto from, const auto to) HWY_ATTR {
     const std::byte* row = nullptr;
     std::byte* column = nullptr;
     const auto next_row = [&](int k) { return row = from.at(k, row); };
@@ -142,7 +147,7 @@ HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const CellCourse& 
     const auto load = [&](int k) HWY_ATTR {
       if (Permutes && k > 0 && k >= rows) return hn::Zero(d);
       const std::byte* const first = next_row(k);
-      const std::byte* const second = from.twin(first, k, twin.place.from, twin.entry.from);
+      const std::byte* const second = from.twin(first, k, twin.from, twin_entry.from);
       const bool minds_end = Permutes && !Even && end != nullptr;
       const Vector bytes =
           HWY_UNLIKELY(minds_end)
@@ -151,7 +156,7 @@ HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const CellCourse& 
       return Permutes && Side > 1 ? hn::TableLookupBytes(bytes, source_picks) : bytes;
     };
     Vector v[Side];
-    if (!Permutes && twin.place.from == kBlock && twin.entry.from == 0) {
+    if (loads_whole) {
 #pragma GCC unroll 16
       for (int k = 0; k < Side; ++k) v[k] = hn::LoadU(d, lanes(next_row(k)));
     } else {
@@ -160,7 +165,7 @@ HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const CellCourse& 
     }
     transpose_within_blocks<Side>(v);
 
-    if (twin.place.to == kBlock && twin.entry.to == 0 && (!Permutes || span == kBlock)) {
+    if (stores_whole) {
 #pragma GCC unroll 16
       for (int k = 0; k < Side; ++k) {
         if (Permutes && k >= columns) break;
@@ -174,13 +179,12 @@ HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const CellCourse& 
       if (Permutes && k >= columns) break;
       const Vector bytes = Permutes ? hn::TableLookupBytes(v[k], destination_picks) : v[k];
       std::byte* const first = next_column(k);
-      std::byte* const second = to.twin(first, k, twin.place.to, twin.entry.to);
+      std::byte* const second = to.twin(first, k, twin.to, twin_entry.to);
       !Permutes || k < whole ? store_twins(first, second, bytes)
                              : store_in_part(first, second, bytes, piece_picks, span);
     }
   };
-  walk<kTwins, Even>(cell, course, Conveyor::kTurnBytes / kVector / Side, kTwins * cell.bytes,
-                     move);
+  walk<Even>(cell, course, Conveyor::kTurnBytes / kVector / Side, kTwins * cell.bytes, move);
 }
 
 #else

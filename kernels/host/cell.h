@@ -55,6 +55,9 @@ struct Cell {
   bool columns_abut = false;
   /// Whether its rows are evenly spaced, and its columns too, wherever it lies.
   bool is_even = false;
+  /// Where registers hold two cells: the step to the second, in bytes and in entries of the tables.
+  Spot twin{};
+  Spot twin_entry{};
 
   /// For a cell of one lane: stores byte `from` of the load as byte `to`.
   void connect(std::int64_t to, std::int64_t from) {

@@ -66,7 +66,7 @@ class Planner {
   Planner(std::span<const Axis> axes, const Cuts& cuts, std::int64_t element, CellTables& tables)
       : axes_(axes), cuts_(cuts), element_(element), tables_(tables) {}
 
-  CellLoops plan(Cell& cell) {
+  CellLoops plan(Cell& cell, bool is_staged) {
     CellLoops loops = element_loops(axes_, cuts_);
     if (2 * element_ > vectors_.width) return loops;
     for (const CellLoop& loop : loops) parts_.push_back({cuts_[loop.axis], loop});
@@ -87,6 +87,7 @@ class Planner {
     if (best.splits.empty()) return loops;
 
     describe(best, cell);
+    if (vectors_.cells > 1) pair_up(cell, is_staged ? &Spot::from : &Spot::to);
     loops.clear();
     for (const Part& part : parts_) loops.push_back(part.loop);
     return loops;
@@ -333,6 +334,25 @@ class Planner {
     }
   }
 
+  /// Makes one loop take two cells at a time. It is best if few are then moved twice, and if one
+  /// access on the `paired` side serves both.
+  void pair_up(Cell& cell, std::int64_t Spot::*paired) {
+    const auto cost = [&](const Part& part) {
+      const CellLoop& loop = part.loop;
+      const std::int64_t both = std::min(2 * loop.by, part.cut.least());
+      const double twice =
+          2.0 * double(divide_up(part.cut.size, both)) / double(divide_up(part.cut.size, loop.by));
+      return loop.step.*paired * loop.by == vectors_.width ? 0.75 * twice : twice;
+    };
+    Part& part = *std::ranges::min_element(parts_, {}, cost);
+    CellLoop& loop = part.loop;
+    if (part.cut.least() <= loop.by) return;
+    const std::int64_t apart = std::min(loop.by, part.cut.least() - loop.by);
+    cell.twin = loop.step * apart;
+    cell.twin_entry = loop.entry_step * apart;
+    loop.by += apart;
+  }
+
   /// A chain comes last in its table, and whole, so that its loop can step through the entries.
   void list_offsets(const Choice& choice, std::int64_t lowest) {
     tables_.rows.reset(lowest);
@@ -377,8 +397,8 @@ class Planner {
 }  // namespace
 
 CellLoops plan_cells(std::span<const Axis> axes, const Cuts& cuts, std::int64_t element, Cell& cell,
-                     CellTables& tables) {
-  return Planner(axes, cuts, element, tables).plan(cell);
+                     CellTables& tables, bool is_staged) {
+  return Planner(axes, cuts, element, tables).plan(cell, is_staged);
 }
 
 CellLoops element_loops(std::span<const Axis> axes, const Cuts& cuts) {

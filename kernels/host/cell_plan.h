@@ -35,9 +35,10 @@ struct CellTables {
 };
 
 /// Finds the cheapest cell for tiles with these strides and cuts, and the loops over it in the
-/// destination's order. If it is cheaper to move elements one by one, the cell has no bytes.
+/// destination's order. If it is cheaper to move elements one by one, the cell has no bytes. A tile
+/// that `is_staged` goes to the first-level cache, so its loads matter more than its stores.
 CellLoops plan_cells(std::span<const Axis> axes, const Cuts& cuts, std::int64_t element, Cell& cell,
-                     CellTables& tables);
+                     CellTables& tables, bool is_staged);
 /// The loops over single elements.
 CellLoops element_loops(std::span<const Axis> axes, const Cuts& cuts);
 

@@ -47,15 +47,9 @@ class Cursor {
   std::int64_t step_;
 };
 
-/// The step from a cell to the one that shares its registers, which may be the same cell.
-struct Twin {
-  Spot place;
-  Spot entry;
-};
-
-/// Calls `move(rows, columns, twin)` for the cells of a course, `Twins` at a time. Each call makes
-/// `noted` bytes, and the conveyor gets a turn after `per_turn` of them at most.
-template <int Twins, bool Even, class Move>
+/// Calls `move(rows, columns)` at each place of a course. Each call makes `noted` bytes, and the
+/// conveyor gets a turn after `per_turn` of them at most.
+template <bool Even, class Move>
 [[gnu::always_inline]] inline void walk(const Cell& cell, const CellCourse& course,
                                         std::int64_t per_turn, std::int64_t noted,
                                         const Move& move) {
@@ -66,15 +60,13 @@ template <int Twins, bool Even, class Move>
   const auto entry = [&](std::int64_t i) { return Even || !entries ? Spot{} : entries[i]; };
   const std::int64_t count = std::ssize(course.places);
   Conveyor& conveyor = course.conveyor;
-  const std::int64_t group = conveyor.is_idle() ? count : Twins * per_turn;
+  const std::int64_t group = conveyor.is_idle() ? count : per_turn;
 
   for (std::int64_t i = 0; i < count;) {
     const std::int64_t end = std::min(i + group, count);
-    conveyor.note(divide_up(end - i, std::int64_t{Twins}) * noted);
-    for (; i < end; i += Twins) {
-      const std::int64_t twin = std::min(i + Twins, count) - 1;
-      move(rows.moved(places[i].from, entry(i).from), columns.moved(places[i].to, entry(i).to),
-           Twins == 1 ? Twin{} : Twin{places[twin] - places[i], entry(twin) - entry(i)});
+    conveyor.note((end - i) * noted);
+    for (; i < end; ++i) {
+      move(rows.moved(places[i].from, entry(i).from), columns.moved(places[i].to, entry(i).to));
     }
   }
 }

@@ -45,10 +45,12 @@ std::int64_t crowding(std::span<const std::int64_t> offsets) {
 /// The ways of a set, at most.
 constexpr std::int64_t kWays = 16;
 
-bool has_crowded_rows(std::span<const Axis> tile, std::int64_t element) {
-  Lattice<std::int64_t, 8 * kWays> rows;
-  for (const Axis& axis : footprint(tile, element).axes) rows.extend(axis.extent, axis.from);
-  return crowding(rows.points()) > kWays;
+/// Whether the runs that a tile reads are too crowded to be taken `piece` by piece, each in turn.
+/// The smaller the pieces, the more that costs.
+bool loses_lines(std::span<const Axis> tile, std::int64_t element, std::int64_t piece) {
+  Lattice<std::int64_t, 8 * kWays> runs;
+  for (const Axis& axis : footprint(tile, element).axes) runs.extend(axis.extent, axis.from);
+  return crowding(runs.points()) > (piece < kLine / 2 ? kWays / 2 : kWays);
 }
 
 TileForm preferred_form(const Block& block, Sink sink, std::int64_t touched) {
@@ -93,7 +95,8 @@ TilePlan::TilePlan(const TileTerms& terms)
     sink = Sink::destination;
     plan_tiles(block, preferred_form(block, sink, touched));
   }
-  if (sink == Sink::destination && has_crowded_columns()) {
+  if (sink == Sink::destination &&
+      (has_crowded_columns() || (loses_source_lines() && loses_destination_lines()))) {
     sink = Sink::stage;
     plan_tiles(block, kTuning.crowded_tile);
   }
@@ -132,7 +135,7 @@ bool TilePlan::try_tiles(const Block& block, TileForm form) {
   cell = {};
   loops_ = sink == Sink::reducer || volume(axes_) < kTuning.least_cell_elements
                ? element_loops(inside_, cuts)
-               : plan_cells(inside_, cuts, element_, cell, tables);
+               : plan_cells(inside_, cuts, element_, cell, tables, is_staged());
   order_loops();
   std::int64_t starts = 1;
   for (std::size_t l = has_inner_ ? 1 : 0; l < loops_.size(); ++l) starts *= turns(loops_[l]);
@@ -171,11 +174,8 @@ std::int64_t TilePlan::turns(const CellLoop& loop) const {
 /// Loops go in the destination's order, since stores are what cores fight over. But a stage takes
 /// any order, and a source whose rows crowd the cache would lose lines that are half read.
 void TilePlan::order_loops() {
-  const Axes tile = tile_axes();
-  const bool reads_whole_lines = element_ % kLine == 0;
   const bool along_source = (is_staged() && cell.bytes != 0) ||
-                            (!reads_whole_lines && has_crowded_rows(tile, element_) &&
-                             (is_staged() || !has_crowded_rows(mirrored(tile), element_)));
+                            (loses_source_lines() && (is_staged() || !loses_destination_lines()));
   if (along_source) {
     std::ranges::sort(loops_, {}, [](const CellLoop& loop) {
       return std::pair(std::abs(loop.first.from), loop.axis);
@@ -199,6 +199,19 @@ void TilePlan::order_loops() {
     }
   }
   has_inner_ = sink == Sink::reducer || is_long(loops_[0]);
+}
+
+/// Whether lines of the source would leave the cache half read, if a tile went in the destination's
+/// order.
+bool TilePlan::loses_source_lines() const {
+  return element_ % kLine != 0 &&
+         loses_lines(tile_axes(), element_, cell.bytes != 0 ? cell.bytes / cell.rows : element_);
+}
+
+/// The same the other way round.
+bool TilePlan::loses_destination_lines() const {
+  return loses_lines(mirrored(tile_axes()), element_,
+                     cell.bytes != 0 ? cell.bytes / cell.columns : element_);
 }
 
 bool TilePlan::has_crowded_columns() const {

@@ -97,6 +97,8 @@ class TilePlan final : public PlanCache::Entry {
   bool plan_stage(const Block& block);
   std::int64_t turns(const CellLoop& loop) const;
   void order_loops();
+  bool loses_source_lines() const;
+  bool loses_destination_lines() const;
   bool has_crowded_columns() const;
   void plan_walk(const Block& block);
   std::int64_t streak_bytes() const;
