@@ -12,7 +12,7 @@ namespace ferry::host {
 std::int64_t Dispatcher::threads_for(double effort) const {
   const double threads =
       std::floor(std::min(effort / kSharing.least_part, static_cast<double>(places_)));
-  const bool pays = threads >= 2 && effort - effort / threads >= kSharing.least_saving;
+  const bool pays = threads >= 2 && effort - effort / threads >= distance_.least_saving();
   return pays ? static_cast<std::int64_t>(threads) : 1;
 }
 
@@ -33,6 +33,7 @@ bool Dispatcher::run_at_once(Task& task) {
                  : std::max(std::llround(std::ceil(nanoseconds / kSharing.at_once_with_help)), 2LL);
   const std::int64_t wanted =
       quickest_threads(step, nanoseconds, {fewest, most_threads(step, threads_for(nanoseconds))});
+  if (wanted == 1) distance_.note_alone();
   if (wanted == 1 && is_small) return fits_alone && run_small(task);
   if (wanted < fewest || !(is_small || at_once_.admits())) return false;
 
@@ -44,8 +45,9 @@ bool Dispatcher::run_at_once(Task& task) {
     if (threads < wanted && demand_.note(place, start)) workers_->call(wanted - 1);
   }
   if (threads < fewest) return false;
-  if (const auto taken_over = threads > 1 ? rally_.lead(task, place, threads) : std::nullopt) {
-    with_help_.note(2 * *taken_over >= threads);
+  if (const auto outcome = threads > 1 ? rally_.lead(task, place, threads) : std::nullopt) {
+    with_help_.note(2 * outcome->taken_over >= threads);
+    if (outcome->answered) distance_.note_answer(*outcome->answered - start);
   } else {
     if (!fits_alone) return false;
     run_here(task);

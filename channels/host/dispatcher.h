@@ -56,6 +56,7 @@ class Dispatcher {
   alignas(kLine) Pace at_once_;
   /// Workers that are awake may yet be kept from their cores.
   Pace with_help_;
+  Distance distance_;
   Demand demand_;
 };
 

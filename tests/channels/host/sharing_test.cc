@@ -10,6 +10,7 @@
 
 #include "channels/host/board.h"
 #include "channels/host/flood.h"
+#include "channels/host/pace.h"
 #include "channels/host/rally.h"
 #include "tests/channels/host/rig.h"
 
@@ -138,6 +139,28 @@ std::int64_t count_diverted(Flood& flood, Clock::time_point& now, std::int64_t t
     diverted += diverts ? 1 : 0;
   }
   return diverted;
+}
+
+TEST(HostDistance, AsksMoreOfFarWorkersForAWhile) {
+  using std::chrono::nanoseconds;
+  Distance distance;
+  const auto answer = [&](nanoseconds first, nanoseconds others) {
+    distance.note_answer(first);
+    for (int i = 1; i < kSharing.answers_in_window; ++i) distance.note_answer(others);
+  };
+  answer(nanoseconds(50), nanoseconds(1'000'000));
+  EXPECT_EQ(distance.least_saving(), kSharing.least_saving);
+  answer(nanoseconds(1'000'000), nanoseconds(400));
+  EXPECT_EQ(distance.least_saving(), 400 * kSharing.saving_per_answer);
+
+  for (int i = 1; i < kSharing.distance_lasts; ++i) distance.note_alone();
+  EXPECT_GT(distance.least_saving(), kSharing.least_saving);
+  distance.note_alone();
+  EXPECT_EQ(distance.least_saving(), kSharing.least_saving);
+
+  // A task too long to run alone must still be offered help.
+  answer(nanoseconds(1'000'000), nanoseconds(1'000'000));
+  EXPECT_LE(distance.least_saving(), kSharing.at_once / 2);
 }
 
 TEST(HostFlood, GoesToTheWorkersOnlyWhileThatIsQuicker) {
