@@ -12,6 +12,7 @@ target_sources(ferry_host PRIVATE
   combine_rows.cc
   conveyor.cc
   copy.cc
+  crowding.cc
   effort.cc
   field_group.cc
   field_plan.cc

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <utility>
 
-#include "kernels/host/lattice.h"
+#include "kernels/host/crowding.h"
 
 namespace ferry::host {
 namespace {
@@ -28,29 +28,6 @@ std::int64_t bytes_touched(const Block& block) {
     total += volume(runs.axes) * (runs.element + kLine - 1);
   }
   return total;
-}
-
-/// The most of these offsets' lines that fall in one set of the first-level cache.
-std::int64_t crowding(std::span<const std::int64_t> offsets) {
-  constexpr std::uint64_t kSets = 64;
-  std::array<std::int64_t, kSets> lines{};
-  std::uint64_t before = UINT64_MAX;
-  for (const std::int64_t offset : offsets) {
-    const std::uint64_t line = static_cast<std::uint64_t>(offset) / kLine;
-    if (std::exchange(before, line) != line) ++lines[line % kSets];
-  }
-  return std::ranges::max(lines);
-}
-
-/// The ways of a set, at most.
-constexpr std::int64_t kWays = 16;
-
-/// Whether the runs that a tile reads are too crowded to be taken `piece` by piece, each in turn.
-/// The smaller the pieces, the more that costs.
-bool loses_lines(std::span<const Axis> tile, std::int64_t element, std::int64_t piece) {
-  Lattice<std::int64_t, 8 * kWays> runs;
-  for (const Axis& axis : footprint(tile, element).axes) runs.extend(axis.extent, axis.from);
-  return crowding(runs.points()) > (piece < kLine / 2 ? kWays / 2 : kWays);
 }
 
 TileForm preferred_form(const Block& block, Sink sink, std::int64_t touched) {
@@ -215,9 +192,7 @@ bool TilePlan::loses_destination_lines() const {
 }
 
 bool TilePlan::has_crowded_columns() const {
-  // Spread over two sets or more, they cost less than a stage does, unless they are very many.
-  return cell.bytes != 0 && crowding(tables.columns.points().first(cell.columns)) >
-                                std::clamp(cell.columns / 2, kWays / 2, kWays);
+  return cell.bytes != 0 && crowds_stores(tables.columns.points().first(cell.columns));
 }
 
 void TilePlan::plan_walk(const Block& block) {

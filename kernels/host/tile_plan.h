@@ -37,10 +37,10 @@ struct TileTerms {
 /// How a simplified block is cut into tiles, the way through them, and the kernel for each.
 class TilePlan final : public PlanCache::Entry {
  public:
-  explicit TilePlan(const TileTerms& terms);
-
   static constexpr PlanCache::Kind kKind = PlanCache::Kind::tiles;
   static constexpr std::int64_t kMaxLead = 31;
+
+  explicit TilePlan(const TileTerms& terms);
 
   /// For a tile that is the last along some of the `ragged` axes, with a bit for each.
   const Itinerary& itinerary(unsigned lasts) {
