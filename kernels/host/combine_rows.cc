@@ -62,21 +62,24 @@ HWY_INLINE void combine_short_rows(std::byte* to, const std::byte* from, std::in
                        });
   };
   const Spot step{rows.from, rows.to};
-  while (rows.extent <= kFewRows && !starts.empty()) {
-    const std::span<const Spot> batch = starts.first(std::min(kBatch / 2, std::ssize(starts)));
-    starts = starts.subspan(batch.size());
-    combine_pieces([=](const auto& visit) HWY_ATTR {
-      for (Spot row : batch) {
-#pragma GCC unroll 1
-        for (std::int64_t left = rows.extent; left > 0; --left, row = row + step) visit(row);
-      }
-    });
-  }
-  for (const Spot start : starts) {
+  const bool are_few = rows.extent <= kFewRows;
+  while (!starts.empty()) {
+    const auto some = starts.first(std::min(are_few ? kBatch / 2 : 1, std::ssize(starts)));
+    starts = starts.subspan(some.size());
     for (std::int64_t first = 0; first < rows.extent; first += kBatch) {
+      const Axis batch{std::min(kBatch, rows.extent - first), rows.from, rows.to};
+      const Spot skipped = step * first;
+      if (!are_few && is_far(rows.to, bytes)) {
+        combine_pieces([&](const auto& visit)
+                           HWY_ATTR { zigzag(some[0] + skipped, batch, true, visit); });
+        continue;
+      }
       combine_pieces([&](const auto& visit) HWY_ATTR {
-        zigzag(start + step * first, {std::min(kBatch, rows.extent - first), rows.from, rows.to},
-               is_far(rows.to, bytes), visit);
+        for (const Spot start : some) {
+          Spot row = start + skipped;
+#pragma GCC unroll 1
+          for (std::int64_t left = batch.extent; left > 0; --left, row = row + step) visit(row);
+        }
       });
     }
   }

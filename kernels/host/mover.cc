@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <variant>
 
 #include "kernels/host/copy.h"
 #include "kernels/host/effort.h"
@@ -29,13 +30,19 @@ bool is_short_fill(const Block& block) {
          std::ranges::all_of(axes, [](const Axis& axis) { return axis.from == 0; });
 }
 
+bool should_stream(const Step& step) {
+  // A seam puts off a store, so it must not be used where the order of stores matters.
+  if (step.reduction || step.repeats || !is_past_caches(step)) return false;
+  // A streamed fill gains little from memory, and takes three times as long if caches could hold
+  // it.
+  return !std::holds_alternative<Fill>(step.shape) ||
+         step.transfer_bytes >= 2 * kTuning.cached_bytes;
+}
+
 }  // namespace
 
 Mover::Mover(const Step& step, LockStripes& locks, PlanCache* plans)
-    // A seam puts off a store, so it must not be used where the order of stores matters.
-    : streams_(host::is_past_caches(step) && !step.reduction && !step.repeats),
-      transfer_bytes_(step.transfer_bytes),
-      plans_(plans) {
+    : streams_(should_stream(step)), transfer_bytes_(step.transfer_bytes), plans_(plans) {
   if (step.reduction)
     reducer_.emplace(*step.reduction, step.shared ? &locks : nullptr, prefetches());
 }
