@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "kernels/host/combine.h"
 #include "kernels/host/operators.h"
-#include "kernels/host/zigzag.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/host/combine_rows.cc"
@@ -46,41 +46,53 @@ HWY_INLINE void for_each_piece(std::int64_t at, std::int64_t bytes, const Combin
   }
 }
 
-/// Goes down a few rows for each piece, so that the loops have no other branches.
+/// Calls `visit(spot)` for each row from a start: from both ends by turns, if they `are_far`.
+/// Hardware that saw an even stride would prefetch past the end of each such loop, and so take
+/// lines from the core that has the next rows. Between cores with no cache in common, that tripled
+/// the time.
+template <class Visit>
+HWY_INLINE void zigzag(Spot row, Axis rows, bool are_far, const Visit& visit) {
+  const Spot one{rows.from, rows.to};
+  Spot other = row + one * (are_far ? rows.extent - 1 : 1);
+  Spot step = one * (are_far ? 1 : 2);
+  Spot other_step = one * (are_far ? -1 : 2);
+#pragma GCC unroll 1
+  for (std::int64_t left = rows.extent; left > 0; --left) {
+    visit(row);
+    row = std::exchange(other, row + step);
+    std::swap(step, other_step);
+  }
+}
+
+/// Goes down a few rows, of one start or several, for each piece, so that the loops have no other
+/// branches. A zigzag would double their time, so far rows only go towards their middle.
 template <class Op>
 HWY_INLINE void combine_short_rows(std::byte* to, const std::byte* from, std::int64_t bytes,
                                    Axis rows, std::span<const Spot> starts) {
   constexpr std::int64_t kBatch = 64;
   constexpr std::int64_t kFewRows = 8;
-  const auto combine_pieces = [=](const auto& for_each_row) HWY_ATTR {
-    for_each_piece<Op>(0, bytes,
-                       [&]<std::size_t Bytes>(hwy::SizeTag<Bytes>, std::int64_t at) HWY_ATTR {
-                         for_each_row([a = to + at, b = from + at](Spot row) HWY_ATTR {
-                           combine_fixed<Op, Bytes>(a + row.to, b + row.from);
-                           asm volatile("");
-                         });
-                       });
-  };
-  const Spot step{rows.from, rows.to};
   const bool are_few = rows.extent <= kFewRows;
+  const std::int64_t middle = are_few || !is_far(rows.to, bytes) ? rows.extent : rows.extent / 2;
+  const Spot one{rows.from, rows.to};
   while (!starts.empty()) {
     const auto some = starts.first(std::min(are_few ? kBatch / 2 : 1, std::ssize(starts)));
     starts = starts.subspan(some.size());
-    for (std::int64_t first = 0; first < rows.extent; first += kBatch) {
-      const Axis batch{std::min(kBatch, rows.extent - first), rows.from, rows.to};
-      const Spot skipped = step * first;
-      if (!are_few && is_far(rows.to, bytes)) {
-        combine_pieces([&](const auto& visit)
-                           HWY_ATTR { zigzag(some[0] + skipped, batch, true, visit); });
-        continue;
-      }
-      combine_pieces([&](const auto& visit) HWY_ATTR {
+    for (std::int64_t done = 0, count = 0; done < rows.extent; done += count) {
+      const bool ascends = done < middle;
+      count = std::min(kBatch, (ascends ? middle : rows.extent) - done);
+      const Spot first = one * (ascends ? done : rows.extent - 1 - (done - middle));
+      const Spot step = one * (ascends ? 1 : -1);
+      const auto combine = [&]<std::size_t Bytes>(hwy::SizeTag<Bytes>, std::int64_t at) HWY_ATTR {
         for (const Spot start : some) {
-          Spot row = start + skipped;
+          Spot row = start + first;
 #pragma GCC unroll 1
-          for (std::int64_t left = batch.extent; left > 0; --left, row = row + step) visit(row);
+          for (std::int64_t left = count; left > 0; --left, row = row + step) {
+            combine_fixed<Op, Bytes>(to + row.to + at, from + row.from + at);
+            asm volatile("");
+          }
         }
-      });
+      };
+      for_each_piece<Op>(0, bytes, combine);
     }
   }
 }
