@@ -86,7 +86,9 @@ TilePlan::TilePlan(const TileTerms& terms)
   }
   source_end = source_span(axes_, element_).end;
   tile_bytes = volume(tile_axes()) * element_;
-  lead = std::min(grid.panel_tiles() + divide_up(kTuning.lead_bytes, tile_bytes), kMaxLead);
+  // Without a transpose, lines are read in the order of their prefetches, and more lead only costs.
+  const std::int64_t extra = transposes(block) ? divide_up(kTuning.lead_bytes, tile_bytes) : 0;
+  lead = std::min(grid.panel_tiles() + extra, kMaxLead);
   slow_tile = time_of_slow_tile(touched);
 }
 
