@@ -106,6 +106,10 @@ bool RecordPlan::has_pitch(const Way& way, std::int64_t items) const {
                             [&](const Part& field) { return field.size * items; });
 }
 
+bool RecordPlan::is_crowded() const {
+  return permutes() && ways[0].in_records % kCrowdedStride == 0;
+}
+
 void RecordPlan::choose_staging() {
   ways[0].along_row = 1;
   // Records are copied whole, so they must have no padding within them.
@@ -114,13 +118,14 @@ void RecordPlan::choose_staging() {
   std::size_t a = 1;
   for (std::int64_t length = points; a < ways.size(); points *= ways[a++].extent) {
     const std::int64_t pitch = ways[a].in_arrays[0] / parts_[0].size;
-    const bool may_stretch = !unpacks && length < kLongRow && pitch <= kMostStretch * points;
+    const bool may_stretch = !unpacks && length < (permutes() ? kLongRow / 2 : kLongRow) &&
+                             pitch <= kMostStretch * points;
     if (!has_pitch(ways[a], pitch) || pitch < length || (pitch > length && !may_stretch)) break;
     ways[a].along_row = pitch;
     length += (ways[a].extent - 1) * pitch;
   }
   const bool is_short = ways[0].extent < (permutes() ? kLongRow : kLongRowBytes / payload);
-  stages = (a > 1 && is_short) || (permutes() && ways[0].in_records % kCrowdedStride == 0);
+  stages = (a > 1 && is_short) || is_crowded();
 }
 
 bool RecordPlan::try_tiles(const RecordTerms& terms, std::int64_t bytes) {
@@ -173,13 +178,18 @@ void RecordPlan::cut(std::int64_t bytes, std::int64_t portions) {
       const std::int64_t dealt = round_up(count, portions);
       const bool deals = a == walk.back() && way.extent / dealt * records >= kTileRow / 4;
       way.cut = cut_axis(a, way.extent, deals ? dealt : count);
+      const bool is_uneven = way.cut.count != dealt || 2 * way.cut.last < way.cut.size;
+      if (deals && permutes() && is_uneven && dealt < kManyTiles * portions) {
+        way.cut = even_cut(way.extent, dealt, 1);
+      }
       records *= way.cut.size;
       if (way.cut.count > 1) return;
     }
   };
   const std::int64_t record = std::max(std::abs(ways[in_records_[0]].in_records), payload);
   const std::int64_t batch = std::max<std::int64_t>(divide_up(bytes, record), 1);
-  grow(in_arrays_, std::min(batch, kTileRow));
+  // Stores to crowded runs are up to four times slower unless the runs are long.
+  grow(in_arrays_, std::min(batch, !unpacks && stages && is_crowded() ? kLongRow : kTileRow));
   grow(in_records_, batch);
 
   std::int64_t tiles = 1;
@@ -260,7 +270,8 @@ void RecordPlan::plan_copy() {
   const auto turns = [&](std::size_t a) { return ways[a].cut.size; };
   std::swap(copy_loops[1],
             *std::ranges::max_element(copy_loops.begin() + 1, copy_loops.end(), {}, turns));
-  if (turns(copy_loops[0]) < std::min(kFewTurns, turns(copy_loops[1]))) {
+  const bool would_crowd = !unpacks && ways[copy_loops[1]].in_records % kCrowdedStride == 0;
+  if (!would_crowd && turns(copy_loops[0]) < std::min(kFewTurns, turns(copy_loops[1]))) {
     std::swap(copy_loops[0], copy_loops[1]);
   }
 }

@@ -97,6 +97,8 @@ class RecordPlan final : public PlanCache::Entry {
  private:
   /// Whether rows go across the records' order.
   bool permutes() const { return in_records_[0] != 0; }
+  /// Whether a row's records also fall into a few sets of the first-level cache.
+  bool is_crowded() const;
   /// Whether a step along an axis is one of so many items in every array.
   bool has_pitch(const Way& way, std::int64_t items) const;
 
