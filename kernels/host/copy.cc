@@ -79,10 +79,13 @@ HWY_NOINLINE HWY_FLATTEN void copy_with(const Plane& plane, const Move move) {
   // The hardware follows near strides by itself. Short rows look ahead along the outer loop.
   const bool short_rows = inner.extent < 2 * kTuning.rows_ahead && outer.extent > 1;
   const Axis lead = short_rows ? outer : inner;
-  const std::int64_t steps =
-      short_rows ? divide_up(kTuning.rows_ahead, inner.extent) : kTuning.rows_ahead;
+  // Along one long loop of small elements, the core looks ahead for loads better than we can.
+  const bool is_light = !short_rows && plane.element <= 2 * kLine;
+  const std::int64_t steps = short_rows ? divide_up(kTuning.rows_ahead, inner.extent)
+                             : is_light ? kTuning.light_rows_ahead
+                                        : kTuning.rows_ahead;
   const std::int64_t reach = std::min(plane.element, 4 * kLine);
-  const bool far_from = is_far(inner.from, plane.element);
+  const bool far_from = !is_light && is_far(inner.from, plane.element);
   const bool far_to = is_far(inner.to, plane.element);
 
   for (std::int64_t row = 0; row < outer.extent; ++row) {

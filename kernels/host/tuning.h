@@ -44,6 +44,7 @@ struct Tuning {
   /// addresses.
   std::int64_t bytes_ahead = 4096;
   std::int64_t rows_ahead = 24;
+  std::int64_t light_rows_ahead = 64;
   std::int64_t strips_ahead = 32;
   std::int64_t points_ahead = 128;
 
