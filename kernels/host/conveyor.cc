@@ -180,7 +180,6 @@ Belt::~Belt() {
   for (std::size_t seam = 0; seam < seams; ++seam) {
     if (past_line(ends[seam]) != 0) prefetch_far(ends[seam]);
   }
-  finish();
   HWY_DYNAMIC_DISPATCH(close_seams)(*this);
 }
 

@@ -53,7 +53,7 @@ struct Belt {
   Belt() noexcept {}  // NOLINT(modernize-use-equals-default): could zero the stages
   Belt(const Belt&) = delete;
   Belt& operator=(const Belt&) = delete;
-  /// Writes all that is left.
+  /// Writes what the seams hold. It does not `finish`: after an exception the list may be gone.
   ~Belt();
 
   /// The stage to fill.

@@ -278,20 +278,21 @@ void RecordPlan::plan_copy() {
 
 const std::vector<Lines>& RecordPlan::lines() {
   if (!lines_.empty()) return lines_;
+  std::vector<Lines> made;  // The plan outlives a share that runs out of memory here.
   const auto list = [&](auto stride_of, std::int64_t element, bool is_written) {
     Axes tile;
     for (const Way& way : ways) {
       const bool last_counts = way.cut.count < kFewTurns;
       tile.push_back({last_counts ? way.cut.most() : way.cut.size, stride_of(way), 0});
     }
-    lines_.push_back(is_written && streams ? Lines() : lines_of(tile, element, Start::anywhere));
+    made.push_back(is_written && streams ? Lines() : lines_of(tile, element, Start::anywhere));
   };
   for (const Part& field : parts_) {
     list([&](const Way& way) { return way.in_arrays[field.column]; }, field.size, unpacks);
   }
   list([](const Way& way) { return way.in_records; }, parts_.back().offset + parts_.back().size,
        !unpacks);
-  return lines_;
+  return lines_ = std::move(made);
 }
 
 }  // namespace ferry::host

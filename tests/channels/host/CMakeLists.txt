@@ -15,4 +15,11 @@ target_link_libraries(host_channel_test PRIVATE ferry_host GTest::gtest_main)
 add_test(NAME host_channel_test COMMAND host_channel_test)
 set_tests_properties(host_channel_test PROPERTIES TIMEOUT 600)
 
+# Apart, because the counters of its heap would hide races from the sanitizer.
+add_executable(host_shortage_test shortage_test.cc)
+ferry_configure(host_shortage_test)
+target_compile_options(host_shortage_test PRIVATE -O1)
+target_link_libraries(host_shortage_test PRIVATE ferry_host ferry-test-heap GTest::gtest_main)
+add_test(NAME host_shortage_test COMMAND host_shortage_test)
+
 ferry_test(host_backlog_test backlog_test.cc)
