@@ -28,8 +28,6 @@ class Mover {
   bool streams() const { return streams_; }
   /// Whether the data is likely to be far enough from the core for prefetching to pay.
   bool prefetches() const { return transfer_bytes_ >= kTuning.prefetch_bytes; }
-  /// Whether it is far enough for tiles of records to be prefetched too.
-  bool prefetches_tiles() const { return 2 * transfer_bytes_ >= kTuning.tile_prefetch_bytes; }
   /// Whether it cannot be in the caches.
   bool is_past_caches() const { return 2 * transfer_bytes_ > kTuning.cached_bytes; }
   PlanCache* plans() const { return plans_; }

@@ -31,9 +31,9 @@ std::int64_t bytes_touched(const Block& block) {
 }
 
 TileForm preferred_form(const Block& block, Sink sink, std::int64_t touched) {
-  TileForm form = sink == Sink::belt    ? kTuning.streamed_tile
-                  : sink == Sink::stage ? kTuning.reduced_tile
-                                        : kTuning.tile;
+  TileForm form = sink == Sink::belt          ? kTuning.streamed_tile
+                  : sink == Sink::destination ? kTuning.tile
+                                              : kTuning.reduced_tile;
   // Single bytes need more room for runs of two lines.
   if (sink == Sink::belt && block.element == 1 && std::abs(block.axes[0].from) >= kLine)
     form.bytes *= 2;

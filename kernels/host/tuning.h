@@ -50,10 +50,7 @@ struct Tuning {
 
   /// A smaller transfer is taken to be in the core's own caches, where prefetching only costs.
   std::int64_t prefetch_bytes = 512 << 10;
-  /// Tiles of records touch whole lines, many at once, so they need no help while the last cache
-  /// holds them all. This counts the lines of both sides.
-  std::int64_t tile_prefetch_bytes = 28 << 20;
-  /// Other tiles are timed, a lap at a time, if a share has enough. They came from memory if each
+  /// Tiles are timed, a lap at a time, if a share has enough. They came from memory if each
   /// line that they touch takes this long, besides the work on it and its way out of a stage.
   std::int64_t lap_bytes = 64 << 10;
   std::int64_t least_timed_bytes = 512 << 10;
@@ -70,7 +67,9 @@ struct Tuning {
   TileForm tile{32 << 10};
   /// Two stages, and the source that passes between their turns, must fit in the first-level cache.
   TileForm streamed_tile{8 << 10};
-  TileForm reduced_tile{16 << 10};
+  /// A reduction waits for its destination too. With short runs there, every tile came back to
+  /// where two cores meet, and took up to three times as long.
+  TileForm reduced_tile{16 << 10, 8};
   /// Stores to runs that crowd a few sets of that cache take up to 8 times as long, unless the runs
   /// are long.
   TileForm crowded_tile{32 << 10, 4, kLine};
