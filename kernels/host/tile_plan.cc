@@ -168,7 +168,8 @@ void TilePlan::order_loops() {
   if (leaps_ || cell.bytes != 0 || loops_.empty()) return;
   // A loop of a few turns gives way to a long one that stays near, or to any for a reducer.
   const auto is_long = [&](const CellLoop& loop) {
-    return turns(loop) >= kTuning.least_inner_turns;
+    return turns(loop) >=
+           (sink == Sink::reducer ? kTuning.least_reduced_turns : kTuning.least_inner_turns);
   };
   if (!is_long(loops_[0])) {
     CellLoop* const longest =

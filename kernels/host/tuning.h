@@ -63,8 +63,9 @@ struct Tuning {
   std::int64_t least_cell_elements = 768;
   /// Longer elements are runs enough by themselves.
   std::int64_t most_tiled_bytes = 1024;
-  /// From 16 to 64 KiB makes little difference. Reads must be waited for, so their runs are longer.
-  TileForm tile{32 << 10};
+  /// From 16 to 64 KiB makes little difference. Long runs of stores keep the hardware's prefetches
+  /// within them.
+  TileForm tile{32 << 10, 2};
   /// Two stages, and the source that passes between their turns, must fit in the first-level cache.
   TileForm streamed_tile{8 << 10};
   /// A reduction waits for its destination too. With short runs there, every tile came back to
@@ -79,8 +80,10 @@ struct Tuning {
   std::int64_t lead_bytes = 12 << 10;
   /// It is read in bands of this many tiles, since the hardware reads on past the end of each run.
   std::int64_t band_tiles = 64;
-  /// Elements are listed one by one if their inner loop has fewer turns.
-  std::int64_t least_inner_turns = 12;
+  /// Elements are listed one by one if their inner loop has fewer turns. Rows that are reduced go
+  /// along their longest loop instead, if they have fewer than the second.
+  std::int64_t least_inner_turns = 48;
+  std::int64_t least_reduced_turns = 12;
   /// Shorter runs of values are transposed through a stage before they are reduced.
   std::int64_t least_unstaged_bytes = 64;
   std::int64_t record_batch_bytes = 16 << 10;
