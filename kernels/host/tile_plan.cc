@@ -31,9 +31,11 @@ std::int64_t bytes_touched(const Block& block) {
 }
 
 TileForm preferred_form(const Block& block, Sink sink, std::int64_t touched) {
+  const bool is_near = touched < 2 * kTuning.far_share_bytes;
   TileForm form = sink == Sink::belt          ? kTuning.streamed_tile
-                  : sink == Sink::destination ? kTuning.tile
-                                              : kTuning.reduced_tile;
+                  : sink != Sink::destination ? kTuning.reduced_tile
+                  : is_near                   ? kTuning.near_tile
+                                              : kTuning.far_tile;
   // Single bytes need more room for runs of two lines.
   if (sink == Sink::belt && block.element == 1 && std::abs(block.axes[0].from) >= kLine)
     form.bytes *= 2;

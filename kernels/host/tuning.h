@@ -63,9 +63,11 @@ struct Tuning {
   std::int64_t least_cell_elements = 768;
   /// Longer elements are runs enough by themselves.
   std::int64_t most_tiled_bytes = 1024;
-  /// From 16 to 64 KiB makes little difference. Long runs of stores keep the hardware's prefetches
-  /// within them.
-  TileForm tile{32 << 10, 2};
+  /// From 16 to 64 KiB makes little difference. In a core's own caches, long runs of stores keep
+  /// the hardware's prefetches within them. Farther off, reads are waited for, so they get the long
+  /// runs.
+  TileForm near_tile{32 << 10, 2};
+  TileForm far_tile{32 << 10};
   /// Two stages, and the source that passes between their turns, must fit in the first-level cache.
   TileForm streamed_tile{8 << 10};
   /// A reduction waits for its destination too. With short runs there, every tile came back to
