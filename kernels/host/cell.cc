@@ -66,7 +66,6 @@ HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const CellCourse& 
 #elif HWY_TARGET != HWY_SCALAR
 
 // Bytes can be permuted only within blocks, so each block of a vector holds a cell of its own.
-constexpr std::int64_t kBlock = 16;
 constexpr int kTwins = kVector / kBlock;
 constexpr CellVectors kCellVectors{.width = kBlock, .cells = kTwins};
 

@@ -58,13 +58,6 @@ struct Cell {
   /// Where registers hold two cells: the step to the second, in bytes and in entries of the tables.
   Spot twin{};
   Spot twin_entry{};
-
-  /// For a cell of one lane: stores byte `from` of the load as byte `to`.
-  void connect(std::int64_t to, std::int64_t from) {
-    destination.pick(to, from);
-    destination.mask |= std::uint64_t{1} << to;
-    source.mask |= std::uint64_t{1} << from;
-  }
 };
 
 /// Moves a cell at each place of a course.

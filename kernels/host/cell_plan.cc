@@ -8,10 +8,6 @@
 namespace ferry::host {
 namespace {
 
-std::int64_t power_of_two_from(std::int64_t value) {
-  return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(value)));
-}
-
 /// Where the offsets along a part come from. Axes that run on in the destination may lie anyhow in
 /// the source, and still count as one, with a table of rows; and the other way round for columns.
 enum class Tabled : std::uint8_t { no, rows, columns };

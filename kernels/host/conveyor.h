@@ -16,13 +16,6 @@ struct Run {
   std::int64_t from;
   std::int64_t to;
   std::int64_t width;  ///< Of each of its items.
-
-  friend Run operator+(const Run& a, const Run& b) {
-    return {a.from + b.from, a.to + b.to, a.width};
-  }
-  friend Run operator*(const Run& a, std::int64_t times) {
-    return {a.from * times, a.to * times, a.width};
-  }
 };
 
 /// Memory in which a kernel's bytes wait, in the first-level cache. A line on each side may be

@@ -112,7 +112,7 @@ using Half = hn::Full128<std::uint8_t>;
 
 bool needs_masks(const FieldGroup& group, const RecordBatch& /*batch*/) { return group.blends; }
 
-HWY_INLINE Vector load_halves(const std::byte* from, std::int64_t apart) {
+HWY_INLINE Vector load_apart(const std::byte* from, std::int64_t apart) {
   return hn::Combine(Bytes(), hn::LoadU(Half(), lanes(from + apart)),
                      hn::LoadU(Half(), lanes(from)));
 }
@@ -134,11 +134,11 @@ HWY_INLINE void move_turns(const FieldGroup& group, std::byte*& records, std::by
 #pragma GCC unroll 8
     for (int k = 0; k < Side; ++k) {
       if (Unpacks) {
-        v[k] = hn::TableLookupBytes(load_halves(records, Side * pitch), record_picks);
+        v[k] = hn::TableLookupBytes(load_apart(records, Side * pitch), record_picks);
         records = hidden(displaced(records, k + 1 < Side ? pitch : (Side + 1) * pitch));
       } else {
         const std::int64_t step = next_step<Side>(steps, k);
-        v[k] = shuffle(load_halves(items[k], step), group.lane_windows[k]);
+        v[k] = shuffle(load_apart(items[k], step), group.lane_windows[k]);
         items[k] = hidden(displaced(items[k], 2 * step));
       }
     }

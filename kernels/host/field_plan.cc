@@ -21,13 +21,6 @@ constexpr double kHalfCycles = 1.4;
 constexpr double kUnpackedCycles = 1.1;
 constexpr double kPackedCycles = 1.35;
 
-/// Bytes that x86 shuffles among themselves at twice the rate.
-constexpr std::int64_t kBlock = 16;
-
-std::int64_t power_of_two_from(std::int64_t least) {
-  return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(least)));
-}
-
 struct Square {
   std::int64_t width = 0;
   std::int64_t records = 0;

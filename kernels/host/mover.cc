@@ -42,7 +42,10 @@ bool should_stream(const Step& step) {
 }  // namespace
 
 Mover::Mover(const Step& step, LockStripes& locks, PlanCache* plans)
-    : streams_(should_stream(step)), transfer_bytes_(step.transfer_bytes), plans_(plans) {
+    : streams_(should_stream(step)),
+      is_past_caches_(host::is_past_caches(step)),
+      transfer_bytes_(step.transfer_bytes),
+      plans_(plans) {
   if (step.reduction)
     reducer_.emplace(*step.reduction, step.shared ? &locks : nullptr, prefetches());
 }

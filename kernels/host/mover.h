@@ -29,7 +29,7 @@ class Mover {
   /// Whether the data is likely to be far enough from the core for prefetching to pay.
   bool prefetches() const { return transfer_bytes_ >= kTuning.prefetch_bytes; }
   /// Whether it cannot be in the caches.
-  bool is_past_caches() const { return 2 * transfer_bytes_ > kTuning.cached_bytes; }
+  bool is_past_caches() const { return is_past_caches_; }
   PlanCache* plans() const { return plans_; }
 
   /// Moves a portion of a simplified block. Which bytes that is does not depend on the source's
@@ -50,6 +50,7 @@ class Mover {
   Seam seam_;
   std::optional<Reducer> reducer_;
   bool streams_;
+  bool is_past_caches_;
   std::int64_t transfer_bytes_;
   PlanCache* plans_;
 };

@@ -3,6 +3,7 @@
 // The three forms in which work reaches an inner loop.
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -16,6 +17,11 @@ namespace ferry::host {
 
 using detail::divide_up;
 using detail::round_up;
+
+/// The least power of two that is no less than `value`.
+inline std::int64_t power_of_two_from(std::int64_t value) {
+  return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(value)));
+}
 
 /// Two loops around a move of `element` bytes.
 struct Plane {

@@ -6,6 +6,8 @@ namespace ferry::host {
 
 /// Bytes in a cache line, the unit of streaming stores and prefetches.
 inline constexpr std::int64_t kLine = 64;
+/// Bytes in a vector's block, within which shuffles are cheapest, or are all that there is.
+inline constexpr std::int64_t kBlock = 16;
 
 /// The size and proportions of a tile.
 struct TileForm {
@@ -23,8 +25,8 @@ struct Tuning {
   double near_byte_ns = 0.004;
   double cached_byte_ns = 0.008;
   double byte_ns = 0.02;
-  /// Transfers that read and write no more than these are taken to be in those caches. Larger ones
-  /// would evict their own destination, so they are written past the caches.
+  /// Transfers that read and write no more than these are taken to be in those caches. Larger
+  /// copies would evict their own destination, so they are written past the caches.
   std::int64_t near_bytes = 960 << 10;
   std::int64_t cached_bytes = 36 << 20;
   double reshaped_byte_ns = 0.008;  ///< More for each byte that goes through a transpose.
