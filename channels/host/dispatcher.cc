@@ -33,7 +33,6 @@ bool Dispatcher::run_at_once(Task& task) {
                  : std::max(std::llround(std::ceil(nanoseconds / kSharing.at_once_with_help)), 2LL);
   const std::int64_t wanted =
       quickest_threads(step, nanoseconds, {fewest, most_threads(step, threads_for(nanoseconds))});
-  if (wanted == 1) distance_.note_alone();
   if (wanted == 1 && is_small) return fits_alone && run_small(task);
   if (wanted < fewest || !(is_small || at_once_.admits())) return false;
 
@@ -52,7 +51,9 @@ bool Dispatcher::run_at_once(Task& task) {
     if (!fits_alone) return false;
     run_here(task);
   }
-  at_once_.note(Clock::now() - start >= std::chrono::nanoseconds(kSharing.cold_ns));
+  const Clock::duration time = Clock::now() - start;
+  if (wanted == 1) distance_.note_alone(time);
+  at_once_.note(time >= std::chrono::nanoseconds(kSharing.cold_ns));
   return true;
 }
 

@@ -12,23 +12,24 @@
 
 namespace ferry::host {
 
+inline constexpr auto kRelaxed = std::memory_order_relaxed;
+
 /// Gives up a way of running tasks for a while, once it has failed several times in a row.
 class Pace {
  public:
   /// Whether the next task should go that way.
   bool admits() {
-    const std::int64_t streak = streak_.load(std::memory_order_relaxed);
-    if (streak < 0) streak_.store(streak + 1, std::memory_order_relaxed);
+    const std::int64_t streak = streak_.load(kRelaxed);
+    if (streak < 0) streak_.store(streak + 1, kRelaxed);
     return streak >= 0;
   }
 
   /// Takes the outcome of one that did.
   void note(bool failed) {
-    const std::int64_t before = streak_.load(std::memory_order_relaxed);
+    const std::int64_t before = streak_.load(kRelaxed);
     const std::int64_t streak = failed ? before + 1 : 0;
     if (streak == before) return;
-    streak_.store(streak < kSharing.setbacks ? streak : -kSharing.tasks_turned_away,
-                  std::memory_order_relaxed);
+    streak_.store(streak < kSharing.setbacks ? streak : -kSharing.tasks_turned_away, kRelaxed);
   }
 
  private:
@@ -40,31 +41,41 @@ class Pace {
 /// dies it takes thrice as long, and a virtual machine's cores move.
 class Distance {
  public:
-  double least_saving() const { return saving_.load(std::memory_order_relaxed); }
+  double least_saving() const { return saving_.load(kRelaxed); }
 
   /// Takes the time that a worker took to answer a call. Some are held up, so the least of a few
   /// counts.
   void note_answer(std::chrono::nanoseconds time) {
-    const std::int64_t answers = answers_.load(std::memory_order_relaxed) + 1;
-    const auto least = answers == 1 ? time : std::min(time, least_.load(std::memory_order_relaxed));
-    least_.store(least, std::memory_order_relaxed);
-    answers_.store(answers % kSharing.answers_in_window, std::memory_order_relaxed);
+    const std::int64_t answers = answers_.load(kRelaxed) + 1;
+    const auto least = answers <= 1 ? time : std::min(time, least_.load(kRelaxed));
+    least_.store(least, kRelaxed);
+    answers_.store(answers < kSharing.answers_in_window ? answers : 0, kRelaxed);
     if (answers < kSharing.answers_in_window) return;
     const double saving = kSharing.saving_per_answer * double(least.count());
-    saving_.store(std::clamp(saving, kSharing.least_saving, kSharing.at_once / 2),
-                  std::memory_order_relaxed);
-    trusted_for_.store(kSharing.distance_lasts, std::memory_order_relaxed);
+    saving_.store(std::clamp(saving, kSharing.least_saving, kSharing.at_once / 2), kRelaxed);
+    trusted_for_.store(kSharing.distance_lasts, kRelaxed);
   }
-  /// Takes a task that ran alone. Those teach nothing, so in the end the distance is tried anew.
-  void note_alone() {
-    const std::int64_t left = trusted_for_.load(std::memory_order_relaxed);
-    if (left > 0) trusted_for_.store(left - 1, std::memory_order_relaxed);
-    if (left == 1) saving_.store(kSharing.least_saving, std::memory_order_relaxed);
+
+  /// Takes the time of a task that ran alone. Such tasks say nothing of the workers, so in the end
+  /// those are tried anew; and at once, for a long while, if tasks take longer than their
+  /// estimates.
+  void note_alone(std::chrono::nanoseconds time) {
+    const std::int64_t left = trusted_for_.load(kRelaxed);
+    if (left == 0) return;
+    const bool regrets = double(time.count()) > 2 * least_saving();
+    const std::int64_t regretted = regrets ? regretted_.load(kRelaxed) + 1 : 0;
+    const bool is_wrong = regretted == kSharing.answers_in_window;
+    regretted_.store(is_wrong ? 0 : regretted, kRelaxed);
+    trusted_for_.store(is_wrong ? 0 : left - 1, kRelaxed);
+    if (is_wrong) answers_.store(-kSharing.distance_lasts, kRelaxed);
+    if (is_wrong || left == 1) saving_.store(kSharing.least_saving, kRelaxed);
   }
 
  private:
   std::atomic<double> saving_{kSharing.least_saving};
   std::atomic<std::int64_t> trusted_for_{0};
+  std::atomic<std::int64_t> regretted_{0};
+  /// Of this window; or, below zero, how many are still to be ignored.
   std::atomic<std::int64_t> answers_{0};
   std::atomic<std::chrono::nanoseconds> least_{};
 };
@@ -74,13 +85,13 @@ class Distance {
 class Demand {
  public:
   bool note(std::size_t place, std::chrono::steady_clock::time_point now) {
-    const bool follows = place == place_.load(std::memory_order_relaxed) &&
-                         now - last_.load(std::memory_order_relaxed) <
-                             std::chrono::nanoseconds(kSharing.demand_gap_ns);
-    const std::int64_t streak = follows ? streak_.load(std::memory_order_relaxed) + 1 : 1;
-    place_.store(place, std::memory_order_relaxed);
-    last_.store(now, std::memory_order_relaxed);
-    streak_.store(streak % kSharing.demand_streak, std::memory_order_relaxed);
+    const bool follows =
+        place == place_.load(kRelaxed) &&
+        now - last_.load(kRelaxed) < std::chrono::nanoseconds(kSharing.demand_gap_ns);
+    const std::int64_t streak = follows ? streak_.load(kRelaxed) + 1 : 1;
+    place_.store(place, kRelaxed);
+    last_.store(now, kRelaxed);
+    streak_.store(streak % kSharing.demand_streak, kRelaxed);
     return streak == kSharing.demand_streak;
   }
 

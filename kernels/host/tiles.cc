@@ -205,8 +205,10 @@ bool tiles_pay(const Block& block, bool streams) {
 }
 
 bool is_tileable(const Block& block) {
+  // Plain loops over many axes make a call for every few elements.
+  const std::int64_t least = kTuning.least_tiled_elements / (block.axes.size() > 4 ? 8 : 1);
   return !block.axes.empty() && block.element < kTuning.most_tiled_bytes &&
-         volume(block.axes) >= kTuning.least_tiled_elements;
+         volume(block.axes) >= least;
 }
 
 }  // namespace

@@ -153,14 +153,19 @@ TEST(HostDistance, AsksMoreOfFarWorkersForAWhile) {
   answer(nanoseconds(1'000'000), nanoseconds(400));
   EXPECT_EQ(distance.least_saving(), 400 * kSharing.saving_per_answer);
 
-  for (int i = 1; i < kSharing.distance_lasts; ++i) distance.note_alone();
+  for (int i = 1; i < kSharing.distance_lasts; ++i) distance.note_alone(nanoseconds(1'500));
   EXPECT_GT(distance.least_saving(), kSharing.least_saving);
-  distance.note_alone();
+  distance.note_alone(nanoseconds(1'500));
   EXPECT_EQ(distance.least_saving(), kSharing.least_saving);
 
   // A task too long to run alone must still be offered help.
   answer(nanoseconds(1'000'000), nanoseconds(1'000'000));
   EXPECT_LE(distance.least_saving(), kSharing.at_once / 2);
+
+  // Tasks that turn out long get help again, however slow the answers stay.
+  for (int i = 0; i < kSharing.answers_in_window; ++i) distance.note_alone(nanoseconds(9'000));
+  answer(nanoseconds(1'000'000), nanoseconds(1'000'000));
+  EXPECT_EQ(distance.least_saving(), kSharing.least_saving);
 }
 
 TEST(HostFlood, GoesToTheWorkersOnlyWhileThatIsQuicker) {
