@@ -28,7 +28,13 @@ std::int64_t crowding(std::span<const std::int64_t> offsets) {
 }  // namespace
 
 bool crowds_stores(std::span<const std::int64_t> offsets) {
-  return crowding(offsets) > std::clamp<std::int64_t>(std::ssize(offsets) / 2, kWays, 2 * kWays);
+  // Stores that straddle lines take two sets each.
+  const bool straddles =
+      std::ranges::any_of(offsets, [](std::int64_t at) { return at % kLine != 0; });
+  const std::int64_t most =
+      straddles ? 3 * kWays / 2
+                : std::clamp<std::int64_t>(std::ssize(offsets) / 2, kWays, 2 * kWays);
+  return crowding(offsets) > most;
 }
 
 bool loses_lines(std::span<const Axis> tile, std::int64_t element, std::int64_t piece) {
