@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <thread>
 
+#include "kernels/host/copy.h"
 #include "kernels/host/effort.h"
 
 namespace ferry::host {
@@ -73,8 +73,7 @@ bool Dispatcher::run_small(Task& task) {
 void Dispatcher::run_here(Task& task) {
   if (const Nest* const run = single_run(*task.step);
       run != nullptr && !is_past_caches(*task.step)) {
-    std::memcpy(task.address(run->to), task.address(run->from), run->element);
-    return;
+    return copy_run(task.address(run->to), task.address(run->from), run->element);
   }
   try {
     run_whole(task, resources_);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <concepts>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/host/copy.cc"
@@ -50,6 +51,11 @@ struct MoveHalves {
 struct MoveLong {
   std::int64_t bytes;
   void operator()(std::byte* to, const std::byte* from) const { move_long(to, from, bytes); }
+};
+
+struct MoveBackward {
+  std::int64_t bytes;
+  void operator()(std::byte* to, const std::byte* from) const { move_backward(to, from, bytes); }
 };
 
 template <class Move>
@@ -178,6 +184,10 @@ void copy_sized(const Shape& shape) {
   if (bytes < 16) return copy_with(shape, MoveEnds<8>{bytes});
   if (bytes < 32) return copy_with(shape, MoveEnds<16>{bytes});
   if (bytes < 64) return copy_with(shape, MoveEnds<32>{bytes});
+  if constexpr (std::derived_from<Shape, Plane>) {
+    if (shape.inner.from == shape.inner.to && aliases(shape.to, shape.from))
+      return copy_with(shape, MoveBackward{bytes});
+  }
   if (bytes <= 4 * kLine) return copy_with(shape, MoveHalves{bytes});
   copy_with(shape, MoveLong{bytes});
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstring>
+
 #include "kernels/host/course.h"
 #include "kernels/host/seam.h"
 #include "kernels/host/shapes.h"
@@ -10,6 +12,10 @@ namespace ferry::host {
 void copy_plane(const Plane& plane);
 /// The same, with no prefetching.
 void copy_cached(const Plane& plane);
+inline void copy_run(std::byte* to, const std::byte* from, std::int64_t bytes) {
+  if (aliases(to, from)) return copy_cached({to, from, bytes});
+  std::memcpy(to, from, bytes);
+}
 /// Copies one element at each step.
 void copy_course(const Course& course);
 void copy_singles(const Singles& singles);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <cstring>
 #include <variant>
 
 #include "kernels/host/copy.h"
@@ -119,8 +118,8 @@ void Mover::move_as_given(const Plane& plane) {
   if (plane.element >= kLongElement) {
     for (std::int64_t row = 0; row < plane.outer.extent; ++row) {
       for (std::int64_t i = 0; i < plane.inner.extent; ++i) {
-        std::memcpy(plane.to + row * plane.outer.to + i * plane.inner.to,
-                    plane.from + row * plane.outer.from + i * plane.inner.from, plane.element);
+        copy_run(plane.to + row * plane.outer.to + i * plane.inner.to,
+                 plane.from + row * plane.outer.from + i * plane.inner.from, plane.element);
       }
     }
     return;

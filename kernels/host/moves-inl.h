@@ -9,6 +9,7 @@
 
 #include <hwy/highway.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -98,6 +99,21 @@ HWY_INLINE void move_long(std::byte* to, const std::byte* from, std::int64_t byt
     move_fixed<kLine>(to + at, from + at);
   }
   move_fixed<kLine>(to + bytes - kLine, from + bytes - kLine);
+}
+
+/// The same, starting from the end.
+HWY_INLINE void move_backward(std::byte* to, const std::byte* from, std::int64_t bytes) {
+  const auto move_line = [&](std::int64_t at) HWY_ATTR {
+    constexpr std::int64_t kStep = std::max(kVector, kBlock);
+    for (std::int64_t end = kLine; end > 0; end -= kStep) {
+      move_fixed<kStep>(to + at + end - kStep, from + at + end - kStep);
+    }
+  };
+  move_line(bytes - kLine);
+  for (std::int64_t at = bytes - kLine - 1 - past_line(to + bytes - 1); at > 0; at -= kLine) {
+    move_line(at);
+  }
+  move_line(0);
 }
 
 /// Runs longer than this are better moved by a loop of their own length.

@@ -88,6 +88,13 @@ inline std::int64_t until_line(const std::byte* address) {
   return -past_line(address) & (kLine - 1);
 }
 
+/// Whether the loads of a forward copy would seem, by the low bits of their addresses, to read what
+/// was just stored. Each then waits: on a Xeon, the copy takes 4 to 13 times as long.
+inline bool aliases(const std::byte* to, const std::byte* from) {
+  constexpr std::int64_t kPage = 4096;
+  return ((distance(from, to) - 1) & (kPage - 1)) < kTuning.aliased_bytes;
+}
+
 /// Whether elements this far apart leave whole lines between them.
 inline bool is_far(std::int64_t stride, std::int64_t element) {
   return std::abs(stride) >= element + kLine;

@@ -37,6 +37,9 @@ struct Tuning {
   double nest_ns = 40;
   double box_ns = 5;
 
+  /// Runs are copied from their ends if the destination leads by less than this, within a page.
+  std::int64_t aliased_bytes = 256;
+
   /// A shorter run has too few whole lines to be worth streaming.
   std::int64_t stream_run_bytes = 256;
   /// The same for tiles, if runs end within lines. At half of this, streaming halved the speed.

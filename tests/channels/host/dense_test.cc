@@ -281,6 +281,21 @@ TEST(Dense, LongElementsWithGapsNeedNoBelt) {
   EXPECT_FALSE(move_by_tiles(block, {}, mover));
 }
 
+TEST(Dense, RunsWhoseDestinationLeadsWithinAPage) {
+  on_every_target(60, [](Random& random) {
+    Rig rig(random);
+    const std::int64_t bytes = random.between(1, random.pick({200, 3'000, 100'000}));
+    const std::int64_t rows = random.pick({1, 1, 7});
+    const std::int64_t pitch = bytes + random.between(1, 100);
+    const std::int64_t apart =
+        round_up(rows * pitch, 4096) + random.between(1, kTuning.aliased_bytes);
+    const Operand from = rig.add({0, apart + (rows - 1) * pitch + bytes});
+    Nest nest{from, {from.slot, from.offset + apart}, bytes};
+    if (rows > 1) nest.axes.push_back({rows, pitch, pitch});
+    return rig.channel_agrees({.shape = Pairs{.nests = {nest}}});
+  });
+}
+
 TEST(Dense, PrefetchingMayStartWithinAShare) {
   on_every_target(4, [](Random& random) {
     Rig rig(random);
