@@ -12,7 +12,7 @@ namespace ferry::host {
 std::int64_t Dispatcher::threads_for(double effort) const {
   const double threads =
       std::floor(std::min(effort / kSharing.least_part, static_cast<double>(places_)));
-  const bool pays = threads >= 2 && effort - effort / threads >= distance_.least_saving();
+  const bool pays = threads >= 2 && effort - effort / threads >= kSharing.least_saving;
   return pays ? static_cast<std::int64_t>(threads) : 1;
 }
 
@@ -36,23 +36,26 @@ bool Dispatcher::run_at_once(Task& task) {
   if (wanted == 1 && is_small) return fits_alone && run_small(task);
   if (wanted < fewest || !(is_small || at_once_.admits())) return false;
 
+  Trial* const trial = fits_alone && wanted > 1 ? &trials_.of(nanoseconds) : nullptr;
   const Clock::time_point start = Clock::now();
   const std::size_t place = workers_->place();
   std::int64_t threads = 1;
-  if (wanted > 1 && board_.is_clear() && backlog_.empty() && with_help_.admits()) {
+  if (wanted > 1 && (trial == nullptr || !trial->goes_alone()) && board_.is_clear() &&
+      backlog_.empty() && with_help_.admits()) {
     threads += static_cast<std::int64_t>(workers_->awake_after(place, wanted - 1));
     if (threads < wanted && demand_.note(place, start)) workers_->call(wanted - 1);
   }
   if (threads < fewest) return false;
-  if (const auto outcome = threads > 1 ? rally_.lead(task, place, threads) : std::nullopt) {
-    with_help_.note(2 * outcome->taken_over >= threads);
-    if (outcome->answered) distance_.note_answer(*outcome->answered - start);
+  const std::optional<std::int64_t> taken_over =
+      threads > 1 ? rally_.lead(task, place, threads) : std::nullopt;
+  if (taken_over) {
+    with_help_.note(2 * *taken_over >= threads);
   } else {
     if (!fits_alone) return false;
     run_here(task);
   }
   const Clock::duration time = Clock::now() - start;
-  if (wanted == 1) distance_.note_alone(time);
+  if (trial != nullptr) trial->note(taken_over.has_value(), time);
   at_once_.note(time >= std::chrono::nanoseconds(kSharing.cold_ns));
   return true;
 }

@@ -56,8 +56,8 @@ class Dispatcher {
   alignas(kLine) Pace at_once_;
   /// Workers that are awake may yet be kept from their cores.
   Pace with_help_;
-  Distance distance_;
   Demand demand_;
+  Trials trials_;
 };
 
 }  // namespace ferry::host

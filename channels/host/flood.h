@@ -1,11 +1,11 @@
 #pragma once
 
 #include <algorithm>
-#include <atomic>
 #include <chrono>
 #include <cstdint>
 
 #include "channels/host/job.h"
+#include "channels/host/loose.h"
 #include "kernels/host/sharing.h"
 
 namespace ferry::host {
@@ -54,20 +54,6 @@ class alignas(kApart) Flood {
   }
 
  private:
-  /// An integer that costs no more than a plain one, and whose races are no error.
-  class Loose {
-   public:
-    Loose(std::int64_t value) : value_(value) {}
-    operator std::int64_t() const { return value_.load(std::memory_order_relaxed); }
-    Loose& operator=(std::int64_t value) {
-      value_.store(value, std::memory_order_relaxed);
-      return *this;
-    }
-
-   private:
-    std::atomic<std::int64_t> value_;
-  };
-
   static std::int64_t nanoseconds(std::chrono::nanoseconds time) { return time.count(); }
   static std::int64_t nanoseconds(Clock::time_point time) {
     return nanoseconds(time.time_since_epoch());

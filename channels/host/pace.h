@@ -4,101 +4,113 @@
 // worse guess.
 
 #include <algorithm>
-#include <atomic>
+#include <array>
+#include <bit>
 #include <chrono>
 #include <cstdint>
 
+#include "channels/host/loose.h"
 #include "kernels/host/sharing.h"
+#include "kernels/host/tuning.h"
 
 namespace ferry::host {
-
-inline constexpr auto kRelaxed = std::memory_order_relaxed;
 
 /// Gives up a way of running tasks for a while, once it has failed several times in a row.
 class Pace {
  public:
   /// Whether the next task should go that way.
   bool admits() {
-    const std::int64_t streak = streak_.load(kRelaxed);
-    if (streak < 0) streak_.store(streak + 1, kRelaxed);
+    const std::int64_t streak = streak_;
+    if (streak < 0) streak_ = streak + 1;
     return streak >= 0;
   }
 
   /// Takes the outcome of one that did.
   void note(bool failed) {
-    const std::int64_t before = streak_.load(kRelaxed);
+    const std::int64_t before = streak_;
     const std::int64_t streak = failed ? before + 1 : 0;
     if (streak == before) return;
-    streak_.store(streak < kSharing.setbacks ? streak : -kSharing.tasks_turned_away, kRelaxed);
+    streak_ = streak < kSharing.setbacks ? streak : -kSharing.tasks_turned_away;
   }
 
  private:
   /// Failures in a row; or, below zero, how many tasks are still to be turned away.
-  std::atomic<std::int64_t> streak_{0};
+  Loose streak_ = 0;
 };
 
-/// What help must save, to pay for handing over. That depends on where the workers are: between two
-/// dies it takes thrice as long, and a virtual machine's cores move.
-class Distance {
+/// Finds out whether help pays for a small task that comes again and again. That depends on where
+/// the workers are and on the lines that they fight over, so both ways are timed now and then.
+class alignas(kLine) Trial {
  public:
-  double least_saving() const { return saving_.load(kRelaxed); }
-
-  /// Takes the time that a worker took to answer a call. Some are held up, so the least of a few
-  /// counts.
-  void note_answer(std::chrono::nanoseconds time) {
-    const std::int64_t answers = answers_.load(kRelaxed) + 1;
-    const auto least = answers <= 1 ? time : std::min(time, least_.load(kRelaxed));
-    least_.store(least, kRelaxed);
-    answers_.store(answers < kSharing.answers_in_window ? answers : 0, kRelaxed);
-    if (answers < kSharing.answers_in_window) return;
-    const double saving = kSharing.saving_per_answer * double(least.count());
-    saving_.store(std::clamp(saving, kSharing.least_saving, kSharing.at_once / 2), kRelaxed);
-    trusted_for_.store(kSharing.distance_lasts, kRelaxed);
+  bool goes_alone() const {
+    const std::int64_t runs = runs_;
+    return runs < 2 * kSharing.trial_runs ? runs >= kSharing.trial_runs : alone_ < helped_;
   }
 
-  /// Takes the time of a task that ran alone. Such tasks say nothing of the workers, so in the end
-  /// those are tried anew; and at once, for a long while, if tasks take longer than their
-  /// estimates.
-  void note_alone(std::chrono::nanoseconds time) {
-    const std::int64_t left = trusted_for_.load(kRelaxed);
-    if (left == 0) return;
-    const bool regrets = double(time.count()) > 2 * least_saving();
-    const std::int64_t regretted = regrets ? regretted_.load(kRelaxed) + 1 : 0;
-    const bool is_wrong = regretted == kSharing.answers_in_window;
-    regretted_.store(is_wrong ? 0 : regretted, kRelaxed);
-    trusted_for_.store(is_wrong ? 0 : left - 1, kRelaxed);
-    if (is_wrong) answers_.store(-kSharing.distance_lasts, kRelaxed);
-    if (is_wrong || left == 1) saving_.store(kSharing.least_saving, kRelaxed);
+  /// The first runs of each way find their data in the wrong caches, so the least time counts.
+  void note(bool was_helped, std::chrono::nanoseconds time) {
+    const std::int64_t runs = runs_;
+    if (runs < kSharing.trial_runs && !was_helped) return;
+    if (runs >= kSharing.runs_between_trials) return restart();
+    Loose& least = was_helped ? helped_ : alone_;
+    if (runs < 2 * kSharing.trial_runs) least = std::min<std::int64_t>(least, time.count());
+    runs_ = runs + 1;
   }
 
  private:
-  std::atomic<double> saving_{kSharing.least_saving};
-  std::atomic<std::int64_t> trusted_for_{0};
-  std::atomic<std::int64_t> regretted_{0};
-  /// Of this window; or, below zero, how many are still to be ignored.
-  std::atomic<std::int64_t> answers_{0};
-  std::atomic<std::chrono::nanoseconds> least_{};
+  friend class Trials;
+
+  void restart() {
+    runs_ = 0;
+    helped_ = INT64_MAX;
+    alone_ = INT64_MAX;
+  }
+
+  Loose key_ = 0;
+  Loose runs_ = 0;
+  Loose helped_ = INT64_MAX;
+  Loose alone_ = INT64_MAX;
+};
+
+/// The trials of the last few kinds of task, which are told apart by their efforts.
+class Trials {
+ public:
+  Trial& of(double effort) {
+    constexpr std::uint64_t kScrambler = 0x9e3779b97f4a7c15;
+    const auto key = std::bit_cast<std::int64_t>(effort);
+    Trial& trial = trials_[key * kScrambler >> (64 - kBits)];
+    if (trial.key_ != key) {
+      trial.key_ = key;
+      trial.restart();
+    }
+    return trial;
+  }
+
+ private:
+  static constexpr int kBits = 5;
+
+  std::array<Trial, 1 << kBits> trials_;
 };
 
 /// Tells when one core has run so many tasks short-handed, one soon after another, that waking
 /// workers for the next ones would pay.
 class Demand {
  public:
-  bool note(std::size_t place, std::chrono::steady_clock::time_point now) {
-    const bool follows =
-        place == place_.load(kRelaxed) &&
-        now - last_.load(kRelaxed) < std::chrono::nanoseconds(kSharing.demand_gap_ns);
-    const std::int64_t streak = follows ? streak_.load(kRelaxed) + 1 : 1;
-    place_.store(place, kRelaxed);
-    last_.store(now, kRelaxed);
-    streak_.store(streak % kSharing.demand_streak, kRelaxed);
+  bool note(std::size_t place, std::chrono::steady_clock::time_point time) {
+    const std::int64_t now = std::chrono::nanoseconds(time.time_since_epoch()).count();
+    const auto here = static_cast<std::int64_t>(place);
+    const bool follows = here == place_ && now - last_ < kSharing.demand_gap_ns;
+    const std::int64_t streak = follows ? streak_ + 1 : 1;
+    place_ = here;
+    last_ = now;
+    streak_ = streak % kSharing.demand_streak;
     return streak == kSharing.demand_streak;
   }
 
  private:
-  std::atomic<std::size_t> place_{0};
-  std::atomic<std::chrono::steady_clock::time_point> last_{};
-  std::atomic<std::int64_t> streak_{0};
+  Loose place_ = 0;
+  Loose last_ = 0;
+  Loose streak_ = 0;
 };
 
 }  // namespace ferry::host

@@ -12,15 +12,12 @@ namespace ferry::host {
 Rally::Rally(std::size_t places, Resources& resources)
     : places_(places), resources_(resources), seats_(std::make_unique<Seat[]>(places)) {}
 
-std::optional<Rally::Outcome> Rally::lead(Task& task, std::size_t place, std::int64_t threads) {
+std::optional<std::int64_t> Rally::lead(Task& task, std::size_t place, std::int64_t threads) {
   const std::unique_lock guard(leading_, std::try_to_lock);
   if (!guard) return {};
   Job job{.task = &task};
   if (is_plain(*task.step, threads)) {
-    const Team team = Team::from(place, threads, places_);
-    const std::int64_t taken_over = lead_phase(job, team, place);
-    if (taken_over != 0) return Outcome{taken_over};
-    return Outcome{.answered = seats_[team.place_of(team.part_of(place) == 0 ? 1 : 0)].began};
+    return lead_phase(job, Team::from(place, threads, places_), place);
   }
   try {
     job.work = divide(task, resources_, threads);
@@ -32,7 +29,7 @@ std::optional<Rally::Outcome> Rally::lead(Task& task, std::size_t place, std::in
     const Team team = Team::from(place, std::min(threads, job.work->phase().lanes), places_);
     taken_over = std::max(taken_over, lead_phase(job, team, place));
   } while (job.next_phase());
-  return Outcome{taken_over};
+  return taken_over;
 }
 
 std::int64_t Rally::lead_phase(Job& job, Team team, std::size_t place) {
@@ -91,10 +88,8 @@ bool Rally::try_part(std::uint64_t number, Team team, std::size_t place) {
   Seat& seat = seats_[place];
   std::uint64_t before = seat.taken.load(std::memory_order_relaxed);
   if (before >= number || !seat.taken.compare_exchange_strong(before, number)) return false;
-  const Clock::time_point began = Clock::now();
   const Task plain{.step = call_.step, .bases = call_.bases.data()};
   run_part(*call_.job, plain.step != nullptr ? &plain : nullptr, team, place);
-  seat.began = began;
   seat.done.store(number, std::memory_order_release);
   return true;
 }

@@ -20,16 +20,9 @@ class Rally {
  public:
   Rally(std::size_t places, Resources& resources);
 
-  struct Outcome {
-    /// Parts of workers that did not come.
-    std::int64_t taken_over = 0;
-    /// When the first worker began, if the task needed no setting up and all of them came.
-    std::optional<Clock::time_point> answered{};
-  };
-
-  /// Runs the task with the places that follow `place`, `threads` in all. Gives nothing if it could
-  /// not start.
-  std::optional<Outcome> lead(Task& task, std::size_t place, std::int64_t threads);
+  /// Runs the task with the places that follow `place`, `threads` in all. Gives the number of parts
+  /// whose workers did not come, or nothing if it could not start.
+  std::optional<std::int64_t> lead(Task& task, std::size_t place, std::int64_t threads);
   /// Runs the place's part, if there is one, and says whether it did.
   bool assist(std::size_t place);
 
@@ -49,7 +42,6 @@ class Rally {
   struct Seat {
     alignas(kApart) std::atomic<std::uint64_t> taken{0};
     alignas(kApart) std::atomic<std::uint64_t> done{0};
-    Clock::time_point began{};  ///< Of the part that is done.
   };
 
   std::int64_t lead_phase(Job& job, Team team, std::size_t place);

@@ -12,11 +12,6 @@ struct Sharing {
   /// first: handing over takes 0.5 us between two cores of an EPYC, and 1.2 among 16 of a Xeon.
   double least_part = 200;
   double least_saving = 400;
-  /// More is asked of workers that answer slowly: so many times the least of a few answers. That
-  /// holds for so many tasks that run alone.
-  double saving_per_answer = 2.5;
-  std::int64_t answers_in_window = 4;
-  std::int64_t distance_lasts = 1024;
   /// The least for a thread while the workers are busy with other tasks, or asleep.
   double least_queued_part = 5'000;
   /// Workers that are asleep come in time to do most of a task of this much.
@@ -39,6 +34,9 @@ struct Sharing {
   /// After so many such setbacks in a row, so many tasks go another way.
   std::int64_t setbacks = 3;
   std::int64_t tasks_turned_away = 64;
+  /// A task that could go either way is timed so often with help and then alone, once in so many.
+  std::int64_t trial_runs = 6;
+  std::int64_t runs_between_trials = 2048;
   /// Workers are woken for small tasks after so many, each within this time of the last.
   std::int64_t demand_streak = 8;
   std::int64_t demand_gap_ns = 50'000;

@@ -141,31 +141,34 @@ std::int64_t count_diverted(Flood& flood, Clock::time_point& now, std::int64_t t
   return diverted;
 }
 
-TEST(HostDistance, AsksMoreOfFarWorkersForAWhile) {
-  using std::chrono::nanoseconds;
-  Distance distance;
-  const auto answer = [&](nanoseconds first, nanoseconds others) {
-    distance.note_answer(first);
-    for (int i = 1; i < kSharing.answers_in_window; ++i) distance.note_answer(others);
+TEST(HostTrials, KeepToTheQuickerWayForEachKindOfTask) {
+  using namespace std::chrono_literals;
+  constexpr std::int64_t kRuns = 3 * kSharing.runs_between_trials;
+  Trials trials;
+  const auto share_alone = [&](double effort, Clock::duration helped, Clock::duration alone) {
+    std::int64_t count = 0;
+    for (std::int64_t run = 0; run < kRuns; ++run) {
+      Trial& trial = trials.of(effort);
+      const bool goes_alone = trial.goes_alone();
+      count += goes_alone ? 1 : 0;
+      // Some runs are held up.
+      trial.note(!goes_alone, run % 3 == 0 ? 1ms : goes_alone ? alone : helped);
+    }
+    return double(count) / kRuns;
   };
-  answer(nanoseconds(50), nanoseconds(1'000'000));
-  EXPECT_EQ(distance.least_saving(), kSharing.least_saving);
-  answer(nanoseconds(1'000'000), nanoseconds(400));
-  EXPECT_EQ(distance.least_saving(), 400 * kSharing.saving_per_answer);
+  EXPECT_LT(share_alone(900, 2us, 3us), 0.01);
+  EXPECT_GT(share_alone(1700, 5us, 3us), 0.99);
+  // The workers come nearer.
+  share_alone(1700, 2us, 3us);
+  EXPECT_LT(share_alone(1700, 2us, 3us), 0.01);
+}
 
-  for (int i = 1; i < kSharing.distance_lasts; ++i) distance.note_alone(nanoseconds(1'500));
-  EXPECT_GT(distance.least_saving(), kSharing.least_saving);
-  distance.note_alone(nanoseconds(1'500));
-  EXPECT_EQ(distance.least_saving(), kSharing.least_saving);
-
-  // A task too long to run alone must still be offered help.
-  answer(nanoseconds(1'000'000), nanoseconds(1'000'000));
-  EXPECT_LE(distance.least_saving(), kSharing.at_once / 2);
-
-  // Tasks that turn out long get help again, however slow the answers stay.
-  for (int i = 0; i < kSharing.answers_in_window; ++i) distance.note_alone(nanoseconds(9'000));
-  answer(nanoseconds(1'000'000), nanoseconds(1'000'000));
-  EXPECT_EQ(distance.least_saving(), kSharing.least_saving);
+TEST(HostTrials, WaitForHelpToCome) {
+  Trial trial;
+  for (int run = 0; run < 100; ++run) {
+    EXPECT_FALSE(trial.goes_alone());
+    trial.note(false, std::chrono::nanoseconds(1));
+  }
 }
 
 TEST(HostFlood, GoesToTheWorkersOnlyWhileThatIsQuicker) {

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace ferry::host {
+
+/// An integer that costs no more than a plain one, and whose races are no error.
+class Loose {
+ public:
+  Loose(std::int64_t value) : value_(value) {}
+  operator std::int64_t() const { return value_.load(std::memory_order_relaxed); }
+  Loose& operator=(std::int64_t value) {
+    value_.store(value, std::memory_order_relaxed);
+    return *this;
+  }
+
+ private:
+  std::atomic<std::int64_t> value_;
+};
+
+}  // namespace ferry::host
