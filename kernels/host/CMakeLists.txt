@@ -33,6 +33,7 @@ target_sources(ferry_host PRIVATE
   tile_walk.cc
   tiles.cc
   tiling.cc
+  watch.cc
   work.cc
 )
 # Gathering a few strides into a vector stalls the short calls of these kernels.

@@ -62,6 +62,10 @@ struct Tuning {
   double slow_line_ns = 1.25;
   double cycle_ns = 0.25;
   double exit_line_ns = 2;
+  /// Those times hold for cores that copy a line in their own caches in this long. They are scaled
+  /// for slower ones, up to a limit.
+  double near_line_ns = 0.8;
+  double most_slowness = 3;
 
   /// Fewer elements would not repay the planning of tiles, or of cells.
   std::int64_t least_tiled_elements = 256;

@@ -9,6 +9,10 @@
 
 namespace ferry::host {
 
+/// How many times longer the cores' own caches take than `Tuning` reckons: 3 on a Xeon. The first
+/// call measures that.
+double cache_slowness();
+
 /// Says when a share should start to prefetch. Data that would fit the caches need not be in them.
 /// Prefetching costs a quarter if it is, and gains up to four times if not, so the clock decides.
 class Watch {
@@ -19,7 +23,9 @@ class Watch {
       : is_far_(known_far),
         lap_(divide_up(kTuning.lap_bytes, tile_bytes)),
         left_(tiles * tile_bytes >= kTuning.least_timed_bytes ? 1 : INT64_MAX),
-        slow_lap_(lap_ * slow_tile) {}
+        slow_lap_(lap_ * slow_tile) {
+    if (!is_far_ && left_ == 1) slow_lap_ *= cache_slowness();
+  }
 
   /// To be asked before each tile. Once it says yes, it always does.
   bool is_far() {
@@ -36,7 +42,7 @@ class Watch {
   bool is_far_;
   std::int64_t lap_;
   std::int64_t left_;
-  Clock::duration slow_lap_;
+  std::chrono::duration<double, std::nano> slow_lap_;
   std::optional<Clock::time_point> lap_start_;
 };
 
