@@ -66,11 +66,8 @@ TilePlan::TilePlan(const TileTerms& terms)
   is_far = sink == Sink::belt || terms.is_far || touched >= kTuning.cached_bytes;
   const TileForm form = preferred_form(block, sink, touched);
   plan_tiles(block, form);
-  // A larger tile may hold the axis that joins short runs into one.
-  if (seams != 0 && streak_bytes() < 2 * kTuning.least_streak_bytes) {
-    plan_tiles(block, {2 * form.bytes});
-  }
-  if (seams != 0 && streak_bytes() < kTuning.least_streak_bytes) {
+  lengthen_streaks(block, form);
+  if (has_streaks_under(kTuning.least_streak_bytes)) {
     sink = Sink::destination;
     plan_tiles(block, preferred_form(block, sink, touched));
   }
@@ -105,6 +102,18 @@ std::chrono::nanoseconds TilePlan::time_of_slow_tile(std::int64_t touched) const
 void TilePlan::plan_tiles(const Block& block, TileForm form) {
   while (!try_tiles(block, form)) form.bytes /= 2;
   plan_walk(block);
+}
+
+/// A larger tile may hold the axis that joins short runs into one. If not, the runs in the source
+/// give way to whole rows of the destination, and panels make up for them.
+void TilePlan::lengthen_streaks(const Block& block, TileForm form) {
+  if (has_streaks_under(2 * kTuning.least_streak_bytes)) plan_tiles(block, {2 * form.bytes});
+  // Tiles grow by half or more at a time, and stop at two thirds of their form.
+  for (form = kTuning.whole_rows_tile;
+       has_streaks_under(kTuning.least_streak_bytes) && form.bytes * 2 / 3 <= Stage::kBytes;
+       form.bytes += form.bytes / 2) {
+    plan_tiles(block, form);
+  }
 }
 
 bool TilePlan::try_tiles(const Block& block, TileForm form) {
@@ -203,7 +212,10 @@ bool TilePlan::has_crowded_columns() const {
 void TilePlan::plan_walk(const Block& block) {
   // Memory is read fastest in long runs, so far data goes in bands along the source.
   const std::int64_t band = !is_far ? 1 : seams == 0 ? kTuning.band_tiles : Belt::kMaxSeams / seams;
-  grid = TileGrid(block, cuts, kTuning.panel_run_bytes, band, std::max<std::size_t>(run_axes, 1));
+  const std::int64_t in_order =
+      sink == Sink::belt ? kTuning.most_panel_bytes / (volume(tile_axes()) * element_) : 1;
+  grid = TileGrid(block, cuts, kTuning.panel_run_bytes, band, std::max<std::size_t>(run_axes, 1),
+                  in_order);
 
   // A seam goes on along further axes, if the walk takes them next and in order.
   for (streak_axes = run_axes; seams != 0 && streak_axes < axes_.size(); ++streak_axes) {
@@ -215,8 +227,8 @@ void TilePlan::plan_walk(const Block& block) {
   }
 }
 
-std::int64_t TilePlan::streak_bytes() const {
-  return axes_[streak_axes - 1].to * axes_[streak_axes - 1].extent;
+bool TilePlan::has_streaks_under(std::int64_t bytes) const {
+  return seams != 0 && axes_[streak_axes - 1].to * axes_[streak_axes - 1].extent < bytes;
 }
 
 Axes TilePlan::tile_axes(unsigned lasts) const {

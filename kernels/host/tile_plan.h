@@ -92,6 +92,7 @@ class TilePlan final : public PlanCache::Entry {
  private:
   bool is_staged() const { return sink == Sink::belt || sink == Sink::stage; }
   void plan_tiles(const Block& block, TileForm form);
+  void lengthen_streaks(const Block& block, TileForm form);
   /// Says whether tiles of this form fit the stage and the lists.
   bool try_tiles(const Block& block, TileForm form);
   bool plan_stage(const Block& block);
@@ -101,7 +102,8 @@ class TilePlan final : public PlanCache::Entry {
   bool loses_destination_lines() const;
   bool has_crowded_columns() const;
   void plan_walk(const Block& block);
-  std::int64_t streak_bytes() const;
+  /// Never without seams.
+  bool has_streaks_under(std::int64_t bytes) const;
   std::chrono::nanoseconds time_of_slow_tile(std::int64_t touched) const;
   Fetches list_fetches(unsigned lasts) const;
   Axes tile_axes(unsigned lasts = 0) const;

@@ -17,7 +17,7 @@ Axis split(Axis& loop, std::int64_t most) {
 }  // namespace
 
 TileGrid::TileGrid(const Block& block, const Cuts& cuts, std::int64_t panel_bytes,
-                   std::int64_t band_tiles, std::size_t fixed_axes) {
+                   std::int64_t band_tiles, std::size_t fixed_axes, std::int64_t tiles_in_order) {
   Axes outer;
   for (std::size_t a = 0; a < cuts.size(); ++a) {
     const Axis& axis = block.axes[a];
@@ -28,7 +28,8 @@ TileGrid::TileGrid(const Block& block, const Cuts& cuts, std::int64_t panel_byte
   bool is_first = true;
   for (const std::size_t a : source_order(block.axes)) {
     if (outer[a].extent == 1) continue;
-    if (a < fixed_axes || room < 2 || loops_.size() + cuts.size() == kMaxLoops) break;
+    if (a < fixed_axes) room = is_first && a + 1 == fixed_axes ? tiles_in_order : 1;
+    if (room < 2 || loops_.size() + cuts.size() == kMaxLoops) break;
     if (is_first) {
       panel_axis_ = a;
       const std::int64_t wanted = divide_up(panel_bytes, std::abs(outer[a].from));
@@ -36,6 +37,7 @@ TileGrid::TileGrid(const Block& block, const Cuts& cuts, std::int64_t panel_byte
       room /= panel_tiles_;
       is_first = false;
     }
+    if (a < fixed_axes) break;
     if (outer[a].extent > 1 && room > 1) {
       inner_loop_[a] = static_cast<std::uint8_t>(loops_.size());
       loops_.push_back(split(outer[a], room));

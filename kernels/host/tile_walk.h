@@ -14,9 +14,10 @@ class TileGrid {
  public:
   TileGrid() = default;
   /// A panel has up to `panel_bytes` of each run in the source, and a band up to `band_tiles`
-  /// tiles. The first `fixed_axes` axes are not taken into bands.
+  /// tiles. The first `fixed_axes` axes are not taken into bands, but a panel may have up to
+  /// `tiles_in_order` tiles along the last of them.
   TileGrid(const Block& block, const Cuts& cuts, std::int64_t panel_bytes, std::int64_t band_tiles,
-           std::size_t fixed_axes);
+           std::size_t fixed_axes, std::int64_t tiles_in_order);
 
   /// Some at the end of a band may be missing.
   std::int64_t panels() const { return volume(loops_); }

@@ -67,11 +67,13 @@ class TileMover {
     const std::size_t along = plan_.grid.panel_axis();
     const Spot step = Spot{block_.axes[along].from, block_.axes[along].to} * plan_.cuts[along].size;
     const std::int64_t place = walk.place_in_band() * plan_.grid.panel_tiles();
+    // Tiles that go on with one another's runs share their seams.
+    const std::int64_t seams = along < plan_.run_axes ? 0 : plan_.seams;
     for (std::int64_t t = 0; t < panel.tiles; ++t) {
       queue_[queued_++ % queue_.size()] = {
           Spot{walk.from(), walk.to()} + step * t,
           &plan_.itinerary(t + 1 == panel.tiles ? panel.final_lasts : panel.lasts),
-          static_cast<std::size_t>((place + t) * plan_.seams)};
+          static_cast<std::size_t>((place + t) * seams)};
       if (queued_ - moved_ > lead) move_tile(queue_[moved_++ % queue_.size()]);
     }
   }
@@ -88,14 +90,17 @@ class TileMover {
     } else if (plan_.seams != 0) {
       // Only the lines that no other tile of this share will finish.
       const std::size_t last = plan_.run_axes - 1;
+      const std::int64_t tiles = last == plan_.grid.panel_axis() ? panel.tiles : 1;
       bool opens = true;
       bool closes = true;
       for (std::size_t a = last; a < plan_.streak_axes; ++a) {
         opens = opens && walk.digit(a) == 0;
-        closes = closes && walk.digit(a) + 1 == plan_.cuts[a].count;
+        closes = closes && walk.digit(a) + (a == last ? tiles : 1) == plan_.cuts[a].count;
       }
+      const Cut& cut = plan_.cuts[last];
       const std::int64_t bytes =
-          block_.axes[last].to * plan_.cuts[last].extent_of(walk.digit(last));
+          block_.axes[last].to *
+          ((tiles - 1) * cut.size + cut.extent_of(walk.digit(last) + tiles - 1));
       if (in_first_band || opens) aheads_[count++] = {to, lines.destination};
       if (in_last_band || closes) aheads_[count++] = {to + bytes - 1, lines.destination};
     }

@@ -79,6 +79,8 @@ struct Tuning {
   TileForm far_tile{32 << 10};
   /// Two stages, and the source that passes between their turns, must fit in the first-level cache.
   TileForm streamed_tile{8 << 10};
+  /// Where those would leave short rows with seams, this grows until it takes the rows whole.
+  TileForm whole_rows_tile{10 << 10, 1024, kLine};
   /// A reduction waits for its destination too. With short runs there, every tile came back to
   /// where two cores meet, and took up to three times as long.
   TileForm reduced_tile{16 << 10, 8};
@@ -88,6 +90,7 @@ struct Tuning {
   /// Far data is prefetched this much of each run at a time, and this long before a panel is due.
   /// Without the lead, a panel's last rows came late, and cost a sixth of the speed.
   std::int64_t panel_run_bytes = 512;
+  std::int64_t most_panel_bytes = 128 << 10;
   std::int64_t lead_bytes = 12 << 10;
   /// It is read in bands of this many tiles, since the hardware reads on past the end of each run.
   std::int64_t band_tiles = 64;

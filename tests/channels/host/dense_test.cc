@@ -233,6 +233,35 @@ TEST(Dense, BandsOfTilesKeepTheirSeams) {
   });
 }
 
+TEST(Dense, ShortRowsThatEndWithinLinesAreStreamedWhole) {
+  on_every_target(40, [](Random& random) {
+    Rig rig(random);
+    const std::int64_t size = random.pick({2, 4, 8, 12});
+    const std::int64_t across = random.between(300, 700) / size | 1;
+    const bool has_sliver = random.one_in(2);
+    const std::int64_t rows = 32 * random.between(2, 16) + (has_sliver ? random.between(1, 31) : 0);
+    const std::int64_t planes = random.between(2, 3);
+    const Range span{0, size * across * rows * planes};
+    const Nest nest{rig.add(span),
+                    rig.add(span),
+                    size,
+                    {{across, size * rows * planes, size},
+                     {rows, size, size * across},
+                     {planes, size * rows, size * across * rows}}};
+    const Step step{.shape = Transpose{{nest}}, .transfer_bytes = 1 << 30};
+    return rig.agrees(step, {}, [&](const Task& task) {
+      const Block block = block_of(nest, task);
+      // A last tile that takes in a sliver may outgrow the stage.
+      EXPECT_TRUE(has_sliver || TilePlan({block, Sink::belt, true}).sink == Sink::belt);
+      LockStripes locks;
+      const std::int64_t parts = random.pick({1, 2, 7});
+      for (std::int64_t part = parts; part-- > 0;) {
+        Mover(step, locks).move(block, {part, part + 1, parts});
+      }
+    });
+  });
+}
+
 /// Dense but for one pitch, which is rounded up to a multiple of `unit`.
 Storage pitched_storage(Random& random, const Numbers& extents, std::int64_t element,
                         std::int64_t unit) {
