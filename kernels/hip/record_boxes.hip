@@ -21,6 +21,10 @@ constexpr int kWidestGranule = 8;
 /// A field is cut into strips. Each is the work of a few whole waves, whatever their width.
 constexpr std::uint32_t kStripThreads = 64;
 constexpr int kInFlight = 4;
+/// Values of this size or more that would move byte by byte are *ragged*: they move as the aligned
+/// parts of words that they cross.
+constexpr std::int64_t kLeastRagged = 7;
+constexpr int kPartBytes = 4;
 
 /// From the tile's corner.
 struct alignas(8) BoxPoint {
@@ -30,10 +34,12 @@ struct alignas(8) BoxPoint {
 
 struct BoxField {
   std::byte* array;
-  SmallDivider granules;  ///< Of a value.
+  SmallDivider granules;  ///< Of a value; or the most parts that a ragged one crosses.
   std::uint16_t first_strip;
   std::uint16_t end_strip;
   std::uint16_t offset;  ///< From the record's first field.
+  std::uint16_t size;
+  bool is_ragged;
   std::uint8_t granule;  ///< Divides the size, and the array's addresses.
   std::uint8_t access;   ///< Divides that, and the field's addresses in the records.
 };
@@ -88,6 +94,66 @@ __device__ __forceinline__ void move_strip(const TilePlan& plan, const TileCorne
   }
 }
 
+/// A part that lies within its value takes one access to the array; the others go by bytes.
+template <bool Packs>
+__device__ __forceinline__ void move_ragged_strip(const TilePlan& plan, const TileCorner& corner,
+                                                  const BoxPoint* points, const BoxField& field,
+                                                  std::uint32_t first) {
+  constexpr std::uint32_t kWhole = (1U << kPartBytes) - 1;
+  const std::uint32_t items = plan.runs.divisor() * field.granules.divisor();
+  const std::int32_t size = field.size;
+  std::byte* const array = field.array + corner.to * size;
+  std::byte* addresses[kInFlight];
+  std::uint32_t shared[kInFlight];
+  std::uint32_t masks[kInFlight];
+  Word words[kInFlight] = {};
+  // Calls `visit` for each byte that belongs to the value.
+  const auto for_each_byte = [&](int i, const auto& visit) {
+#pragma unroll
+    for (int b = 0; b < kPartBytes; ++b) {
+      if ((masks[i] >> b & 1) != 0) visit(b);
+    }
+  };
+#pragma unroll
+  for (int i = 0; i < kInFlight; ++i) {
+    const std::uint32_t item = first + i * kStripThreads;
+    const auto [number, column] = field.granules.divide(lesser(item, items - 1));
+    const BoxPoint point = points[number];
+    std::byte* const value = array + std::int64_t{point.array} * size;
+    const int position = static_cast<int>(column) * kPartBytes - misalignment(value) % kPartBytes;
+    const int end = item < items ? greater(lesser(size - position, +kPartBytes), 0) : 0;
+    addresses[i] = value + position;
+    shared[i] = corner.shared + field.offset + point.shared + position;
+    masks[i] = byte_mask(greater(-position, 0), end);
+    if constexpr (Packs) {
+      if (masks[i] == kWhole) {
+        deposit<kPartBytes>(words[i], 0, load<Granule<kPartBytes>>(addresses[i]));
+      } else {
+        for_each_byte(i,
+                      [&](int b) { deposit<1>(words[i], b, load<Granule<1>>(addresses[i] + b)); });
+      }
+    }
+  }
+#pragma unroll
+  for (int i = 0; i < kInFlight; ++i) {
+    for_each_byte(i, [&](int b) {
+      std::byte* const at = Tile::shared() + plan.swizzle(shared[i] + b);
+      if constexpr (Packs) {
+        store(at, extract<1>(words[i], b));
+      } else {
+        deposit<1>(words[i], b, load<Granule<1>>(at));
+      }
+    });
+    if constexpr (!Packs) {
+      if (masks[i] == kWhole) {
+        store(addresses[i], extract<kPartBytes>(words[i], 0));
+      } else {
+        for_each_byte(i, [&](int b) { store(addresses[i] + b, extract<1>(words[i], b)); });
+      }
+    }
+  }
+}
+
 template <bool Packs, class Table>
 __device__ __forceinline__ void move_fields(const TilePlan& plan, const TileCorner& corner,
                                             const BoxPoint* points, std::uint32_t strips,
@@ -99,6 +165,10 @@ __device__ __forceinline__ void move_fields(const TilePlan& plan, const TileCorn
     const BoxField field = entry_at<BoxField>(table, 0, number);
     const std::uint32_t first =
         (strip - field.first_strip) * kStripThreads * kInFlight + threadIdx.x % kStripThreads;
+    if (field.is_ragged) {
+      move_ragged_strip<Packs>(plan, corner, points, field, first);
+      continue;
+    }
     with_granule(field.granule, [&](auto granule) {
       constexpr int kBytes = decltype(granule)::value;
       const auto move = [&](auto access) {
@@ -126,7 +196,7 @@ __device__ __forceinline__ void fetch_arrays(const TilePlan& plan, const TileCor
   for (std::uint32_t number = threadIdx.x / kStripThreads; number < fields;
        number += kDenseThreads / kStripThreads) {
     const BoxField& field = entry_at<BoxField>(table, 0, number);
-    const std::uint32_t size = field.granules.divisor() * field.granule;
+    const std::uint32_t size = field.size;
     for (std::uint32_t first = threadIdx.x % kStripThreads * run; first < plan.runs.divisor();
          first += kStripThreads * run) {
       Lookahead{static_cast<std::uint16_t>(run * size), kLineBytes}.settle(
@@ -220,14 +290,20 @@ bool copy_record_boxes(const DenseLaunch& launch, const RecordTable& table) {
       std::byte* const array = launch.task.address(nest.*table.arrays.operand);
       const int granule = granule_of(address_bits(array) | nest.element | kWidestGranule);
       const std::int64_t offset = table.offset_of(nest);
+      const bool is_ragged = granule == 1 && nest.element >= kLeastRagged;
+      const std::int64_t granules =
+          is_ragged ? divide_up(nest.element + kPartBytes - 1, std::int64_t{kPartBytes})
+                    : nest.element / granule;
       const auto first_strip = static_cast<std::uint16_t>(fields.strips);
-      fields.strips += narrow(divide_up(plan.runs.divisor() * nest.element / granule,
-                                        std::int64_t{kStripThreads} * kInFlight));
-      append_entry(next,
-                   BoxField{array, SmallDivider(nest.element / granule), first_strip,
-                            static_cast<std::uint16_t>(fields.strips),
-                            static_cast<std::uint16_t>(offset), static_cast<std::uint8_t>(granule),
-                            static_cast<std::uint8_t>(granule_of(record_bits | offset | granule))});
+      fields.strips += narrow(
+          divide_up(plan.runs.divisor() * granules, std::int64_t{kStripThreads} * kInFlight));
+      append_entry(
+          next,
+          BoxField{array, SmallDivider(granules), first_strip,
+                   static_cast<std::uint16_t>(fields.strips), static_cast<std::uint16_t>(offset),
+                   static_cast<std::uint16_t>(nest.element), is_ragged,
+                   static_cast<std::uint8_t>(granule),
+                   static_cast<std::uint8_t>(granule_of(record_bits | offset | granule))});
     }
     if (fields.padded) table.write_mask(next);
   };
