@@ -25,7 +25,9 @@ else()
   target_link_libraries(realm_loading_test PRIVATE ferry::realm Realm::Realm)
 endif()
 add_test(NAME realm_loading_test COMMAND realm_loading_test ${load} -level ferry=2)
+# The module's counters are in its log, which a Realm may have been built to leave out.
 set_tests_properties(realm_loading_test PROPERTIES
+  SKIP_REGULAR_EXPRESSION "below compile-time minimum"
   PASS_REGULAR_EXPRESSION "copies=0 fills=1 .* bytes=4000 .*filled" TIMEOUT 600)
 
 add_executable(realm_module_bench module_bench.cc)
