@@ -92,7 +92,9 @@ HWY_NOINLINE HWY_FLATTEN void copy_with(const Plane& plane, const Move move) {
                                         : kTuning.rows_ahead;
   const std::int64_t reach = std::min(plane.element, 4 * kLine);
   const bool far_from = !is_light && is_far(inner.from, plane.element);
-  const bool far_to = is_far(inner.to, plane.element);
+  // Prefetches for the stores would take the places of those loads, and cost a third of the speed.
+  const bool far_to =
+      is_far(inner.to, plane.element) && !(is_light && is_far(inner.from, plane.element));
 
   for (std::int64_t row = 0; row < outer.extent; ++row) {
     std::byte* const to = plane.to + row * outer.to;
