@@ -26,9 +26,9 @@ class alignas(kApart) Flood {
   }
 
   void note(Clock::time_point start, Clock::time_point end) {
-    const std::int64_t task = nanoseconds(end - start);
-    const std::int64_t pace = (nanoseconds(end) - last_) / kSharing.flood_window;
-    last_ = nanoseconds(end);
+    const std::int64_t task = in_ns(end - start);
+    const std::int64_t pace = (in_ns(end) - last_) / kSharing.flood_window;
+    last_ = in_ns(end);
     left_ = kSharing.flood_window;
     streak_ = task >= kSharing.least_diverted_ns && 3 * task >= pace ? streak_ + 1 : 0;
     if (streak_ < kSharing.setbacks) return;
@@ -39,8 +39,8 @@ class alignas(kApart) Flood {
 
   /// Says whether a task that comes at this time goes to the workers too.
   bool keeps_diverting(Clock::time_point now) {
-    const std::int64_t gained = pace_here_ - (nanoseconds(now) - last_);
-    last_ = nanoseconds(now);
+    const std::int64_t gained = pace_here_ - (in_ns(now) - last_);
+    last_ = in_ns(now);
     credit_ = std::min(credit_ + gained, kSharing.flood_trial_ns);
     diverted_ = diverted_ + 1;
     if (credit_ >= 0) return true;
@@ -54,11 +54,6 @@ class alignas(kApart) Flood {
   }
 
  private:
-  static std::int64_t nanoseconds(std::chrono::nanoseconds time) { return time.count(); }
-  static std::int64_t nanoseconds(Clock::time_point time) {
-    return nanoseconds(time.time_since_epoch());
-  }
-
   Loose last_ = 0;                      ///< The last time that it was given.
   Loose left_ = kSharing.flood_window;  ///< Tasks until the next sample.
   Loose streak_ = 0;                    ///< Slow samples in a row.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 
 namespace ferry::host {
@@ -18,5 +19,11 @@ class Loose {
  private:
   std::atomic<std::int64_t> value_;
 };
+
+/// Times, as a `Loose` holds them.
+inline std::int64_t in_ns(std::chrono::nanoseconds time) { return time.count(); }
+inline std::int64_t in_ns(std::chrono::steady_clock::time_point time) {
+  return in_ns(time.time_since_epoch());
+}
 
 }  // namespace ferry::host

@@ -97,7 +97,7 @@ class Trials {
 class Demand {
  public:
   bool note(std::size_t place, std::chrono::steady_clock::time_point time) {
-    const std::int64_t now = std::chrono::nanoseconds(time.time_since_epoch()).count();
+    const std::int64_t now = in_ns(time);
     const auto here = static_cast<std::int64_t>(place);
     const bool follows = here == place_ && now - last_ < kSharing.demand_gap_ns;
     const std::int64_t streak = follows ? streak_ + 1 : 1;

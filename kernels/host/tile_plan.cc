@@ -84,7 +84,6 @@ TilePlan::TilePlan(const TileTerms& terms)
     last_kernel = cell_kernel(cell, is_far, true);
   }
   source_end = source_span(axes_, element_).end;
-  tile_bytes = volume(tile_axes()) * element_;
   // Without a transpose, lines are read in the order of their prefetches, and more lead only costs.
   const std::int64_t extra = transposes(block) ? divide_up(kTuning.lead_bytes, tile_bytes) : 0;
   lead = std::min(grid.panel_tiles() + extra, kMaxLead);
@@ -101,6 +100,7 @@ std::chrono::nanoseconds TilePlan::time_of_slow_tile(std::int64_t touched) const
 
 void TilePlan::plan_tiles(const Block& block, TileForm form) {
   while (!try_tiles(block, form)) form.bytes /= 2;
+  tile_bytes = volume(tile_axes()) * element_;
   plan_walk(block);
 }
 
@@ -212,8 +212,7 @@ bool TilePlan::has_crowded_columns() const {
 void TilePlan::plan_walk(const Block& block) {
   // Memory is read fastest in long runs, so far data goes in bands along the source.
   const std::int64_t band = !is_far ? 1 : seams == 0 ? kTuning.band_tiles : Belt::kMaxSeams / seams;
-  const std::int64_t in_order =
-      sink == Sink::belt ? kTuning.most_panel_bytes / (volume(tile_axes()) * element_) : 1;
+  const std::int64_t in_order = sink == Sink::belt ? kTuning.most_panel_bytes / tile_bytes : 1;
   grid = TileGrid(block, cuts, kTuning.panel_run_bytes, band, std::max<std::size_t>(run_axes, 1),
                   in_order);
 
