@@ -8,7 +8,9 @@ add_executable(host_channel_test
   reduction_test.cc
   reference.cc
   rig.cc
-  sharing_test.cc)
+  sharing_test.cc
+  sparse_test.cc
+  tiles_test.cc)
 ferry_configure(host_channel_test)
 target_compile_options(host_channel_test PRIVATE -O1)
 target_link_libraries(host_channel_test PRIVATE ferry_host GTest::gtest_main)

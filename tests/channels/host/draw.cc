@@ -142,4 +142,8 @@ Points draw_points(Random& random, const Numbers& extents) {
   return {count, list, first, random.order(extents.size())};
 }
 
+std::int64_t draw_count(Random& random, std::int64_t element) {
+  return std::max<std::int64_t>(random.pick({300, 5'000, 40'000, 400'000}) / element, 4);
+}
+
 }  // namespace ferry::host::test

@@ -50,4 +50,7 @@ void add_axes(Nest& nest, const Numbers& extents, const Storage& from, const Sto
 /// Disjoint boxes within `extents`, in no order, and a range of their points.
 Points draw_points(Random& random, const Numbers& extents);
 
+/// How many elements of this size a step moves.
+std::int64_t draw_count(Random& random, std::int64_t element);
+
 }  // namespace ferry::host::test
