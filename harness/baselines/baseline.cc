@@ -39,7 +39,7 @@ void run_order(Baseline& baseline, const Order& order) {
   const Workspace workspace(machine, needs, team);
   const Links links(geometry, Links::Slots::shared);
   const Indices indices = draw_indices(geometry);
-  Verifier verifier(geometry, indices, workspace.images(), team, baseline.needs_numbers());
+  Verifier verifier(geometry, indices, workspace.images(), team, baseline.content());
   const auto address = [&](Role role) {
     return links.size(role) > 0 ? workspace.address(place_of(role, route), role) : nullptr;
   };

@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "harness/bench/setup.h"
+#include "harness/check/pattern.h"
 #include "harness/support/timing.h"
 #include "harness/workload/indices.h"
 #include "harness/workload/route.h"
@@ -54,8 +55,8 @@ class Baseline {
 
   /// What a programmer might try. The fastest that gives the right bytes counts.
   virtual std::vector<Way> ways(const Order& order, const Geometry& geometry) = 0;
-  /// Whether it does arithmetic on what it copies, which arbitrary bytes would not survive.
-  virtual bool needs_numbers() const { return false; }
+  /// Numbers, if it does arithmetic on what it copies, which arbitrary bytes would not survive.
+  virtual Content content() const { return Content::bytes; }
   /// Where several processes share the job, the fault that counts for all of them.
   virtual std::optional<std::string> agree(std::optional<std::string> fault) { return fault; }
 };

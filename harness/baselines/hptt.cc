@@ -91,7 +91,7 @@ class Hptt final : public Baseline {
     })};
   }
 
-  bool needs_numbers() const override { return true; }
+  Content content() const override { return Content::numbers; }
 };
 
 }  // namespace

@@ -41,7 +41,7 @@ std::optional<std::string> Verifier::verify(
 
 Pattern Verifier::pattern(Role role, bool verified) const {
   return {.seed = 2 * static_cast<std::uint64_t>(role) + (verified ? 1 : 0),
-          .summands = numbers_ || geometry_.spec.sums()};
+          .content = geometry_.spec.sums() ? Content::summands : content_};
 }
 
 std::vector<std::byte> Verifier::paint(const Regions& regions, bool verified) const {

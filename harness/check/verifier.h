@@ -28,10 +28,10 @@ struct Images {
 /// Sets up and checks the runs of one case, on any number of routes.
 class Verifier {
  public:
-  /// All the arguments outlive it. With `numbers`, the data is small numbers, as it is for any sum.
+  /// All the arguments outlive it. A sum gets summands, whatever the `content`.
   Verifier(const Geometry& geometry, const Indices& indices, Images images, Team& team,
-           bool numbers = false)
-      : geometry_(geometry), indices_(indices), images_(images), team_(team), numbers_(numbers) {}
+           Content content = Content::bytes)
+      : geometry_(geometry), indices_(indices), images_(images), team_(team), content_(content) {}
 
   /// Gives the regions data for runs that are only timed, and returns the value of a fill.
   std::vector<std::byte> set_up(const Regions& regions) const;
@@ -50,7 +50,7 @@ class Verifier {
   const Indices& indices_;
   Images images_;
   Team& team_;
-  bool numbers_;
+  Content content_;
   std::optional<Links::Slots> images_hold_;
 };
 

@@ -2,7 +2,10 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
+#include <cmath>
 #include <cstring>
+#include <set>
 
 #include "tests/harness/cases.h"
 
@@ -129,6 +132,19 @@ TEST(Verifier, CatchesASkippedLinkOfAChain) {
   };
   EXPECT_EQ(chain(false), std::nullopt);
   EXPECT_THAT(chain(true), Optional(HasSubstr("of array 1")));
+}
+
+template <class Number>
+void expect_random_normal_numbers() {
+  std::vector<Number> numbers(8192);
+  Pattern{.content = Content::numbers}.paint(std::as_writable_bytes(std::span(numbers)), 0);
+  EXPECT_TRUE(std::ranges::all_of(numbers, [](Number n) { return std::isnormal(n); }));
+  EXPECT_GT(std::set(numbers.begin(), numbers.end()).size(), 8000U);
+}
+
+TEST(Pattern, NumbersAreRandomAndSurviveArithmetic) {
+  expect_random_normal_numbers<float>();
+  expect_random_normal_numbers<double>();
 }
 
 }  // namespace
