@@ -20,9 +20,13 @@ namespace {
 
 constexpr CellVectors kCellVectors{.width = kLine, .masks = true};
 
-/// Without `Permutes`, neither window needs it. A `Whole` cell fills its square, and has no masks.
-template <int Side, bool Permutes, bool Even, bool Whole = false>
+/// The accesses that leave bytes out. Loads without masks may run past their rows.
+enum class Masks : std::uint8_t { all, stores, none };
+
+/// Without `Permutes`, neither window needs it. A cell with no masks must fill its square.
+template <int Side, bool Permutes, bool Even, Masks Masked = Masks::all>
 HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const CellCourse& course) {
+  constexpr bool kWhole = Masked == Masks::none;
   const Vector source_picks = hn::LoadU(Bytes(), cell.source.picks.data());
   const Vector destination_picks = hn::LoadU(Bytes(), cell.destination.picks.data());
   const std::uint64_t source_mask = cell.source.mask;
@@ -34,7 +38,7 @@ HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const CellCourse& 
   // Small cells come several to a turn of the conveyor, and large whole ones take turns as they
   // load.
   constexpr int kLoadsPerTurn = Conveyor::kTurnBytes / kLine;
-  const std::int64_t noted = cell.bytes / (Whole ? std::max(Side / kLoadsPerTurn, 1) : 1);
+  const std::int64_t noted = cell.bytes / (kWhole ? std::max(Side / kLoadsPerTurn, 1) : 1);
   Conveyor& conveyor = course.conveyor;
 
   const auto move = [&](const auto from, const auto to) HWY_ATTR {
@@ -44,18 +48,18 @@ HWY_NOINLINE HWY_FLATTEN void move_cells_of(const Cell& cell, const CellCourse& 
     std::byte* column = nullptr;
     std::byte* address = nullptr;
     const auto load = [&](int k) HWY_ATTR {
-      if (Whole && k > 0 && k % kLoadsPerTurn == 0) conveyor.note(noted);
-      if (!Whole && k > 0 && HWY_UNLIKELY(k >= rows)) return hn::Zero(Bytes());
+      if (kWhole && k > 0 && k % kLoadsPerTurn == 0) conveyor.note(noted);
+      if (!kWhole && k > 0 && HWY_UNLIKELY(k >= rows)) return hn::Zero(Bytes());
       row = from.at(k, row);
-      const Vector bytes = Whole       ? hn::LoadU(Bytes(), lanes(row))
-                           : kByHalves ? load_halves(row, source_mask)
-                                       : load_masked(row, source_mask);
+      const Vector bytes = Masked != Masks::all ? hn::LoadU(Bytes(), lanes(row))
+                           : kByHalves          ? load_halves(row, source_mask)
+                                                : load_masked(row, source_mask);
       return Permutes && Side > 1 ? permute(bytes, source_picks) : bytes;
     };
     const auto store = [&](int k, Vector bytes) HWY_ATTR {
-      if (!Whole && k > 0 && HWY_UNLIKELY(k >= columns)) return;
+      if (!kWhole && k > 0 && HWY_UNLIKELY(k >= columns)) return;
       address = k < kQuarter ? column = to.at(k, column) : to.at(k, address, kQuarter);
-      if (Whole) return hn::StoreU(bytes, Bytes(), lanes(address));
+      if (kWhole) return hn::StoreU(bytes, Bytes(), lanes(address));
       store_masked(address, destination_mask, Permutes ? permute(bytes, destination_picks) : bytes);
     };
     transpose_square<Side>(load, store);
@@ -201,16 +205,23 @@ CellKernel kernel_by_side(const Cell& cell, bool permutes, [[maybe_unused]] bool
   if constexpr (2 * Side <= kCellVectors.width) {
     if (cell.side != Side) return kernel_by_side<2 * Side>(cell, permutes, is_far, minds_end);
   }
-  if constexpr (Side > 1) {
-    if (!permutes) {
 #if FERRY_BYTE_MASKS
-      // Hardware prefetches only for loads without masks. That gains a tenth on far data, but loses
-      // on cached data.
-      if (cell.is_even && cell.bytes == Side * kLine && is_far)
-        return move_cells_of<Side, false, true, true>;
-#endif
-      return cell.is_even ? move_cells_of<Side, false, true> : move_cells_of<Side, false, false>;
+  // Hardware prefetches only for loads without masks. That gains a tenth on far data, but loses on
+  // cached data. The largest cells that permute are bound by their shuffles.
+  if constexpr (Side > 1) {
+    if (is_far && !permutes && cell.is_even && cell.bytes == Side * kLine)
+      return move_cells_of<Side, false, true, Masks::none>;
+  }
+  if constexpr (Side <= 32) {
+    if (is_far && !minds_end && (permutes || Side == 1)) {
+      return cell.is_even ? move_cells_of<Side, true, true, Masks::stores>
+                          : move_cells_of<Side, true, false, Masks::stores>;
     }
+  }
+#endif
+  if constexpr (Side > 1) {
+    if (!permutes)
+      return cell.is_even ? move_cells_of<Side, false, true> : move_cells_of<Side, false, false>;
   }
   return cell.is_even && (kCellVectors.masks || !minds_end) ? move_cells_of<Side, true, true>
                                                             : move_cells_of<Side, true, false>;

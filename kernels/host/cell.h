@@ -62,7 +62,8 @@ struct Cell {
 
 /// Moves a cell at each place of a course.
 using CellKernel = void (*)(const Cell& cell, const CellCourse& course);
-/// One that `minds_end` serves for courses with a `source_end` too.
+/// Unless it `minds_end`, and so serves for courses with a `source_end`, it may read a whole vector
+/// for each row.
 CellKernel cell_kernel(const Cell& cell, bool is_far, bool minds_end);
 
 }  // namespace ferry::host

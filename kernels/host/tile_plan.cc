@@ -30,7 +30,21 @@ std::int64_t bytes_touched(const Block& block) {
   return total;
 }
 
+/// Whether one side of a transpose has short records that follow one another.
+bool is_slender(const Block& block) {
+  if (block.axes.size() < 2) return false;
+  const Axis& inner = block.axes[0];
+  const Axis& outer = block.axes[1];
+  const auto is_short = [&](const Axis& fields, std::int64_t pitch) {
+    return pitch == fields.extent * block.element && pitch <= 2 * kLine;
+  };
+  return outer.from == block.element &&
+         (is_short(outer, inner.from) || is_short(inner, outer.to)) &&
+         std::max(inner.extent, outer.extent) * block.element >= kTuning.streamed_tile.bytes;
+}
+
 TileForm preferred_form(const Block& block, Sink sink, std::int64_t touched) {
+  if (sink == Sink::belt && block.element > 1 && is_slender(block)) return kTuning.slender_tile;
   const bool is_near = touched < 2 * kTuning.far_share_bytes;
   TileForm form = sink == Sink::belt          ? kTuning.streamed_tile
                   : sink != Sink::destination ? kTuning.reduced_tile
@@ -83,6 +97,8 @@ TilePlan::TilePlan(const TileTerms& terms)
     kernel = cell_kernel(cell, is_far, false);
     last_kernel = cell_kernel(cell, is_far, true);
   }
+  reads_in_order = is_far && sink == Sink::destination && !transposes(block) &&
+                   footprint(tile_axes(), element_).element >= kTuning.self_fetching_bytes;
   source_end = source_span(axes_, element_).end;
   // Without a transpose, lines are read in the order of their prefetches, and more lead only costs.
   const std::int64_t extra = transposes(block) ? divide_up(kTuning.lead_bytes, tile_bytes) : 0;

@@ -82,6 +82,8 @@ class TilePlan final : public PlanCache::Entry {
   std::int64_t source_end = 0;
   /// Whether its data is known to lie past the caches.
   bool is_far = false;
+  /// Whether it is far, yet needs no prefetching.
+  bool reads_in_order = false;
   std::int64_t tile_bytes = 0;
   /// How many tiles are moved between the start of a panel's prefetching and its own first.
   std::size_t lead = 0;

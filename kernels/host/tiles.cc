@@ -29,7 +29,7 @@ class TileMover {
     for (std::int64_t number = begin; number < end; ++number, walk.advance()) {
       const Panel panel = panel_at(walk);
       if (panel.tiles <= 0) continue;
-      const bool fetches = watch.is_far();
+      const bool fetches = !plan_.reads_in_order && watch.is_far();
       if (fetches) look_ahead(walk, panel, number < begin + band, number + band >= end);
       queue_panel(walk, panel, fetches ? plan_.lead : 0);
     }
@@ -113,10 +113,7 @@ class TileMover {
     std::byte* const to = block_.to + corner.to;
     const std::byte* const from = block_.from + corner.from;
     const Route& route = itinerary.route;
-    if (plan_.sink == Sink::reducer) {
-      conveyor_.finish_lookahead();
-      return mover_.reducer()->apply(course(to, from, block_.element, route));
-    }
+    if (plan_.sink == Sink::reducer) return reduce(course(to, from, block_.element, route));
     std::byte* const sink = belt_ != nullptr    ? belt_->stage()
                             : stage_ != nullptr ? stage_->data()
                                                 : to;
@@ -141,6 +138,26 @@ class TileMover {
     } else if (stage_ != nullptr) {
       const Course exit = course(to, sink, itinerary.run_bytes, itinerary.exit);
       mover_.reducer() != nullptr ? mover_.reducer()->apply(exit) : copy_course(exit);
+    }
+  }
+
+  /// The reducer's loops know nothing of the conveyor, so they get a turn's worth at a time.
+  void reduce(const Course& whole) {
+    const Reducer& reducer = *mover_.reducer();
+    if (conveyor_.is_idle()) return reducer.apply(whole);
+    const std::int64_t rows = divide_up(Conveyor::kTurnBytes, whole.element);
+    const std::int64_t starts = divide_up(rows, whole.extent);
+    for (std::int64_t first = 0; first < std::ssize(whole.starts); first += starts) {
+      for (std::int64_t row = 0; row < whole.extent; row += rows) {
+        Course part = whole;
+        part.to += row * whole.step.to;
+        part.from += row * whole.step.from;
+        part.starts =
+            whole.starts.subspan(first, std::min(starts, std::ssize(whole.starts) - first));
+        part.extent = std::min(rows, whole.extent - row);
+        conveyor_.note(std::ssize(part.starts) * part.extent * part.element);
+        reducer.apply(part);
+      }
     }
   }
 
@@ -193,20 +210,30 @@ std::int64_t dense_bytes(const Block& block) {
   return bytes;
 }
 
-/// Whether the two inner loops are too short to repay a call.
-bool has_small_planes(const Block& block) {
-  return block.axes.size() > 2 && block.axes[0].extent * block.axes[1].extent < 2 * kLine;
+/// Whether the two inner loops are too short to repay a call; or, on far data, to prefetch within.
+bool has_small_planes(const Block& block, bool is_far) {
+  if (block.axes.size() <= 2) return false;
+  const std::int64_t elements = block.axes[0].extent * block.axes[1].extent;
+  return elements < 2 * kLine ||
+         (is_far && elements * block.element < kTuning.least_far_plane_bytes);
 }
 
 /// Whether tiles beat plain loops on a block that needs no transposing.
-bool tiles_pay(const Block& block, bool streams) {
+bool tiles_pay(const Block& block, bool streams, bool is_far) {
   const auto [extent, from, to] = block.axes[0];
   if (from == 0 && to == block.element && extent * to >= 4 * kLine) return false;  // A fill.
-  if (has_small_planes(block)) return true;
-  if (streams) return block.element < 2 * kLine && (block.element >= 16 || !is_far(from, to));
-  const std::int64_t nearest = std::min(std::abs(from), to);
-  return std::max(std::abs(from), to) + block.element <= 2 * kLine &&
-         nearest + block.element <= cell_vectors().width;
+  if (has_small_planes(block, is_far)) return true;
+  // A belt spares only the reading of the destination, which is little beside a source with gaps.
+  if (streams && block.element < 2 * kLine && std::abs(from) < 2 * to) return true;
+  const std::int64_t stride = std::max(std::abs(from), to);
+  // A loop that is long enough beats cells of a few elements, and most of all on far data.
+  if (from != 0 && (extent >= kTuning.least_plain_turns || is_far) &&
+      stride >
+          (is_far ? kTuning.most_far_cell_stride * (streams ? 2 : 1) : kTuning.most_cell_stride)) {
+    return false;
+  }
+  return stride + block.element <= 2 * kLine &&
+         std::min(std::abs(from), to) + block.element <= cell_vectors().width;
 }
 
 bool is_tileable(const Block& block) {
@@ -227,7 +254,7 @@ bool move_by_tiles(const Block& block, Portion portion, Mover& mover) {
     values.simplify(true);
     if (!is_tileable(values) || values.axes[0].to == 0) return false;
     const bool turns = transposes(values);
-    if (!turns && !has_small_planes(block)) return false;
+    if (!turns && !has_small_planes(block, mover.is_past_caches())) return false;
     const bool stages = turns && values.element < kTuning.least_unstaged_bytes;
     move_tiles(values, stages ? Sink::stage : Sink::reducer, portion, mover);
     return true;
@@ -235,7 +262,7 @@ bool move_by_tiles(const Block& block, Portion portion, Mover& mover) {
   const bool streams = mover.streams() && dense_bytes(block) >= kTuning.stream_run_bytes;
   // A belt needs runs of several elements. Long ones with gaps are streamed as they lie.
   if (streams && block.axes[0].to != block.element) return false;
-  if (!transposes(block) && !tiles_pay(block, streams)) return false;
+  if (!transposes(block) && !tiles_pay(block, streams, mover.is_past_caches())) return false;
   move_tiles(block, streams ? Sink::belt : Sink::destination, portion, mover);
   return true;
 }

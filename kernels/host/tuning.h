@@ -70,6 +70,15 @@ struct Tuning {
   /// Fewer elements would not repay the planning of tiles, or of cells.
   std::int64_t least_tiled_elements = 256;
   std::int64_t least_cell_elements = 768;
+  /// Along a loop of so many turns, elements that are further apart go quicker by themselves than
+  /// by cells: in the caches, and past them.
+  std::int64_t least_plain_turns = 7;
+  std::int64_t most_cell_stride = 18;
+  std::int64_t most_far_cell_stride = 4;
+  /// Plain loops prefetch only within their inner two, so far data in smaller planes goes by tiles.
+  std::int64_t least_far_plane_bytes = 16 << 10;
+  /// Runs of this length that are copied in order are best left to the hardware's prefetching.
+  std::int64_t self_fetching_bytes = 4096;
   /// Longer elements are runs enough by themselves.
   std::int64_t most_tiled_bytes = 1024;
   /// From 16 to 64 KiB makes little difference. In a core's own caches, long runs of stores keep
@@ -79,6 +88,8 @@ struct Tuning {
   TileForm far_tile{32 << 10};
   /// Two stages, and the source that passes between their turns, must fit in the first-level cache.
   TileForm streamed_tile{8 << 10};
+  /// Half as much gains a tenth where records of a line or two meet long arrays.
+  TileForm slender_tile{4 << 10};
   /// Where those would leave short rows with seams, this grows until it takes the rows whole.
   TileForm whole_rows_tile{10 << 10, 1024, kLine};
   /// A reduction waits for its destination too. With short runs there, every tile came back to

@@ -154,6 +154,27 @@ TEST(Dense, LongElementsWithGapsNeedNoBelt) {
   EXPECT_FALSE(move_by_tiles(block, {}, mover));
 }
 
+TEST(Dense, FarPlanesThatNeedNoTransposing) {
+  on_every_target(60, [](Random& random) {
+    Rig rig(random);
+    const Operation operation = random.one_in(2) ? draw_reduction(random) : draw_store(random);
+    const Numbers extents{random.pick({2, 3, 16, 150}), random.between(2, 40), random.between(2, 5),
+                          random.between(2, 2 + 64 / operation.to_size)};
+    const std::vector<std::size_t> order{0, 1, 2, 3};
+    const Storage from = draw_storage(random, extents, order, operation.from_size, Role::source);
+    const Storage to = draw_storage(random, extents, order, operation.to_size, Role::destination);
+    Nest nest{rig.add(from.span), rig.add(to.span), operation.to_size};
+    add_axes(nest, extents, from, to, 0, operation.reduction != nullptr);
+    const Step step{.shape = Pairs{.nests = {nest}},
+                    .reduction = operation.reduction,
+                    .transfer_bytes = 1 << 30};
+    return rig.agrees(step, operation.combine, [&](const Task& task) {
+      LockStripes locks;
+      Mover(step, locks).move(block_of(nest, task));
+    });
+  });
+}
+
 TEST(Dense, PrefetchingMayStartWithinAShare) {
   on_every_target(4, [](Random& random) {
     Rig rig(random);
