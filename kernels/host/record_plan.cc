@@ -62,7 +62,7 @@ Signature RecordTerms::signature() const {
 }
 
 RecordPlan::RecordPlan(const RecordTerms& terms) : unpacks(terms.table.records_in_source) {
-  read_table(terms.table);
+  read_table(terms.table, terms.is_far);
   choose_staging();
   // Far tiles share the cache with a belt and with those to come. Permuted ones need long runs on
   // both sides more than they need to stay in it.
@@ -73,7 +73,7 @@ RecordPlan::RecordPlan(const RecordTerms& terms) : unpacks(terms.table.records_i
   for (const Way& way : ways) tile_bytes *= way.cut.size;
 }
 
-void RecordPlan::read_table(const Transpose& table) {
+void RecordPlan::read_table(const Transpose& table, bool is_far) {
   const auto records = unpacks ? &Nest::from : &Nest::to;
   const Nest& first = table.nests[0];
   for (const Nest& nest : table.nests) {
@@ -98,7 +98,10 @@ void RecordPlan::read_table(const Transpose& table) {
   });
   in_records_ = in_arrays_;
   std::ranges::sort(in_records_, {}, [&](std::size_t a) { return std::abs(ways[a].in_records); });
-  walk = unpacks ? in_arrays_ : in_records_;
+  // The arrays have the shorter runs. Past a core's own caches, it gains a seventh to go on with
+  // them.
+  const bool is_large = is_far || payload * volume(first.axes) >= 4 * kTuning.far_share_bytes;
+  walk = unpacks || (permutes() && is_large) ? in_arrays_ : in_records_;
 }
 
 bool RecordPlan::has_pitch(const Way& way, std::int64_t items) const {
@@ -174,7 +177,7 @@ void RecordPlan::cut(std::int64_t bytes, std::int64_t portions) {
       records /= way.cut.size;
       const std::int64_t wanted = std::max((enough + records / 3) / records, way.cut.size);
       const std::int64_t count = divide_up(way.extent, wanted + wanted / 4);
-      // Cores that part along the destination's outer axis meet in one place only.
+      // Cores that part along the walk's outer axis meet in one place only.
       const std::int64_t dealt = round_up(count, portions);
       const bool deals = a == walk.back() && way.extent / dealt * records >= kTileRow / 4;
       way.cut = cut_axis(a, way.extent, deals ? dealt : count);

@@ -68,7 +68,7 @@ class RecordPlan final : public PlanCache::Entry {
   std::int64_t payload = 0;  ///< Of a record.
   /// Nearest first in the arrays.
   detail::InlineVector<Way, 3> ways;
-  /// Those axes, nearest first in the destination. Tiles are taken in this order.
+  /// Those axes, in the order in which tiles are taken.
   Order walk;
   /// A row spans so many of the first axes.
   std::size_t row_axes = 1;
@@ -102,7 +102,7 @@ class RecordPlan final : public PlanCache::Entry {
   /// Whether a step along an axis is one of so many items in every array.
   bool has_pitch(const Way& way, std::int64_t items) const;
 
-  void read_table(const Transpose& table);
+  void read_table(const Transpose& table, bool is_far);
   void choose_staging();
   /// Says whether all fits in a stage.
   bool try_tiles(const RecordTerms& terms, std::int64_t bytes);
