@@ -1,7 +1,7 @@
 // Moves a table of unlike fields whose records and arrays are fastest along different axes, or
 // whose lines are short. A tile is a box of records, which move as the source rows of `tile_plan.h`
 // do. Its block lists the box's points in the arrays' order, and each field goes down that list
-// granule by granule.
+// granule by granule, or word by word if it is ragged.
 
 #include <algorithm>
 #include <cstddef>
@@ -21,10 +21,10 @@ constexpr int kWidestGranule = 8;
 /// A field is cut into strips. Each is the work of a few whole waves, whatever their width.
 constexpr std::uint32_t kStripThreads = 64;
 constexpr int kInFlight = 4;
-/// Values of this size or more that would move byte by byte are *ragged*: they move as the aligned
-/// parts of words that they cross.
-constexpr std::int64_t kLeastRagged = 7;
-constexpr int kPartBytes = 4;
+/// A field that meets the image byte by byte is *ragged* if its granule is narrow and its runs in
+/// the array are long. They then move as the aligned words that they cross, in fewer accesses.
+constexpr int kWidestRaggedGranule = 2;
+constexpr std::int64_t kLeastRaggedRun = 48;
 
 /// From the tile's corner.
 struct alignas(8) BoxPoint {
@@ -34,11 +34,11 @@ struct alignas(8) BoxPoint {
 
 struct BoxField {
   std::byte* array;
-  SmallDivider granules;  ///< Of a value; or the most parts that a ragged one crosses.
+  SmallDivider granules;  ///< Of a value; or the most words that a ragged run crosses.
+  SmallDivider size;
   std::uint16_t first_strip;
   std::uint16_t end_strip;
   std::uint16_t offset;  ///< From the record's first field.
-  std::uint16_t size;
   bool is_ragged;
   std::uint8_t granule;  ///< Divides the size, and the array's addresses.
   std::uint8_t access;   ///< Divides that, and the field's addresses in the records.
@@ -49,21 +49,23 @@ struct BoxFields {
   std::uint32_t count;
   std::uint32_t strips;
   std::uint32_t mask_at;
+  /// The numbers of the values that the arrays hold.
+  std::int32_t first_value;
+  std::int32_t end_value;
+  std::uint16_t run;  ///< So many of a box's points at a time are neighbours in the arrays.
   SmallDivider stride;
   bool padded;
 };
 
-/// Moves a granule between the image and `word`, in accesses of `Access` bytes.
-template <bool Packs, int Bytes, int Access>
-__device__ __forceinline__ void exchange(const Swizzle& swizzle, std::uint32_t shared, Word& word) {
-#pragma unroll
-  for (int i = 0; i < Bytes / Access; ++i) {
-    std::byte* const at = Tile::shared() + swizzle(shared + i * Access);
-    if constexpr (Packs) {
-      store(at, extract<Access>(word, i));
-    } else {
-      deposit<Access>(word, i, load<Granule<Access>>(at));
-    }
+/// Moves granule number `index` of `word` to or from the image.
+template <bool Packs, int Bytes>
+__device__ __forceinline__ void exchange(const Swizzle& swizzle, std::uint32_t shared, Word& word,
+                                         int index) {
+  std::byte* const at = Tile::shared() + swizzle(shared);
+  if constexpr (Packs) {
+    store(at, extract<Bytes>(word, index));
+  } else {
+    deposit<Bytes>(word, index, load<Granule<Bytes>>(at));
   }
 }
 
@@ -89,86 +91,68 @@ __device__ __forceinline__ void move_strip(const TilePlan& plan, const TileCorne
 #pragma unroll
   for (int i = 0; i < kInFlight; ++i) {
     if (first + i * kStripThreads >= items) break;
-    exchange<Packs, Bytes, Access>(plan.swizzle, shared[i], words[i]);
+#pragma unroll
+    for (int k = 0; k < Bytes / Access; ++k) {
+      exchange<Packs, Access>(plan.swizzle, shared[i] + k * Access, words[i], k);
+    }
     if constexpr (!Packs) store(addresses[i], extract<Bytes>(words[i], 0));
   }
 }
 
-/// A part that lies within its value takes one access to the array; the others go by bytes.
+/// Moves one aligned word of a ragged field's run, or the part of it that is the run's.
 template <bool Packs>
-__device__ __forceinline__ void move_ragged_strip(const TilePlan& plan, const TileCorner& corner,
-                                                  const BoxPoint* points, const BoxField& field,
-                                                  std::uint32_t first) {
-  constexpr std::uint32_t kWhole = (1U << kPartBytes) - 1;
-  const std::uint32_t items = plan.runs.divisor() * field.granules.divisor();
-  const std::int32_t size = field.size;
-  std::byte* const array = field.array + corner.to * size;
-  std::byte* addresses[kInFlight];
-  std::uint32_t shared[kInFlight];
-  std::uint32_t masks[kInFlight];
-  Word words[kInFlight] = {};
-  // Calls `visit` for each byte that belongs to the value.
-  const auto for_each_byte = [&](int i, const auto& visit) {
-#pragma unroll
-    for (int b = 0; b < kPartBytes; ++b) {
-      if ((masks[i] >> b & 1) != 0) visit(b);
-    }
-  };
-#pragma unroll
-  for (int i = 0; i < kInFlight; ++i) {
-    const std::uint32_t item = first + i * kStripThreads;
-    const auto [number, column] = field.granules.divide(lesser(item, items - 1));
-    const BoxPoint point = points[number];
-    std::byte* const value = array + std::int64_t{point.array} * size;
-    const int position = static_cast<int>(column) * kPartBytes - misalignment(value) % kPartBytes;
-    const int end = item < items ? greater(lesser(size - position, +kPartBytes), 0) : 0;
-    addresses[i] = value + position;
-    shared[i] = corner.shared + field.offset + point.shared + position;
-    masks[i] = byte_mask(greater(-position, 0), end);
-    if constexpr (Packs) {
-      if (masks[i] == kWhole) {
-        deposit<kPartBytes>(words[i], 0, load<Granule<kPartBytes>>(addresses[i]));
-      } else {
-        for_each_byte(i,
-                      [&](int b) { deposit<1>(words[i], b, load<Granule<1>>(addresses[i] + b)); });
-      }
-    }
+__device__ __forceinline__ void move_ragged_word(const TilePlan& plan, const TileCorner& corner,
+                                                 const BoxPoint* points, const BoxFields& fields,
+                                                 const BoxField& field, std::uint32_t item) {
+  const auto [number, column] = field.granules.divide(item);
+  if (number * fields.run >= plan.runs.divisor()) return;
+  const BoxPoint first = points[number * fields.run];
+  const std::int32_t size = field.size.divisor();
+  std::byte* const run = field.array + (corner.to + first.array) * size;
+  const int position = static_cast<int>(column * kWordBytes) - misalignment(run);
+  const int begin = greater(-position, 0);
+  const int end = lesser(fields.run * size - position, +kWordBytes);
+  if (end <= 0) return;
+
+  Word word{};
+  if constexpr (Packs) {
+    word = load_within(run + position, {field.array + std::int64_t{fields.first_value} * size,
+                                        field.array + std::int64_t{fields.end_value} * size});
+    word = shift_down(word, word, begin);
   }
+  const auto [value, within] = field.size.divide(position + begin);
+  const std::int32_t pitch = plan.destination_loops.shared[0];
+  std::uint32_t shared = corner.shared + field.offset + first.shared + value * pitch + within;
+  int next_value = size - static_cast<int>(within);
 #pragma unroll
-  for (int i = 0; i < kInFlight; ++i) {
-    for_each_byte(i, [&](int b) {
-      std::byte* const at = Tile::shared() + plan.swizzle(shared[i] + b);
-      if constexpr (Packs) {
-        store(at, extract<1>(words[i], b));
-      } else {
-        deposit<1>(words[i], b, load<Granule<1>>(at));
-      }
-    });
-    if constexpr (!Packs) {
-      if (masks[i] == kWhole) {
-        store(addresses[i], extract<kPartBytes>(words[i], 0));
-      } else {
-        for_each_byte(i, [&](int b) { store(addresses[i] + b, extract<1>(words[i], b)); });
-      }
+  for (int b = 0; b < kWordBytes; ++b) {
+    if (b == next_value) {
+      shared += pitch - size;
+      next_value += size;
     }
+    if (b < end - begin) exchange<Packs, 1>(plan.swizzle, shared + b, word, b);
+  }
+  if constexpr (!Packs) {
+    store_part(run + position, shift_down(word, word, -begin & (kWordBytes - 1)), begin, end);
   }
 }
 
 template <bool Packs, class Table>
 __device__ __forceinline__ void move_fields(const TilePlan& plan, const TileCorner& corner,
-                                            const BoxPoint* points, std::uint32_t strips,
+                                            const BoxPoint* points, const BoxFields& fields,
                                             const Table& table) {
   std::uint32_t number = 0;
-  for (std::uint32_t strip = threadIdx.x / kStripThreads; strip < strips;
+  for (std::uint32_t strip = threadIdx.x / kStripThreads; strip < fields.strips;
        strip += kDenseThreads / kStripThreads) {
     while (entry_at<BoxField>(table, 0, number).end_strip <= strip) ++number;
     const BoxField field = entry_at<BoxField>(table, 0, number);
-    const std::uint32_t first =
-        (strip - field.first_strip) * kStripThreads * kInFlight + threadIdx.x % kStripThreads;
+    const std::uint32_t before = (strip - field.first_strip) * kStripThreads;
+    const std::uint32_t own = threadIdx.x % kStripThreads;
     if (field.is_ragged) {
-      move_ragged_strip<Packs>(plan, corner, points, field, first);
+      move_ragged_word<Packs>(plan, corner, points, fields, field, before + own);
       continue;
     }
+    const std::uint32_t first = before * kInFlight + own;
     with_granule(field.granule, [&](auto granule) {
       constexpr int kBytes = decltype(granule)::value;
       const auto move = [&](auto access) {
@@ -196,7 +180,7 @@ __device__ __forceinline__ void fetch_arrays(const TilePlan& plan, const TileCor
   for (std::uint32_t number = threadIdx.x / kStripThreads; number < fields;
        number += kDenseThreads / kStripThreads) {
     const BoxField& field = entry_at<BoxField>(table, 0, number);
-    const std::uint32_t size = field.size;
+    const std::uint32_t size = field.size.divisor();
     for (std::uint32_t first = threadIdx.x % kStripThreads * run; first < plan.runs.divisor();
          first += kStripThreads * run) {
       Lookahead{static_cast<std::uint16_t>(run * size), kLineBytes}.settle(
@@ -240,7 +224,7 @@ __global__ void __launch_bounds__(kDenseThreads)
   }
   const TileCorner corner = tile.corner();
   if constexpr (Packs) fetch_arrays(plan, corner, points, fields.count, table);
-  move_fields<Packs>(plan, corner, points, fields.strips, table);
+  move_fields<Packs>(plan, corner, points, fields, table);
   if constexpr (Packs) {
     __syncthreads();
     store_rows(plan, corner, fields, &entry_at<std::uint32_t>(table, fields.mask_at, 0));
@@ -267,6 +251,10 @@ Nest outline_of(const RecordTable& table) {
   return outline;
 }
 
+std::uint16_t run_in_arrays(const TileLoops& loops) {
+  return static_cast<std::uint16_t>(loops.global[0] == 1 ? loops.extents[0].divisor() : 1);
+}
+
 }  // namespace
 
 bool copy_record_boxes(const DenseLaunch& launch, const RecordTable& table) {
@@ -280,9 +268,13 @@ bool copy_record_boxes(const DenseLaunch& launch, const RecordTable& table) {
 
   std::int64_t record_bits = address_bits(plan.to);
   for (const Axis& axis : outline.axes) record_bits |= axis.from;
+  const Reach values = reach_of(outline, &Axis::to);
   BoxFields fields{.count = narrow(table.nests.size()),
                    .strips = 0,
                    .mask_at = narrow(table.nests.size() * sizeof(BoxField)),
+                   .first_value = static_cast<std::int32_t>(values.begin),
+                   .end_value = static_cast<std::int32_t>(values.end - outline.element + 1),
+                   .run = run_in_arrays(plan.destination_loops),
                    .stride = SmallDivider(table.packs ? table.stride : 1),
                    .padded = table.packs && table.padded};
   const auto write = [&](std::byte* next) {
@@ -290,20 +282,22 @@ bool copy_record_boxes(const DenseLaunch& launch, const RecordTable& table) {
       std::byte* const array = launch.task.address(nest.*table.arrays.operand);
       const int granule = granule_of(address_bits(array) | nest.element | kWidestGranule);
       const std::int64_t offset = table.offset_of(nest);
-      const bool is_ragged = granule == 1 && nest.element >= kLeastRagged;
+      const int access = granule_of(record_bits | offset | granule);
+      const std::int64_t run_bytes = fields.run * nest.element;
+      const bool is_ragged =
+          access == 1 && granule <= kWidestRaggedGranule && run_bytes >= kLeastRaggedRun;
       const std::int64_t granules =
-          is_ragged ? divide_up(nest.element + kPartBytes - 1, std::int64_t{kPartBytes})
+          is_ragged ? divide_up(run_bytes + kWordBytes - 1, std::int64_t{kWordBytes})
                     : nest.element / granule;
+      const std::int64_t items = plan.runs.divisor() / (is_ragged ? fields.run : 1) * granules;
+      const std::int64_t strip_items = std::int64_t{kStripThreads} * (is_ragged ? 1 : kInFlight);
       const auto first_strip = static_cast<std::uint16_t>(fields.strips);
-      fields.strips += narrow(
-          divide_up(plan.runs.divisor() * granules, std::int64_t{kStripThreads} * kInFlight));
-      append_entry(
-          next,
-          BoxField{array, SmallDivider(granules), first_strip,
-                   static_cast<std::uint16_t>(fields.strips), static_cast<std::uint16_t>(offset),
-                   static_cast<std::uint16_t>(nest.element), is_ragged,
-                   static_cast<std::uint8_t>(granule),
-                   static_cast<std::uint8_t>(granule_of(record_bits | offset | granule))});
+      fields.strips += narrow(divide_up(items, strip_items));
+      append_entry(next,
+                   BoxField{array, SmallDivider(granules), SmallDivider(nest.element), first_strip,
+                            static_cast<std::uint16_t>(fields.strips),
+                            static_cast<std::uint16_t>(offset), is_ragged,
+                            static_cast<std::uint8_t>(granule), static_cast<std::uint8_t>(access)});
     }
     if (fields.padded) table.write_mask(next);
   };
