@@ -48,14 +48,16 @@ bool Dispatcher::run_at_once(Task& task) {
   if (threads < fewest) return false;
   const std::optional<std::int64_t> taken_over =
       threads > 1 ? rally_.lead(task, place, threads) : std::nullopt;
+  Help help = Help::none;
   if (taken_over) {
     with_help_.note(2 * *taken_over >= threads);
+    help = threads - *taken_over == wanted ? Help::whole : Help::partial;
   } else {
     if (!fits_alone) return false;
     run_here(task);
   }
   const Clock::duration time = Clock::now() - start;
-  if (trial != nullptr) trial->note(taken_over.has_value(), time);
+  if (trial != nullptr) trial->note(help, time);
   at_once_.note(time >= std::chrono::nanoseconds(kSharing.cold_ns));
   return true;
 }

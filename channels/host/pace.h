@@ -38,6 +38,9 @@ class Pace {
   Loose streak_ = 0;
 };
 
+/// Help is `partial` if some of the workers that were wanted did no part.
+enum class Help : std::uint8_t { none, partial, whole };
+
 /// Finds out whether help pays for a small task that comes again and again. That depends on where
 /// the workers are and on the lines that they fight over, so both ways are timed now and then.
 class alignas(kLine) Trial {
@@ -48,11 +51,12 @@ class alignas(kLine) Trial {
   }
 
   /// The first runs of each way find their data in the wrong caches, so the least time counts.
-  void note(bool was_helped, std::chrono::nanoseconds time) {
+  /// A team that is still waking would lose every trial, and then be left to fall asleep again.
+  void note(Help help, std::chrono::nanoseconds time) {
     const std::int64_t runs = runs_;
-    if (runs < kSharing.trial_runs && !was_helped) return;
+    if (runs < kSharing.trial_runs && help != Help::whole) return;
     if (runs >= kSharing.runs_between_trials) return restart();
-    Loose& least = was_helped ? helped_ : alone_;
+    Loose& least = help == Help::none ? alone_ : helped_;
     if (runs < 2 * kSharing.trial_runs) least = std::min<std::int64_t>(least, time.count());
     runs_ = runs + 1;
   }

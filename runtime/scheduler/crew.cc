@@ -33,6 +33,20 @@ void update(std::atomic<Value>& variable, std::type_identity_t<Value> value) {
   if (variable.load() != value) variable.store(value);
 }
 
+/// A time in which a worker does not poll.
+class Absence {
+ public:
+  explicit Absence(std::atomic<bool>& polls) : polls_(polls) {
+    polls_.store(false, std::memory_order_relaxed);
+  }
+  Absence(const Absence&) = delete;
+  Absence& operator=(const Absence&) = delete;
+  ~Absence() { polls_.store(true, std::memory_order_relaxed); }
+
+ private:
+  std::atomic<bool>& polls_;
+};
+
 }  // namespace
 
 Crew::Guest::Guest(Crew& crew, bool of_a_device)
@@ -153,9 +167,8 @@ std::size_t Crew::awake_after(std::size_t place, std::size_t most) const {
   for (; count < most; ++count) {
     place = place + 1 == size() ? 0 : place + 1;
     const Worker& worker = workers_[place];
-    if (worker.asleep.load(std::memory_order_relaxed) != 0 ||
-        worker.guests.load(std::memory_order_relaxed) != 0 ||
-        worker.in_callback.load(std::memory_order_relaxed)) {
+    if (!worker.polls.load(std::memory_order_relaxed) ||
+        worker.guests.load(std::memory_order_relaxed) != 0) {
       break;
     }
   }
@@ -246,6 +259,7 @@ Activity Crew::poll_device(std::uint32_t& polls_seen) {
 }
 
 void Crew::sleep(Worker& self) {
+  const Absence absence(self.polls);
   self.asleep.store(1);
   alert_.fetch_sub(1);
   std::atomic_thread_fence(std::memory_order_seq_cst);
@@ -261,13 +275,12 @@ void Crew::sleep(Worker& self) {
 }
 
 void Crew::run_callbacks(Worker& self) {
-  self.in_callback.store(true, std::memory_order_relaxed);
+  const Absence absence(self.polls);
   alert_.fetch_sub(1);
   if (busy()) wake(1);
   in_callbacks_.fetch_add(1);
   Agenda::run_all();
   in_callbacks_.fetch_sub(1);
-  self.in_callback.store(false, std::memory_order_relaxed);
   alert_.fetch_add(1);
 }
 

@@ -70,7 +70,8 @@ class Crew final : private Workers {
   struct alignas(kCacheLine) Worker {
     std::atomic<std::uint32_t> asleep = 0;
     std::atomic<int> guests = 0;
-    std::atomic<bool> in_callback = false;
+    /// Not while it is in a callback, or has been roused but has yet to get its core.
+    std::atomic<bool> polls = false;
     std::size_t place = 0;
     Cpus cpus;
     std::thread thread;

@@ -152,7 +152,9 @@ TEST(HostTrials, KeepToTheQuickerWayForEachKindOfTask) {
       const bool goes_alone = trial.goes_alone();
       count += goes_alone ? 1 : 0;
       // Some runs are held up.
-      trial.note(!goes_alone, run % 3 == 0 ? 1ms : goes_alone ? alone : helped);
+      trial.note(goes_alone ? Help::none : Help::whole, run % 3 == 0 ? 1ms
+                                                        : goes_alone ? alone
+                                                                     : helped);
     }
     return double(count) / kRuns;
   };
@@ -163,11 +165,11 @@ TEST(HostTrials, KeepToTheQuickerWayForEachKindOfTask) {
   EXPECT_LT(share_alone(1700, 2us, 3us), 0.01);
 }
 
-TEST(HostTrials, WaitForHelpToCome) {
+TEST(HostTrials, WaitForAllTheHelpToCome) {
   Trial trial;
   for (int run = 0; run < 100; ++run) {
     EXPECT_FALSE(trial.goes_alone());
-    trial.note(false, std::chrono::nanoseconds(1));
+    trial.note(run % 2 == 0 ? Help::none : Help::partial, std::chrono::nanoseconds(1 + run % 2));
   }
 }
 
