@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/host/conveyor.cc"
@@ -52,7 +53,8 @@ HWY_INLINE void stream_lines(std::byte* to, const std::byte* from, std::int64_t 
 
 /// Runs that are a multiple of a line end as they start, so each takes the same few steps. A large
 /// transpose is bound by the instructions here.
-HWY_INLINE void stream_even_runs(Belt& belt, std::int64_t budget) {
+template <class AfterRun>
+HWY_INLINE void stream_even_runs(Belt& belt, std::int64_t budget, const AfterRun& after_run) {
   const std::int64_t lines = belt.even_lines;
   const std::int64_t bytes = lines * kLine;
   std::byte* const base = belt.base;
@@ -62,6 +64,7 @@ HWY_INLINE void stream_even_runs(Belt& belt, std::int64_t budget) {
   if (belt.is_aligned) {
     for (; budget > 0 && run != end; budget -= lines, ++run) {
       stream_lines(displaced(base, run->to), stage + run->from, 0, bytes);
+      after_run(lines);
     }
   }
   for (std::size_t seam = belt.first_seam + belt.next; budget > 0 && run != end;
@@ -75,6 +78,7 @@ HWY_INLINE void stream_even_runs(Belt& belt, std::int64_t budget) {
     stream_lines(line, from, kLine, bytes);
     move_fixed<kLine>(belt.held[seam].data(), from + bytes);
     belt.ends[seam] = to + bytes;
+    after_run(lines);
   }
   belt.next = run - belt.runs.data();
 }
@@ -121,22 +125,25 @@ HWY_NOINLINE void stream_any_runs(Belt& belt, std::int64_t budget) {
 }
 
 HWY_INLINE void stream_runs(Belt& belt, std::int64_t budget) {
-  belt.even_lines != 0 ? stream_even_runs(belt, budget) : stream_any_runs(belt, budget);
+  belt.even_lines != 0 ? stream_even_runs(belt, budget, [](std::size_t) {})
+                       : stream_any_runs(belt, budget);
+}
+
+/// Takes up to `most` lines off a list, and says how many.
+template <void (*Prefetch)(const std::byte*)>
+HWY_INLINE std::size_t fetch_from(Lookahead& ahead, std::size_t most) {
+  const auto [base, offsets] = ahead;
+  const std::size_t count = std::min(most, offsets.size());
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < count; ++i) Prefetch(displaced(base, offsets[i]));
+  ahead.lines = offsets.subspan(count);
+  return count;
 }
 
 HWY_INLINE void fetch(Conveyor::State& state, std::size_t lines) {
   for (;;) {
-    const auto [base, offsets] = state.ahead;
-    const std::size_t count = std::min(lines, offsets.size());
-    if (state.is_one_run) {
-#pragma GCC unroll 4
-      for (std::size_t i = 0; i < count; ++i) prefetch(displaced(base, offsets[i]));
-    } else {
-#pragma GCC unroll 4
-      for (std::size_t i = 0; i < count; ++i) prefetch_far(displaced(base, offsets[i]));
-    }
-    state.ahead.lines = offsets.subspan(count);
-    lines -= count;
+    lines -= state.is_one_run ? fetch_from<prefetch>(state.ahead, lines)
+                              : fetch_from<prefetch_far>(state.ahead, lines);
     if (lines == 0 || state.later.empty()) return;
     state.ahead = state.later[0];
     state.later = state.later.subspan(1);
@@ -146,10 +153,24 @@ HWY_INLINE void fetch(Conveyor::State& state, std::size_t lines) {
   }
 }
 
+/// Runs the belt for a turn, and says how many lines it fetched on the way. A source that is one
+/// run is fetched between the belt's runs, which gains 5 to 10% where writes are the limit.
+HWY_INLINE std::size_t turn_belt(Conveyor::State& state) {
+  constexpr std::int64_t kLines = Conveyor::kTurnBytes / kLine;
+  if (!state.is_one_run || state.belt->even_lines == 0) {
+    stream_runs(*state.belt, kLines);
+    return 0;
+  }
+  Lookahead ahead = state.ahead;
+  stream_even_runs(*state.belt, kLines,
+                   [&](std::size_t lines) HWY_ATTR { fetch_from<prefetch>(ahead, lines); });
+  return std::exchange(state.ahead, ahead).lines.size() - ahead.lines.size();
+}
+
 void turn(Conveyor::State& state) {
   for (; state.due <= 0; state.due += Conveyor::kTurnBytes) {
-    if (state.belt != nullptr) stream_runs(*state.belt, Conveyor::kTurnBytes / kLine);
-    fetch(state, state.pace);
+    const std::size_t fetched = state.belt != nullptr ? turn_belt(state) : 0;
+    if (fetched < state.pace) fetch(state, state.pace - fetched);
   }
 }
 
