@@ -172,12 +172,11 @@ __device__ __forceinline__ void move_fields(const TilePlan& plan, const TileCorn
 /// Asks for all of a box's values at once, since each strip waits for its own.
 template <class Table>
 __device__ __forceinline__ void fetch_arrays(const TilePlan& plan, const TileCorner& corner,
-                                             const BoxPoint* points, std::uint32_t fields,
+                                             const BoxPoint* points, const BoxFields& fields,
                                              const Table& table) {
-  const TileLoops& loops = plan.destination_loops;
-  if (loops.global[0] != 1) return;
-  const std::uint32_t run = loops.extents[0].divisor();
-  for (std::uint32_t number = threadIdx.x / kStripThreads; number < fields;
+  if (plan.destination_loops.global[0] != 1) return;
+  const std::uint32_t run = fields.run;
+  for (std::uint32_t number = threadIdx.x / kStripThreads; number < fields.count;
        number += kDenseThreads / kStripThreads) {
     const BoxField& field = entry_at<BoxField>(table, 0, number);
     const std::uint32_t size = field.size.divisor();
@@ -223,7 +222,7 @@ __global__ void __launch_bounds__(kDenseThreads)
     tile.load();
   }
   const TileCorner corner = tile.corner();
-  if constexpr (Packs) fetch_arrays(plan, corner, points, fields.count, table);
+  if constexpr (Packs) fetch_arrays(plan, corner, points, fields, table);
   move_fields<Packs>(plan, corner, points, fields, table);
   if constexpr (Packs) {
     __syncthreads();
